@@ -1,0 +1,77 @@
+// Package config reads the config file, in which everything is optional.
+package config
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// Config is the config file. A zero value stands for the default of the package that uses it.
+type Config struct {
+	Rules     []attribute.Rule `yaml:"rules"`
+	Capture   Capture          `yaml:"capture"`
+	Retention Retention        `yaml:"retention"`
+	Metrics   Metrics          `yaml:"metrics"`
+}
+
+// Capture adjusts when profiles are taken.
+type Capture struct {
+	// Rules is keyed by the names in CaptureRules.
+	Rules map[string]CaptureRule `yaml:"rules"`
+	// CPUDuration is how long a CPU profile samples.
+	CPUDuration time.Duration `yaml:"cpuDuration"`
+}
+
+// CaptureRules gives each capture rule's name, and the units that its threshold may have.
+var CaptureRules = map[string][]Unit{
+	"cpu":           {Percent, Number}, // of the quota, or cores ("1.5", "500m")
+	"memory":        {Percent, Bytes},  // of the limit, else of the node
+	"memory-growth": {Bytes},           // per second
+	"time-to-limit": {Seconds},
+	"goroutines":    {Number},
+	"sockets":       {Number},
+	"children":      {Number},
+	"stuck":         {Seconds}, // the age of the oldest reconcile or queue item
+	"slow-start":    {Seconds}, // idle and not yet serving
+}
+
+// A CaptureRule adjusts one rule. What is nil keeps its default.
+type CaptureRule struct {
+	Enabled   *bool          `yaml:"enabled"`
+	Threshold *Quantity      `yaml:"threshold"`
+	Hold      *time.Duration `yaml:"hold"`
+	Cooldown  *time.Duration `yaml:"cooldown"`
+	// Budget is how many times it may fire in an hour.
+	Budget *int `yaml:"budget"`
+}
+
+// A Unit is what a Quantity counts.
+type Unit int
+
+// The units.
+const (
+	Number  Unit = iota
+	Percent      // Value 80 for "80%"
+	Bytes
+	Seconds
+)
+
+// A Quantity is a threshold as written: "80%", "512Mi", "1.5", "30s".
+type Quantity struct {
+	Value float64
+	Unit  Unit
+}
+
+// Retention bounds the recording.
+type Retention struct {
+	MaxAge time.Duration `yaml:"maxAge"`
+	// MaxSize is in bytes, and bounds all that the data folder holds.
+	MaxSize int64 `yaml:"maxSize"`
+}
+
+// Metrics adjusts /metrics.
+type Metrics struct {
+	// TopObjects is how many of the costliest objects get series of their own.
+	TopObjects int `yaml:"topObjects"`
+}

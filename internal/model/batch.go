@@ -1,0 +1,112 @@
+// Package model holds the records that the internal packages share. Their JSON
+// form is the API's, so fields can be added but never renamed.
+package model
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A Batch is whatever one part of the sidecar has to tell the others. Records
+// with an ID are upserts. Nobody changes a batch once it has been emitted.
+type Batch struct {
+	Usage      *Usage
+	Processes  *ProcessTable
+	Reconciles []attribute.Reconcile
+	// Withdrawn lists unsettled reconciles that proved to be part of another.
+	Withdrawn []string
+	// Names gives the objects of reconciles that were settled under their UID alone.
+	Names     []attribute.Object
+	Signals   []Signal
+	Metrics   *collect.OperatorMetrics
+	Captures  []Capture
+	Incidents []Incident
+	Findings  []Finding
+	Abilities []Ability
+	// Drops adds to the counts of what was refused or lost, by cause ("log_line_too_long").
+	Drops map[string]int64
+	// Status is the whole of it, from the sidecar, when it has changed.
+	Status *Status
+	// State saves small values by key, for a part to read back after a restart.
+	State map[string][]byte
+}
+
+// Emit hands a batch to every consumer. It never blocks, and any goroutine can call it.
+type Emit func(Batch)
+
+// Usage is the ledger over one interval, beside what the kernel says of the whole.
+type Usage struct {
+	attribute.Usage
+	// PeakCores is the busiest second, which a longer interval would hide.
+	PeakCores float64 `json:"peak_cpu_cores"`
+	// Container is nil where the operator has no cgroup to itself, or it cannot be read.
+	Container *Container `json:"container,omitempty"`
+	// Sockets counts those that the operator's process holds open; zero if unreadable.
+	Sockets int `json:"sockets"`
+	// ReceivedBytes is the pod's network input in the interval: nil where it would be the node's.
+	ReceivedBytes *int64 `json:"received_bytes,omitempty"`
+}
+
+// Container is the operator's cgroup over one interval. Memory is the peak; a zero limit is none.
+type Container struct {
+	CPUSeconds       float64 `json:"cpu_seconds"`
+	CPULimitCores    float64 `json:"cpu_limit_cores"`
+	Periods          int64   `json:"periods"`
+	ThrottledPeriods int64   `json:"throttled_periods"`
+	ThrottledSeconds float64 `json:"throttled_seconds"`
+	MemoryBytes      int64   `json:"memory_bytes"`
+	PageCacheBytes   int64   `json:"page_cache_bytes"`
+	MemoryLimitBytes int64   `json:"memory_limit_bytes"`
+}
+
+// Memory is what counts against the limit: the container's, else the processes' sum.
+func (u *Usage) Memory() int64 {
+	if u.Container != nil {
+		return u.Container.MemoryBytes
+	}
+	return u.MemoryBytes.Total()
+}
+
+// A ProcessTable is the processes at one moment. It holds until the next one.
+type ProcessTable struct {
+	Time      time.Time           `json:"time"`
+	Processes []attribute.Process `json:"items"`
+}
+
+// A SignalType is a kind of Signal.
+type SignalType string
+
+// The signals.
+const (
+	// SignalOperatorStarted has the process's start time; a restart if not the first.
+	SignalOperatorStarted SignalType = "operator-started"
+	SignalOperatorExited  SignalType = "operator-exited"
+	// SignalServing marks the operator's first answer on its metrics port, Seconds after its start.
+	SignalServing SignalType = "serving"
+	// SignalInformerStarted has Group, Kind, Controller and Declared.
+	SignalInformerStarted SignalType = "informer-started"
+	// SignalThrottled is a wait of Seconds in client-go's rate limiter.
+	SignalThrottled  SignalType = "throttled"
+	SignalLeaderLost SignalType = "leader-lost"
+	// SignalLogGap marks the Seconds before Time whose log lines could not be recovered.
+	SignalLogGap SignalType = "log-gap"
+	// SignalRuleFired has the Rule, and a Summary that names what holds the memory or CPU.
+	SignalRuleFired SignalType = "rule-fired"
+)
+
+// A Signal is something that happened at one moment.
+type Signal struct {
+	Time       time.Time  `json:"time"`
+	Type       SignalType `json:"type"`
+	Seconds    float64    `json:"seconds,omitempty"`
+	Group      string     `json:"group,omitempty"`
+	Kind       string     `json:"kind,omitempty"`
+	Controller string     `json:"controller,omitempty"`
+	Declared   bool       `json:"declared,omitempty"`
+	Rule       string     `json:"rule,omitempty"`
+	Summary    string     `json:"summary,omitempty"`
+	// Urgent is set where the pod may not live to show it, so that it goes to an Event.
+	Urgent bool `json:"-"`
+}

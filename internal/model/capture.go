@@ -1,0 +1,85 @@
+package model
+
+import "time"
+
+// The kinds of profile.
+const (
+	ProfileHeap      = "heap"
+	ProfileCPU       = "cpu"
+	ProfileGoroutine = "goroutine"
+)
+
+// The states of a capture.
+const (
+	CaptureRunning = "running"
+	CaptureDone    = "done"
+	CaptureFailed  = "failed"
+)
+
+// The triggers that are not a rule's name.
+const (
+	TriggerBaseline = "baseline"
+	TriggerManual   = "manual"
+)
+
+// A Capture is one pprof profile, with what triggered it and what it shows.
+type Capture struct {
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	State   string    `json:"state"`
+	Profile string    `json:"profile"`
+	Trigger string    `json:"trigger"`
+	// Error is the cause of a failure.
+	Error string `json:"error,omitempty"`
+	// Seconds is how long a CPU profile samples.
+	Seconds float64 `json:"duration_seconds,omitempty"`
+	// Total is bytes in use, nanoseconds or goroutines. So is every Value below.
+	Total int64   `json:"total"`
+	Top   []Share `json:"top,omitempty"`
+	// Growth is by function, since the capture whose ID is Baseline.
+	Baseline    string       `json:"baseline,omitempty"`
+	Growth      []Share      `json:"growth,omitempty"`
+	CachedTypes []CachedType `json:"cached_types"`
+	// ListBytes is held by LIST responses that an informer is still reading.
+	ListBytes   int64            `json:"list_bytes,omitempty"`
+	Reconcilers []Share          `json:"reconcilers,omitempty"`
+	Goroutines  []GoroutineGroup `json:"goroutines,omitempty"`
+	// Data is the gzipped profile, on the record that is done.
+	Data []byte `json:"-"`
+}
+
+// A Share is one function's part of a profile.
+type Share struct {
+	Name  string `json:"name"`
+	Value int64  `json:"value"`
+}
+
+// UnnamedType stands for custom kinds and unstructured objects, which a profile cannot tell apart.
+const UnnamedType = "(unnamed)"
+
+// A CachedType is the heap held by decoded objects of one Kubernetes type.
+type CachedType struct {
+	Type  string `json:"type"`
+	Bytes int64  `json:"bytes"`
+}
+
+// The waits that findings look for. Others are plain words: "channel", "network", "lock", "sleep".
+const (
+	WaitInformerSync = "informer sync"
+	WaitDiscovery    = "API discovery"
+	WaitRateLimiter  = "client rate limiter"
+	WaitAPIServer    = "API server"
+	WaitChild        = "child process"
+)
+
+// A GoroutineGroup is the goroutines that wait for one thing in one place.
+type GoroutineGroup struct {
+	WaitsFor string `json:"waits_for"`
+	// Caller is the innermost function that is the operator's own, else the goroutine's entry.
+	Caller string `json:"caller"`
+	// Reconciler is set where the goroutines are inside a Reconcile method.
+	Reconciler string `json:"reconciler,omitempty"`
+	Count      int64  `json:"count"`
+	// Stack is one of them, innermost first.
+	Stack []string `json:"stack"`
+}

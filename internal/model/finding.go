@@ -1,0 +1,36 @@
+package model
+
+import "time"
+
+// The severities, from least to most.
+const (
+	SeverityInfo     = "info"
+	SeverityWarning  = "warning"
+	SeverityCritical = "critical"
+)
+
+// A Finding is a diagnosis: the culprit, the evidence and the remedy.
+type Finding struct {
+	// ID stays the same from Raised to Cleared.
+	ID       string `json:"id"`
+	Code     string `json:"code"`
+	Severity string `json:"severity"`
+	// Suspected is set where the evidence that would prove it is out of sight.
+	Suspected bool     `json:"suspected"`
+	Culprit   string   `json:"culprit"`
+	Summary   string   `json:"summary"`
+	Evidence  []string `json:"evidence"`
+	Remedy    string   `json:"remedy"`
+	// Unseen says what the profiler could not see, and what would show it.
+	Unseen  string    `json:"unseen,omitempty"`
+	Links   []Link    `json:"links"`
+	Raised  time.Time `json:"raised"`
+	Cleared time.Time `json:"cleared,omitzero"`
+}
+
+// A Link points into the recording.
+type Link struct {
+	Title string `json:"title"`
+	// Path is a route below /api/v1/, with its query: "captures/ID", "reconciles?kind=K&name=N".
+	Path string `json:"path"`
+}

@@ -1,0 +1,60 @@
+package model
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// The reasons for an incident.
+const (
+	ReasonOOMKilled      = "oom-killed"
+	ReasonChildOOMKilled = "child-oom-killed"
+	ReasonLeaderLost     = "leader-lost"
+	ReasonExited         = "exited"
+	ReasonPodTerminated  = "pod-terminated"
+)
+
+// An Incident is a death, with the minutes before it. It carries its own copy
+// of them, so that retention cannot take them away.
+type Incident struct {
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason"`
+	// Probable is set where the evidence suggests the reason and does not prove it.
+	Probable bool `json:"probable"`
+	// Summary is the cause in one sentence; Culprit is its subject in a few words.
+	Summary  string   `json:"summary"`
+	Culprit  string   `json:"culprit"`
+	Evidence []string `json:"evidence"`
+	ExitCode *int     `json:"exit_code,omitempty"`
+	// Settled is set once, on the record after which the reason does not change.
+	Settled bool        `json:"-"`
+	Memory  MemorySplit `json:"memory"`
+	// Captures are the IDs of the last ones before it, which are kept as long as it is.
+	Captures []string `json:"captures"`
+
+	// The rest is left out of lists.
+	Usage      []Usage               `json:"usage,omitempty"`
+	Processes  []attribute.Process   `json:"processes,omitempty"`
+	Reconciles []attribute.Reconcile `json:"reconciles,omitempty"`
+}
+
+// A MemorySplit is who held the memory at its peak.
+type MemorySplit struct {
+	Time           time.Time `json:"time"`
+	TotalBytes     int64     `json:"total_bytes"`
+	LimitBytes     int64     `json:"limit_bytes"`
+	OperatorBytes  int64     `json:"operator_bytes"`
+	PageCacheBytes int64     `json:"page_cache_bytes"`
+	Children       []Holder  `json:"children"`
+	Helpers        []Holder  `json:"helpers"`
+}
+
+// A Holder is the processes of one program, and their memory.
+type Holder struct {
+	attribute.Program
+	Leaked bool  `json:"leaked,omitempty"`
+	Count  int   `json:"count"`
+	Bytes  int64 `json:"bytes"`
+}

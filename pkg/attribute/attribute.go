@@ -1,0 +1,7 @@
+// Package attribute turns process samples and log lines into reconciles and a
+// ledger in which every bit of an operator's CPU time is booked exactly once.
+//
+// It does no I/O, reads no clock and starts no goroutine, so a trace of its
+// inputs replays to the same result. A [Parser] reduces raw text to an allowlist
+// of fields; an [Engine] joins them. No raw text reaches an output.
+package attribute

@@ -1,0 +1,192 @@
+package attribute
+
+import "time"
+
+// An Account is one of the ledger's four columns.
+type Account string
+
+// The accounts.
+const (
+	AccountOperator     Account = "operator"     // the operator's own process and its wrappers
+	AccountReconciles   Account = "reconciles"   // processes started by a known reconcile
+	AccountShared       Account = "shared"       // helpers that serve many reconciles
+	AccountUnattributed Account = "unattributed" // everything else
+)
+
+// Accounts holds one figure for each account.
+type Accounts[T int64 | float64] struct {
+	Operator     T `json:"operator"`
+	Reconciles   T `json:"reconciles"`
+	Shared       T `json:"shared"`
+	Unattributed T `json:"unattributed"`
+}
+
+// Total adds up the four accounts.
+func (a Accounts[T]) Total() T { return a.Operator + a.Reconciles + a.Shared + a.Unattributed }
+
+// A Result is how a reconcile ended.
+type Result string
+
+// The results.
+const (
+	ResultRunning Result = "running"
+	ResultSuccess Result = "success"
+	ResultError   Result = "error"
+	ResultUnknown Result = "unknown"
+)
+
+// Evidence is how a reconcile's processes were tied to it.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// EvidenceExact means an id or object in the argv, cwd or environment of each process or an ancestor.
+	EvidenceExact Evidence = "exact"
+	// EvidenceInferred means that a process was born while no other reconcile was open.
+	EvidenceInferred Evidence = "inferred"
+	// EvidenceNone marks a reconcile that is known from the logs alone, and has no processes.
+	EvidenceNone Evidence = "none"
+)
+
+// An Effect tells whether a reconcile changed anything. It is empty where unknown.
+type Effect string
+
+// The effects.
+const (
+	EffectChanged   Effect = "changed"
+	EffectUnchanged Effect = "unchanged"
+)
+
+// A Reconcile is one pass over one object, with the processes that it started.
+// Records with the same ID replace each other.
+type Reconcile struct {
+	ID string `json:"id"`
+	// ReconcileID is the operator's own job or reconcileID.
+	ReconcileID string `json:"reconcile_id"`
+	Object
+	Controller      string    `json:"controller,omitempty"`
+	Start           time.Time `json:"start"`
+	End             time.Time `json:"end,omitzero"`
+	Result          Result    `json:"result"`
+	Effect          Effect    `json:"effect,omitempty"`
+	CPUSeconds      float64   `json:"cpu_seconds"`
+	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
+	Evidence        Evidence  `json:"evidence"`
+	// WaitSeconds is set on a new object's first reconcile: the time since its creation.
+	WaitSeconds float64 `json:"wait_seconds,omitempty"`
+	// Tasks' CPU adds up to CPUSeconds. Until Settled, the list can change in any way.
+	Tasks     []Task       `json:"tasks,omitempty"`
+	Processes []ProcessRun `json:"processes,omitempty"`
+	// Settled is set once, on the last record: the one to count and to export.
+	Settled bool `json:"-"`
+}
+
+// StartupTask names the cost of an Ansible run before its first task.
+const StartupTask = "(start-up)"
+
+// A Task is a step of a reconcile: an Ansible task, a Terraform command, a run of another tool.
+type Task struct {
+	Name   string `json:"name"`
+	Role   string `json:"role,omitempty"`
+	Module string `json:"module,omitempty"`
+	// Path is the file and line that define an Ansible task.
+	Path            string    `json:"path,omitempty"`
+	Start           time.Time `json:"start"`
+	End             time.Time `json:"end,omitzero"`
+	CPUSeconds      float64   `json:"cpu_seconds"`
+	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
+	Failed          bool      `json:"failed,omitempty"`
+}
+
+// A Program is what a process runs, in words that hold no secret.
+type Program struct {
+	Tool string `json:"tool"`
+	// Detail is the phase, Ansible module or Terraform plugin; Version is the plugin's.
+	Detail  string `json:"detail,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+// A ProcessRun is the life of one of a reconcile's processes.
+type ProcessRun struct {
+	PID  int `json:"pid"`
+	PPID int `json:"ppid"`
+	Program
+	Start        time.Time `json:"start"`
+	End          time.Time `json:"end,omitzero"`
+	CPUSeconds   float64   `json:"cpu_seconds"`
+	PeakRSSBytes int64     `json:"peak_rss_bytes"`
+}
+
+// A HelperState tells a helper that still serves from one that cannot. It is empty for other processes.
+type HelperState string
+
+// The states of a helper.
+const (
+	HelperLive   HelperState = "live"
+	HelperLeaked HelperState = "leaked"
+)
+
+// A Process is one row of the process table, with its owner.
+type Process struct {
+	PID  int `json:"pid"`
+	PPID int `json:"ppid"`
+	Program
+	Account Account `json:"account"`
+	// Operator is set on the operator's own process, not on its wrappers.
+	Operator bool `json:"operator,omitempty"`
+	// Reconcile is the ID of the owner, or of the reconcile that started a helper. Object is its object.
+	Reconcile string      `json:"reconcile,omitempty"`
+	Object    Object      `json:"object,omitzero"`
+	Task      string      `json:"task,omitempty"`
+	Helper    HelperState `json:"helper,omitempty"`
+	Zombie    bool        `json:"zombie,omitempty"`
+	Start     time.Time   `json:"start"`
+	// LastActive is when the process was last seen to use CPU.
+	LastActive time.Time `json:"last_active"`
+	// WaitingFor is what a long-idle process is blocked on, where that can be read.
+	WaitingFor string  `json:"waiting_for,omitempty"`
+	CPUSeconds float64 `json:"cpu_seconds"`
+	CPUCores   float64 `json:"cpu_cores"`
+	RSSBytes   int64   `json:"rss_bytes"`
+	PSSBytes   int64   `json:"pss_bytes"`
+	// MemoryBytes is the figure to add up: PSS where known, else RSS.
+	MemoryBytes int64 `json:"memory_bytes"`
+}
+
+// Usage is the ledger over one interval. CPU is what was booked in it, and
+// never negative. Memory and counts are those at its peak.
+type Usage struct {
+	// Time is the end of the interval.
+	Time        time.Time         `json:"time"`
+	Seconds     float64           `json:"interval_seconds"`
+	CPUSeconds  Accounts[float64] `json:"cpu_seconds"`
+	MemoryBytes Accounts[int64]   `json:"memory_bytes"`
+	// Kinds splits the reconciles account. Tools splits all processes but the operator's own.
+	Kinds []KindUsage `json:"kinds,omitempty"`
+	Tools []ToolUsage `json:"tools,omitempty"`
+	// Children counts all processes but the operator and its wrappers.
+	Children      int `json:"children"`
+	Zombies       int `json:"zombies"`
+	Helpers       int `json:"helpers"`
+	LeakedHelpers int `json:"leaked_helpers"`
+	InFlight      int `json:"reconciles_in_flight"`
+	// OldestSeconds is the age of the oldest reconcile in flight.
+	OldestSeconds float64 `json:"oldest_reconcile_seconds"`
+}
+
+// KindUsage is one kind's part of a Usage.
+type KindUsage struct {
+	Group       string  `json:"group"`
+	Kind        string  `json:"kind"`
+	CPUSeconds  float64 `json:"cpu_seconds"`
+	MemoryBytes int64   `json:"memory_bytes"`
+	InFlight    int     `json:"reconciles_in_flight"`
+}
+
+// ToolUsage is one tool's part of a Usage.
+type ToolUsage struct {
+	Tool        string  `json:"tool"`
+	CPUSeconds  float64 `json:"cpu_seconds"`
+	MemoryBytes int64   `json:"memory_bytes"`
+	Processes   int     `json:"processes"`
+}

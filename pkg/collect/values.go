@@ -1,0 +1,44 @@
+package collect
+
+import "time"
+
+// A Termination is what pod status, or wait4, says of an operator that has ended.
+type Termination struct {
+	ExitCode int
+	// Reason is kubelet's word, such as "OOMKilled". It can be wrong.
+	Reason            string
+	Started, Finished time.Time
+}
+
+// OperatorMetrics is what one scrape of the operator's own /metrics says of its load.
+// Counters are as scraped: they start again when the operator does.
+type OperatorMetrics struct {
+	Time        time.Time           `json:"time"`
+	Controllers []ControllerMetrics `json:"controllers"`
+	Goroutines  int                 `json:"goroutines"`
+	HeapBytes   int64               `json:"heap_bytes"`
+	APIRequests float64             `json:"api_requests_total"`
+	// APIRejections counts answers with status 429.
+	APIRejections float64 `json:"api_rejections_total"`
+	// RateLimitSeconds is the time spent in client-go's rate limiter, where exported.
+	RateLimitSeconds float64 `json:"rate_limit_seconds_total"`
+	// Leader is nil without leader election. Lease names the lease.
+	Leader *bool  `json:"leader,omitempty"`
+	Lease  string `json:"lease,omitempty"`
+}
+
+// ControllerMetrics is the load of one controller and its work queue.
+type ControllerMetrics struct {
+	Name                  string  `json:"name"`
+	ActiveWorkers         int     `json:"active_workers"`
+	MaxWorkers            int     `json:"max_workers"`
+	QueueDepth            int     `json:"queue_depth"`
+	LongestRunningSeconds float64 `json:"longest_running_seconds"`
+	Reconciles            float64 `json:"reconciles_total"`
+	Errors                float64 `json:"errors_total"`
+	Retries               float64 `json:"retries_total"`
+	ReconcileSeconds      float64 `json:"reconcile_seconds_total"`
+	// Dequeued items waited QueueSeconds in all.
+	Dequeued     float64 `json:"dequeued_total"`
+	QueueSeconds float64 `json:"queue_seconds_total"`
+}
