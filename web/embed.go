@@ -1,0 +1,9 @@
+// Package web holds the dashboard: plain ES modules, served as they are written.
+package web
+
+import "embed"
+
+// Files is the dashboard, with index.html at its root.
+//
+//go:embed index.html
+var Files embed.FS
