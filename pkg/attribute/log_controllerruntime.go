@@ -1,0 +1,170 @@
+package attribute
+
+import (
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+)
+
+// readControllerRuntime reads controller-runtime's lines, and the wordings that
+// operators built on it have in common, Flux among them.
+func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
+	if lastName(l.Logger) == "events" || l.Has("reason") && l.Has("object") && !l.Has("reconcileID") {
+		if readObjectReference(l.Get("object"), &e.Object) && l.String("reason") != "LeaderElection" {
+			e.Event = EventActivity
+		}
+		return true
+	}
+
+	inReconcile := readContext(l, e)
+	event, subject := reconcileWording(l.Message)
+	if event == EventStart && subject != "" && !startsOn(subject, e) {
+		event = EventActivity
+	}
+	if event == EventActivity {
+		if inReconcile {
+			e.Event = event
+		}
+		return inReconcile
+	}
+
+	if e.Name == "" && !readOwnKeys(l, firstWord(subject), e) && !inReconcile && l.Message != "Reconciler error" {
+		return false
+	}
+	e.Event = event
+	if event == EventStart {
+		// Only controller-runtime's own start line, at V(5), promises an end.
+		e.EndExpected = l.Message == "Reconciling" && e.ReconcileID != "" && (l.Level == logline.Trace || l.File == "controller.go")
+	} else if took, found := cutPhrase(subject, "in", "after"); found {
+		e.Duration = leadingDuration(took)
+	}
+	return true
+}
+
+// reconcileWording classifies a message, and returns what follows its phrase.
+func reconcileWording(message string) (event Event, rest string) {
+	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed"); found {
+		return EventError, rest
+	}
+	if rest, found := cutPhrase(message, "Reconcile successful", "Reconcile done", "Reconcile finished", "Reconcile complete", "Reconcile completed",
+		"Reconciliation finished", "Reconcilation finished", "Reconciliation complete", "Reconciliation completed",
+		"Ending reconciliation", "End reconcile", "Finished syncing"); found {
+		return EventEnd, rest
+	}
+	// With a subject, these are as often about one of the object's parts.
+	if rest, found := cutPhrase(message, "Successfully reconciled", "Finished reconciling", "Successfully synced"); found && strings.Trim(rest, ".!") == "" {
+		return EventEnd, ""
+	}
+	if rest, found := cutPhrase(message, "Reconciling", "Reconcile started", "Reconciliation started", "Starting reconciliation run",
+		"Starting reconciliation", "Starting reconcile", "Start reconciling", "Start reconcile", "Started syncing"); found {
+		return EventStart, strings.TrimRight(rest, ".! ")
+	}
+	return EventActivity, ""
+}
+
+// startsOn reports whether "Reconciling <subject>" is about the object itself, and not one of its parts.
+func startsOn(subject string, e *LogEvent) bool {
+	subject = strings.TrimSuffix(strings.TrimSuffix(subject, " resource"), " object")
+	if e.Kind != "" {
+		return strings.EqualFold(subject, e.Kind)
+	}
+	if !consistsOf(subject, alnum) {
+		return false
+	}
+	if isCapitalized(subject) {
+		e.Kind = subject
+	}
+	return true
+}
+
+// readOwnKeys finds the object on a start or end line that has no context from controller-runtime.
+func readOwnKeys(l *logline.Line, subject string, e *LogEvent) bool {
+	for _, f := range l.Fields() {
+		if (strings.EqualFold(f.Key, subject) || f.Key == "key" || f.Key == "request") && readRef(f.Value, &e.Object) {
+			if e.Namespace == "" {
+				e.Namespace = l.String("namespace")
+			}
+			return true
+		}
+	}
+	e.Namespace, e.Name = l.String("namespace", "Namespace"), l.String("name", "Name")
+	return e.Name != ""
+}
+
+// readContext reads the keys that a reconcile's logger carries, in any version
+// of controller-runtime, and reports whether the line was written in a reconcile.
+func readContext(l *logline.Line, e *LogEvent) bool {
+	readController(l, e)
+	e.ReconcileID = l.String("reconcileID")
+	if uid := l.String("uid"); isUID(uid) && l.Has("request") {
+		e.UID = uid
+	}
+	controlled := e.Controller != "" || e.Kind != "" || e.ReconcileID != ""
+	switch {
+	case controlled && readKindKey(l, e):
+	case controlled && l.Has("request") && readRef(l.Get("request"), &e.Object):
+	case l.Has("Request.Name"): // operator-sdk's scaffold
+		e.Namespace, e.Name = l.String("Request.Namespace"), l.String("Request.Name")
+	case controlled:
+		e.Namespace, e.Name = l.String("request.namespace", "namespace"), l.String("request.name", "name")
+	default:
+		readLoggerKey(l, e)
+	}
+	return e.Name != "" || e.ReconcileID != ""
+}
+
+func readController(l *logline.Line, e *LogEvent) {
+	e.Controller = l.String("controller")
+	if e.Controller == "" {
+		// From 0.7 to 0.11 it is in the logger's name.
+		if name, found := strings.CutPrefix(strings.TrimPrefix(l.Logger, "controller-runtime.manager."), "controller."); found {
+			e.Controller = name
+		}
+	}
+	e.Group = l.String("controllerGroup", "reconciler group", "reconcilerGroup")
+	e.Kind = l.String("controllerKind", "reconciler kind", "reconcilerKind")
+	if e.Kind != "" {
+		return
+	}
+	if strings.Contains(e.Controller, "/") {
+		readCrossplaneKind(e.Controller, &e.Object)
+	} else if name, found := strings.CutSuffix(e.Controller, "-controller"); found {
+		// ansible-operator's are called kind-version-controller.
+		if kind, version, _ := strings.Cut(name, "-"); isAPIVersion(version) {
+			e.Kind = kind
+		}
+	}
+}
+
+// readKindKey reads the object under its kind's name, which follows controllerKind since 0.12.
+func readKindKey(l *logline.Line, e *LogEvent) bool {
+	fields := l.Fields()
+	for i, f := range fields {
+		switch {
+		case strings.EqualFold(f.Key, e.Kind) && e.Kind != "" && l.Has("reconcileID"):
+			return readRef(f.Value, &e.Object)
+		case i > 0 && fields[i-1].Key == "controllerKind" && f.Key != "object" && f.IsObject():
+			if name := f.Member("name").String(); name != "" && name == l.String("name") {
+				// 0.12.0 and 0.12.1 can print another controller's name, group and kind.
+				e.Controller, e.Group, e.Kind = "", "", f.Key
+				return readRef(f.Value, &e.Object)
+			}
+		}
+	}
+	return false
+}
+
+// readLoggerKey reads the old kubebuilder scaffold: logger controllers.Widget, with widget="namespace/name".
+func readLoggerKey(l *logline.Line, e *LogEvent) {
+	kind, found := strings.CutPrefix(l.Logger, "controllers.")
+	if !found {
+		return
+	}
+	kind, _, _ = strings.Cut(kind, ".")
+	for _, f := range l.Fields() {
+		if (strings.EqualFold(f.Key, kind) || f.Key == "request") && readRef(f.Value, &e.Object) {
+			e.Kind = kind
+			return
+		}
+	}
+}

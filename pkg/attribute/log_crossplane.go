@@ -1,0 +1,54 @@
+package attribute
+
+import (
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+)
+
+// readCrossplane reads the debug lines of crossplane-runtime's reconcilers, and upjet's about a workspace.
+func readCrossplane(l *logline.Line, e *LogEvent) bool {
+	if uid, _ := cutUID(l.String("workspace")); uid != "" {
+		e.Event, e.UID = EventActivity, uid
+		readContext(l, e)
+		return true
+	}
+	if !strings.Contains(l.String("controller"), "/") || !l.Has("request") && !l.Has("request.name") {
+		// upjet's own clients log the object without the request.
+		if !l.Has("gvk") || !isUID(l.String("uid")) {
+			return false
+		}
+		readGVK(l.String("gvk"), &e.Object)
+		e.Event, e.Namespace, e.Name, e.UID = EventActivity, l.String("namespace"), l.String("name"), l.String("uid")
+		return true
+	}
+
+	readContext(l, e)
+	e.Event = EventActivity
+	switch message := l.Message; {
+	case message == "Reconciling":
+		e.Event, e.EndExpected = EventStart, true
+	case hasPhrase(message, "External resource is up to date", "Waiting for external resource existence",
+		"Skipping update due to managementPolicies", "Reconciliation is paused"):
+		e.Event, e.Effect = EventEnd, EffectUnchanged
+	case hasPhrase(message, "Successfully requested", "Successfully deleted"):
+		e.Event, e.Effect = EventEnd, EffectChanged
+	case hasPhrase(message, "Successfully composed resources", "Successfully reconciled"):
+		e.Event = EventEnd
+	case hasPhrase(message, "Cannot disconnect", "Cannot record change log", "Cannot determine creation result, but"):
+		// The reconcile goes on.
+	case hasPhrase(message, "Cannot", "Reconciler error"):
+		e.Event = EventError
+	}
+	return true
+}
+
+// readCrossplaneKind reads a controller's name: "managed/group/version, kind=bucket" or "managed/bucket.group".
+func readCrossplaneKind(controller string, o *Object) {
+	_, subject, _ := strings.Cut(controller, "/")
+	if !readGVK(subject, o) {
+		if kind, group, found := strings.Cut(subject, "."); found {
+			o.Group, o.Kind = group, kind
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package attribute
+
+import (
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+)
+
+// The operators here drive client-go's work queue themselves, and name an object by its key.
+
+func readWorkqueue(l *logline.Line, e *LogEvent) bool {
+	return readCertManager(l, e) || readPrometheusOperator(l, e) || readSyncFailure(l, e)
+}
+
+func readCertManager(l *logline.Line, e *LogEvent) bool {
+	ours := strings.HasPrefix(l.Logger, "cert-manager") && !l.Has("reconcileID")
+	key := l.String("key")
+	switch {
+	case l.Message == "syncing item":
+		e.Event, e.EndExpected = EventStart, true
+	case hasPhrase(l.Message, "finished processing work item"):
+		e.Event = EventEnd
+	case hasPhrase(l.Message, "re-queuing item"):
+		e.Event = EventError
+	case ours && strings.Contains(key, "/") && readKey(key, &e.Object):
+		e.Event = EventActivity
+	case ours && l.Has("resource_name"):
+		e.Event = EventActivity
+	default:
+		return false
+	}
+	if !readKey(key, &e.Object) {
+		e.Kind, e.Namespace, e.Name = l.String("resource_kind"), l.String("resource_namespace"), l.String("resource_name")
+	}
+	e.Controller = certManagerController(l.Logger)
+	return true
+}
+
+// certManagerController finds the controller in "cert-manager/controller/orders/more" or "cert-manager.orders".
+func certManagerController(logger string) string {
+	rest, found := strings.CutPrefix(logger, "cert-manager")
+	if !found {
+		return ""
+	}
+	for name := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '/' || r == '.' }) {
+		if name != "controller" {
+			return name
+		}
+	}
+	return ""
+}
+
+func readPrometheusOperator(l *logline.Line, e *LogEvent) bool {
+	key := l.String("key")
+	if !strings.Contains(key, "/") || l.Has("reconcileID") {
+		return false
+	}
+	subject, starts := cutPhrase(l.Message, "sync")
+	starts = starts && subject != "" && !strings.Contains(subject, " ") && subject != "failed"
+
+	kind := monitoringKind(strings.TrimSuffix(strings.TrimSuffix(l.Logger, "operator"), "-controller"))
+	if kind == "" && starts {
+		kind = monitoringKind(subject)
+	}
+	if kind == "" || !readKey(key, &e.Object) {
+		return false
+	}
+	e.Event, e.Group, e.Kind = EventActivity, "monitoring.coreos.com", kind
+	if starts {
+		e.Event = EventStart
+	}
+	return true
+}
+
+func monitoringKind(component string) string {
+	switch component {
+	case "prometheus":
+		return "Prometheus"
+	case "prometheusagent", "prometheus-agent":
+		return "PrometheusAgent"
+	case "alertmanager":
+		return "Alertmanager"
+	case "thanos", "thanos-ruler":
+		return "ThanosRuler"
+	}
+	return ""
+}
+
+// readSyncFailure reads `sync "key" failed` and `error syncing 'key'`, which
+// client-go's HandleError prints as the message or as the error.
+func readSyncFailure(l *logline.Line, e *LogEvent) bool {
+	if l.Level != logline.Error || l.Has("reconcileID") {
+		return false
+	}
+	for _, text := range [...]string{l.Message, errorText(l)} {
+		rest, found := cutPhrase(text, "sync", "error syncing")
+		if word := firstWord(rest); found && strings.IndexAny(word, `"'`) == 0 && readKey(strings.Trim(word, `"'`), &e.Object) {
+			e.Event = EventError
+			return true
+		}
+	}
+	return false
+}

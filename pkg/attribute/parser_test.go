@@ -1,0 +1,108 @@
+package attribute
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A sampleRow is a line of testdata/*lines.jsonl. The expected values are model-labelled.
+type sampleRow struct {
+	ID, Line, Cwd      string
+	Argv, Env, Secrets []string
+	Expect             map[string]any
+}
+
+func sampleRows(tb testing.TB, pattern string) (rows []sampleRow) {
+	tb.Helper()
+	files, _ := filepath.Glob(filepath.Join("testdata", pattern))
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			tb.Fatal(err)
+		}
+		for line := range strings.Lines(string(data)) {
+			var row sampleRow
+			if err := json.Unmarshal([]byte(line), &row); err != nil {
+				tb.Fatalf("%s: %v in %s", file, err, line)
+			}
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 {
+		tb.Fatalf("no rows in testdata/%s", pattern)
+	}
+	return rows
+}
+
+func parserWith(tb testing.TB, rules ...Rule) *Parser {
+	tb.Helper()
+	p, err := NewParser(rules)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return p
+}
+
+func (row sampleRow) check(t *testing.T, got map[string]any, result any) {
+	t.Helper()
+	for key, want := range row.Expect {
+		if got[key] != want {
+			t.Errorf("%s: %s = %#v, want %#v", row.ID, key, got[key], want)
+		}
+	}
+	for _, secret := range row.Secrets {
+		if strings.Contains(fmt.Sprintf("%+v", result), secret) {
+			t.Errorf("%s: %+v holds the secret %q", row.ID, result, secret)
+		}
+	}
+}
+
+func TestLogSamples(t *testing.T) {
+	p := parserWith(t)
+	for _, row := range sampleRows(t, "*loglines.jsonl") {
+		e := p.Log(row.Line)
+		got := map[string]any{
+			"event": string(e.Event), "controller": e.Controller, "reconcile_id": e.ReconcileID,
+			"group": e.Group, "kind": e.Kind, "namespace": e.Namespace, "name": e.Name, "uid": e.UID,
+			"task": e.Task, "role": e.Role, "task_failed": e.TaskFailed, "duration": e.Duration.String(), "effect": string(e.Effect),
+			"end_expected": e.EndExpected, "provisional": e.Provisional, "declared": e.Declared,
+		}
+		if !e.Time.IsZero() {
+			got["time"] = e.Time.Format(time.RFC3339Nano)
+		}
+		row.check(t, got, e)
+	}
+}
+
+func TestCommandSamples(t *testing.T) {
+	p := parserWith(t)
+	for _, row := range sampleRows(t, "*cmdlines.jsonl") {
+		c := p.Command(collect.Invocation{Argv: row.Argv, Cwd: row.Cwd, Env: row.Env})
+		row.check(t, map[string]any{
+			"tool": c.Tool, "phase": c.Phase, "module": c.Module, "plugin_version": c.PluginVersion, "reconcile_id": c.ReconcileID,
+			"group": c.Group, "version": c.Version, "kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "uid": c.UID,
+			"dir": c.Dir, "helper": c.Helper, "socket": c.Socket, "shared_providers": strings.Join(c.SharedProviders, " "),
+		}, c)
+	}
+}
+
+func BenchmarkLogJSON(b *testing.B) {
+	var lines []string
+	for _, row := range sampleRows(b, "loglines.jsonl") {
+		if strings.HasPrefix(row.Line, "{") {
+			lines = append(lines, row.Line)
+		}
+	}
+	p := parserWith(b)
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		p.Log(lines[i%len(lines)])
+	}
+}

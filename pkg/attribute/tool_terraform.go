@@ -1,0 +1,114 @@
+package attribute
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+const (
+	terraformPhases = "apply console destroy fmt force-unlock get graph import init output plan providers refresh " +
+		"show state taint test untaint validate version workspace"
+	pluginPrefix = toolProvider + "-"
+)
+
+func isTerraformProgram(program string) bool {
+	return hasWord("terraform tofu opentofu", toolFamily(program)) || strings.HasPrefix(program, pluginPrefix)
+}
+
+func readTerraformCommand(program string, args []string, inv collect.Invocation, c *Command) bool {
+	if !isTerraformProgram(program) {
+		return false
+	}
+	dir := inv.Cwd
+	if plugin, found := strings.CutPrefix(program, pluginPrefix); found {
+		c.Tool = toolProvider
+		c.Module, c.PluginVersion = pluginRelease(plugin, inv.Argv[0])
+	} else {
+		c.Tool, c.Phase = toolTerraform, terraformPhase(args)
+		c.SharedProviders = reattachSockets(envValue(inv.Env, "TF_REATTACH_PROVIDERS"))
+		if chdir := flagValue(args, "-chdir"); path.IsAbs(chdir) {
+			dir = chdir
+		} else {
+			dir = path.Join(dir, chdir)
+		}
+	}
+	c.UID, c.Dir = cutUID(dir)
+	return true
+}
+
+func terraformPhase(args []string) string {
+	isSet := func(flag string) bool {
+		return slices.ContainsFunc(args, func(arg string) bool {
+			return strings.HasPrefix(arg, "-") && strings.TrimSuffix(strings.TrimLeft(arg, "-"), "=true") == flag
+		})
+	}
+	phase := phaseOf(args, terraformPhases, "")
+	switch {
+	case phase == "apply" && isSet("refresh-only"):
+		return "refresh"
+	case phase == "apply" && isSet("destroy"):
+		return "destroy"
+	}
+	return phase
+}
+
+// pluginRelease reads "aws_v4.67.0_x5". A plugin without a version in its name
+// has one in its path: …/aws/4.67.0/linux_amd64/terraform-provider-aws.
+func pluginRelease(plugin, file string) (name, version string) {
+	name, version, _ = strings.Cut(plugin, "_")
+	version, _, _ = strings.Cut(version, "_")
+	version = strings.TrimPrefix(cmp.Or(version, path.Base(path.Dir(path.Dir(file)))), "v")
+	if !strings.Contains(version, ".") || !consistsOf(version[:1], digits) || !consistsOf(version, alnum+".+-") {
+		return name, ""
+	}
+	return name, version
+}
+
+func reattachSockets(value string) (sockets []string) {
+	var providers map[string]struct{ Addr struct{ String string } }
+	if value == "" || json.Unmarshal([]byte(value), &providers) != nil {
+		return nil
+	}
+	for _, p := range providers {
+		if p.Addr.String != "" {
+			sockets = append(sockets, p.Addr.String)
+		}
+	}
+	slices.Sort(sockets)
+	return sockets
+}
+
+// readWorkspaceOwner owns any other tool that runs in a workspace. It trusts only the
+// places where providers keep those: Argo CD, for one, names folders by random UUIDs.
+func readWorkspaceOwner(inv collect.Invocation, c *Command) {
+	uid, dir := cutUID(inv.Cwd)
+	if uid == "" {
+		return
+	}
+	parent := path.Dir(dir)
+	if hasWord("tf tofu ansibleDir tmp", path.Base(parent)) ||
+		parent == path.Clean(envValue(inv.Env, "TMPDIR")) || parent == path.Clean(envValue(inv.Env, "XP_TF_DIR")) {
+		c.UID, c.Dir = uid, dir
+	}
+}
+
+// cutUID finds the innermost folder of a path that is named by a UID.
+func cutUID(p string) (uid, dir string) {
+	for dir = p; dir != ""; {
+		i := strings.LastIndexByte(dir, '/')
+		if isUID(dir[i+1:]) {
+			return dir[i+1:], dir
+		}
+		dir = dir[:max(i, 0)]
+	}
+	return "", ""
+}
+
+func isUID(s string) bool {
+	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' && consistsOf(s, digits+"abcdef-")
+}
