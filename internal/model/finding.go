@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The severities, from least to most.
 const (
@@ -26,6 +29,13 @@ type Finding struct {
 	Links   []Link    `json:"links"`
 	Raised  time.Time `json:"raised"`
 	Cleared time.Time `json:"cleared,omitzero"`
+	// New is set on the record that raises a finding, or proves a suspected one: the one to announce.
+	New bool `json:"-"`
+}
+
+// SeverityRank orders the severities from 1 upwards. It is 0 for any other word.
+func SeverityRank(severity string) int {
+	return slices.Index([]string{SeverityInfo, SeverityWarning, SeverityCritical}, severity) + 1
 }
 
 // A Link points into the recording.
