@@ -25,6 +25,8 @@ type Process struct {
 	CPU, ChildCPU time.Duration
 	// RSS is in bytes. PSS is too, and is zero until it has been measured.
 	RSS, PSS int64
+	// WaitChannel is the kernel function in which it sleeps, once it has long been idle.
+	WaitChannel string
 	// Invocation is set in the first sample that holds the process, and again after an exec.
 	Invocation *Invocation
 }

@@ -1,0 +1,141 @@
+package collect
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A cgroup holds a container's files open. They can then be read for a moment
+// after the container has died, which is when its OOM counter matters.
+// See Documentation/admin-guide/cgroup-v1 and cgroup-v2.rst in the kernel.
+type cgroup struct {
+	v2 bool
+	// Only usage and memory must exist: a controller can be off.
+	usage, cpuStat, quota, period     *pseudoFile
+	memory, memoryStat, limit, events *pseudoFile
+}
+
+var errSharedCgroup = errors.New("the operator has no cgroup of its own")
+
+func readCgroupFile(pid int) string {
+	text, _ := os.ReadFile(procPath(pid, "cgroup")) // empty matches no container
+	return string(text)
+}
+
+// openCgroup finds a process's cgroup below root, its view of the file system,
+// from its /proc/PID/cgroup and its mounts.
+func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
+	c := &cgroup{v2: cgroupDir(membership, mounts, "memory") == ""}
+	var failure error
+	open := func(controller, v1, v2 string) *pseudoFile {
+		name := v1
+		if c.v2 {
+			controller, name = "", v2
+		}
+		if name == "" {
+			return nil
+		}
+		dir := cgroupDir(membership, mounts, controller)
+		if dir == "" {
+			failure = errors.New("no cgroup file system is mounted in the operator's container")
+			return nil
+		}
+		file, err := openPseudoFile(root + dir + "/" + name)
+		if err != nil {
+			failure = fmt.Errorf("reading the operator's %s: %w", name, errors.Unwrap(err))
+		}
+		return file
+	}
+	c.usage = open("cpuacct", "cpuacct.usage", "cpu.stat")
+	c.memory = open("memory", "memory.usage_in_bytes", "memory.current")
+	if failure != nil {
+		c.close()
+		return nil, failure
+	}
+	c.cpuStat = open("cpu", "cpu.stat", "")
+	c.quota = open("cpu", "cpu.cfs_quota_us", "cpu.max")
+	c.period = open("cpu", "cpu.cfs_period_us", "")
+	c.memoryStat = open("memory", "memory.stat", "memory.stat")
+	c.limit = open("memory", "memory.limit_in_bytes", "memory.max")
+	c.events = open("memory", "memory.oom_control", "memory.events")
+	return c, nil
+}
+
+// cgroupDir returns where a v1 controller's files are mounted, or v2's for an empty name.
+// The mount is the container's own cgroup, except in a privileged one, which sees them all.
+func cgroupDir(membership string, mounts []mount, controller string) string {
+	for line := range strings.Lines(membership) {
+		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
+		if len(parts) < 3 || !slices.Contains(strings.Split(parts[1], ","), controller) {
+			continue
+		}
+		for _, m := range slices.Backward(mounts) { // a later mount hides an earlier one
+			serves := controller == "" && m.fsType == "cgroup2" || m.fsType == "cgroup" && slices.Contains(m.options, controller)
+			below, inside := strings.CutPrefix(parts[2]+"/", strings.TrimSuffix(m.root, "/")+"/")
+			if serves && inside {
+				return strings.TrimRight(m.point+"/"+below, "/")
+			}
+		}
+	}
+	return ""
+}
+
+// noLimit is less than v1 shows for a limit that is not set, and more than any machine has.
+const noLimit = 1 << 60
+
+func (c *cgroup) read(out *Cgroup) error {
+	usage, err := c.usage.read()
+	if err != nil {
+		return err
+	}
+	memory, err := c.memory.read()
+	if err != nil {
+		return err
+	}
+	cpuStat, quota, memoryStat := usage, optional(c.quota), optional(c.memoryStat)
+	var period []byte
+	if c.v2 {
+		_, period, _ = bytes.Cut(quota, []byte(" "))
+		out.CPU = time.Duration(keyed(usage, "usage_usec")) * time.Microsecond
+		out.Throttled = time.Duration(keyed(usage, "throttled_usec")) * time.Microsecond
+		out.PageCache = keyed(memoryStat, "inactive_file") + keyed(memoryStat, "active_file")
+	} else {
+		cpuStat, period = optional(c.cpuStat), optional(c.period)
+		out.CPU = time.Duration(number(usage))
+		out.Throttled = time.Duration(keyed(cpuStat, "throttled_time"))
+		out.PageCache = keyed(memoryStat, "total_inactive_file") + keyed(memoryStat, "total_active_file")
+	}
+	out.CPULimit = float64(number(quota)) / float64(max(number(period), 1))
+	out.Periods, out.ThrottledPeriods = uint64(keyed(cpuStat, "nr_periods")), uint64(keyed(cpuStat, "nr_throttled"))
+	out.Memory = max(number(memory)-max(out.PageCache, 0), 0)
+	if out.MemoryLimit = number(optional(c.limit)); out.MemoryLimit > noLimit {
+		out.MemoryLimit = 0
+	}
+	out.OOMKills = max(out.OOMKills, uint64(keyed(optional(c.events), "oom_kill")))
+	return nil
+}
+
+// optional reads a file whose absence means zero.
+func optional(f *pseudoFile) []byte {
+	text, _ := f.read()
+	return text
+}
+
+// peekMemory is Cgroup.Memory from one read, given the page cache as last seen.
+func (c *cgroup) peekMemory(pageCache int64) int64 {
+	return max(number(optional(c.memory))-pageCache, 0)
+}
+
+func (c *cgroup) close() {
+	if c == nil {
+		return
+	}
+	for _, f := range []*pseudoFile{c.usage, c.cpuStat, c.quota, c.period, c.memory, c.memoryStat, c.limit, c.events} {
+		f.close()
+	}
+}

@@ -1,0 +1,84 @@
+package collect
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// proxies are the containers, and programs, that ride beside an operator.
+var proxies = []string{
+	"kube-rbac-proxy", "oauth-proxy", "oauth2-proxy", "istio-proxy", "pilot-agent", "envoy",
+	"linkerd-proxy", "linkerd2-proxy", "cloud-sql-proxy", "vault-agent", "profiler",
+}
+
+// findRoot looks for the operator's container among those that share this PID namespace.
+func (s *Sampler) findRoot(now time.Time) bool {
+	if s.target.PID != 0 {
+		return false
+	}
+	own := readCgroupFile(os.Getpid())
+	for _, e := range s.strangers() {
+		// The runtime starts a container from outside the namespace, so its parent shows as 0.
+		if e.PPID != 0 || e.State == 'Z' || isSandbox(e) || strings.HasPrefix(e.Comm, "runc:") {
+			continue
+		}
+		cgroups := readCgroupFile(e.PID)
+		if cgroups == "" || cgroups == s.scope.cgroup { // what is left of the container that died
+			continue
+		}
+		mounts := readMounts(procPath(e.PID, "mountinfo"))
+		name := containerName(mounts)
+		if !s.wanted(e, name, now) {
+			continue
+		}
+		if cgroups == own { // a sandbox without a cgroup for each container
+			s.cgroupErr = errSharedCgroup
+			s.followTree(e, now)
+			return true
+		}
+		s.scope = scope{cgroup: cgroups, container: name}
+		s.cgroup.close()
+		s.cgroup, s.cgroupErr = openCgroup(procPath(e.PID, "root"), cgroups, mounts)
+		s.reading, s.reaper = Cgroup{}, nil
+		if e.PID != 1 {
+			s.reaper = s.open(1)
+		}
+		s.followRoot(e, now)
+		return true
+	}
+	return false
+}
+
+// isSandbox recognises the process that holds a pod's namespaces.
+func isSandbox(e *entry) bool { return e.PID == 1 && (e.Comm == "pause" || e.Comm == "pod") }
+
+func (s *Sampler) wanted(e *entry, name string, now time.Time) bool {
+	if name != "" && s.target.Container != "" {
+		return name == s.target.Container
+	}
+	// A container shows no name until the runtime has made its mounts.
+	if name == "" && now.Sub(e.Start) < startWindow {
+		return false
+	}
+	return !slices.Contains(proxies, name) && !slices.Contains(proxies, e.Comm)
+}
+
+// containerName finds the name in the source of the termination log, which kubelet mounts from
+// …/pods/UID/containers/NAME/ID. Unlike pod status, that needs no right.
+func containerName(mounts []mount) string {
+	for _, m := range mounts {
+		parts := strings.Split(m.root, "/")
+		if n := len(parts); n >= 5 && parts[n-5] == "pods" && parts[n-3] == "containers" {
+			return parts[n-2]
+		}
+	}
+	return ""
+}
+
+// SharesPod tells whether this process runs in a pod, or in a PID namespace made like one.
+func SharesPod() bool {
+	comm, _ := os.ReadFile(procPath(1, "comm")) // unreadable means no
+	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" || string(comm) == "pause\n"
+}

@@ -1,0 +1,158 @@
+package collect
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"time"
+)
+
+// A scope decides which processes are the operator's: those of a cgroup in a
+// pod, where orphans keep theirs, and those of a process tree elsewhere.
+type scope struct {
+	// cgroup is the text of /proc/PID/cgroup that members share, or empty for a tree.
+	cgroup    string
+	container string
+	// command is a tree's first command line, by which a restart is recognised.
+	command []string
+	// stacks holds the stack addresses of members that have just gone. A daemon
+	// that forked twice between two peeks is known as one of ours by that address.
+	stacks map[uint64]time.Time
+	// relist is set when a process may have been missed.
+	relist   bool
+	relisted time.Time
+}
+
+const (
+	stackMemory    = 2 * time.Second
+	relistInterval = 5 * time.Second
+	// startWindow is how long after a fork a container's first process may still be the runtime's.
+	startWindow = 2 * time.Second
+)
+
+func (sc *scope) rememberStack(stack uint64, now time.Time) {
+	if sc.cgroup != "" || stack == 0 {
+		return
+	}
+	if len(sc.stacks) >= 256 {
+		maps.DeleteFunc(sc.stacks, func(_ uint64, gone time.Time) bool { return now.Sub(gone) > stackMemory })
+	}
+	if len(sc.stacks) < 1024 {
+		sc.stacks[stack] = now
+	}
+}
+
+// discover follows the members born since the last call, and tells whether there were any.
+func (s *Sampler) discover(now time.Time) bool {
+	pids, forked := s.kernel.born()
+	if forked {
+		s.lastFork = now
+	}
+	if s.root == nil && s.target.PID == 0 && now.Sub(s.lastFork) < startWindow {
+		return s.findRoot(now)
+	}
+	if s.root == nil && s.target.PID != 0 && !s.target.Child && s.findSuccessor(pids, now) {
+		return true
+	}
+	if s.scope.relist && now.Sub(s.scope.relisted) > relistInterval {
+		s.scope.relist, s.scope.relisted = false, now
+		return s.admitAll(now)
+	}
+	found := false
+	for _, pid := range pids {
+		if e := s.openStranger(pid); e != nil && s.belongs(e) {
+			s.follow(e, now)
+			found = true
+		}
+	}
+	return found || forked && s.reapedUnseen()
+}
+
+// reapedUnseen tells whether a child of the operator came and went since the last scan.
+func (s *Sampler) reapedUnseen() bool {
+	if s.operator == nil {
+		return false
+	}
+	again := *s.operator
+	return s.kernel.read(&again, false) == nil && again.ChildCPU != s.operator.ChildCPU
+}
+
+// openStranger opens a process that is not yet followed.
+func (s *Sampler) openStranger(pid int) *entry {
+	if s.byPID[pid] != nil || pid == os.Getpid() {
+		return nil
+	}
+	return s.open(pid)
+}
+
+// strangers lists the processes that are not followed, oldest first.
+func (s *Sampler) strangers() []*entry {
+	var found []*entry
+	for _, pid := range s.kernel.all() {
+		if e := s.openStranger(pid); e != nil {
+			found = append(found, e)
+		}
+	}
+	slices.SortFunc(found, func(a, b *entry) int {
+		return cmp.Or(cmp.Compare(a.StartTicks, b.StartTicks), cmp.Compare(a.PID, b.PID))
+	})
+	return found
+}
+
+func (s *Sampler) admitAll(now time.Time) bool {
+	before := len(s.entries)
+	for _, e := range s.strangers() {
+		if s.belongs(e) {
+			s.follow(e, now)
+		}
+	}
+	return len(s.entries) > before
+}
+
+func (s *Sampler) belongs(e *entry) bool {
+	switch {
+	case s.byPID[e.PPID] != nil:
+		return true
+	case s.scope.cgroup != "":
+		return readCgroupFile(e.PID) == s.scope.cgroup
+	case s.target.Child:
+		return e.PPID == os.Getpid()
+	case !e.Forked || e.stack == 0:
+		return false
+	}
+	// A root that is itself a fork shares its stack address with strangers.
+	if s.root != nil && s.root.Forked && s.root.stack == e.stack {
+		return false
+	}
+	_, recent := s.scope.stacks[e.stack]
+	return recent || slices.ContainsFunc(s.entries, func(m *entry) bool { return m.stack == e.stack })
+}
+
+// followTree makes root and its descendants the members.
+func (s *Sampler) followTree(root *entry, now time.Time) {
+	s.scope = scope{command: readInvocation(root.PID).Argv, stacks: map[uint64]time.Time{}}
+	s.followRoot(root, now)
+}
+
+func (s *Sampler) followRoot(root *entry, now time.Time) {
+	s.root = root
+	s.follow(root, now)
+	s.setOperator(root)
+	s.admitAll(now)
+}
+
+// findSuccessor looks among new processes for the tree's first command, started again.
+func (s *Sampler) findSuccessor(pids []int, now time.Time) bool {
+	for _, pid := range pids {
+		e := s.openStranger(pid)
+		if e == nil || e.Forked || s.byPID[e.PPID] != nil || len(s.scope.command) == 0 {
+			continue
+		}
+		if slices.Equal(readInvocation(pid).Argv, s.scope.command) {
+			s.followTree(e, now)
+			return true
+		}
+	}
+	return false
+}
