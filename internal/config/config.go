@@ -9,18 +9,18 @@ import (
 
 // Config is the config file. A zero value stands for the default of the package that uses it.
 type Config struct {
-	Rules     []attribute.Rule `yaml:"rules"`
-	Capture   Capture          `yaml:"capture"`
-	Retention Retention        `yaml:"retention"`
-	Metrics   Metrics          `yaml:"metrics"`
+	Rules     []attribute.Rule
+	Capture   Capture
+	Retention Retention
+	Metrics   Metrics
 }
 
 // Capture adjusts when profiles are taken.
 type Capture struct {
 	// Rules is keyed by the names in CaptureRules.
-	Rules map[string]CaptureRule `yaml:"rules"`
+	Rules map[string]CaptureRule
 	// CPUDuration is how long a CPU profile samples.
-	CPUDuration time.Duration `yaml:"cpuDuration"`
+	CPUDuration time.Duration
 }
 
 // CaptureRules gives each capture rule's name, and the units that its threshold may have.
@@ -38,12 +38,12 @@ var CaptureRules = map[string][]Unit{
 
 // A CaptureRule adjusts one rule. What is nil keeps its default.
 type CaptureRule struct {
-	Enabled   *bool          `yaml:"enabled"`
-	Threshold *Quantity      `yaml:"threshold"`
-	Hold      *time.Duration `yaml:"hold"`
-	Cooldown  *time.Duration `yaml:"cooldown"`
+	Enabled   *bool
+	Threshold *Quantity
+	Hold      *time.Duration
+	Cooldown  *time.Duration
 	// Budget is how many times it may fire in an hour.
-	Budget *int `yaml:"budget"`
+	Budget *int
 }
 
 // A Unit is what a Quantity counts.
@@ -65,13 +65,13 @@ type Quantity struct {
 
 // Retention bounds the recording.
 type Retention struct {
-	MaxAge time.Duration `yaml:"maxAge"`
+	MaxAge time.Duration
 	// MaxSize is in bytes, and bounds all that the data folder holds.
-	MaxSize int64 `yaml:"maxSize"`
+	MaxSize int64
 }
 
 // Metrics adjusts /metrics.
 type Metrics struct {
 	// TopObjects is how many of the costliest objects get series of their own.
-	TopObjects int `yaml:"topObjects"`
+	TopObjects int
 }
