@@ -1,0 +1,122 @@
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// maxShares is the length of each list in a summary.
+const maxShares = 10
+
+// decoding is held while a profile is in memory, since there is room for only one.
+var decoding sync.Mutex
+
+// Summarize reads a profile of the given kind (heap, cpu or goroutine) into a
+// capture that is done, and lacks only its ID, time and trigger. Its Data is the
+// profile without labels.
+func Summarize(kind string, data []byte) (model.Capture, error) {
+	capture, _, err := summarize(kind, data)
+	return capture, err
+}
+
+// summarize also returns every function's share, from which growth is worked out.
+func summarize(kind string, data []byte) (model.Capture, tally, error) {
+	sampleType, err := sampleTypeOf(kind)
+	if err != nil {
+		return model.Capture{}, nil, err
+	}
+	decoding.Lock()
+	defer decoding.Unlock()
+	p, err := decode(data)
+	if err != nil {
+		return model.Capture{}, nil, err
+	}
+	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
+	if column < 0 {
+		return model.Capture{}, nil, fmt.Errorf("the answer is not a %s profile", kind)
+	}
+
+	capture := model.Capture{Profile: kind, State: model.CaptureDone, CachedTypes: []model.CachedType{}}
+	functions, types, reconcilers, waiting := tally{}, tally{}, tally{}, groups{}
+	stacks := stackReader{frames: map[*profile.Function]frame{}}
+	for _, sample := range p.Sample {
+		value := sample.Value[column]
+		if value <= 0 {
+			continue
+		}
+		capture.Total += value
+		s := stacks.read(sample)
+		switch kind {
+		case model.ProfileHeap:
+			functions.add(s.spender(), value)
+			types.add(s.cachedType(), value)
+			if s.readsList() {
+				capture.ListBytes += value
+			}
+		case model.ProfileCPU:
+			functions.add(s.spender(), value)
+			reconcilers.add(s.reconciler(), value)
+		case model.ProfileGoroutine:
+			functions.add(s.caller(), value)
+			waiting.add(s, value)
+		}
+	}
+	capture.Top = functions.largest(maxShares)
+	capture.Reconcilers = reconcilers.largest(maxShares)
+	capture.Goroutines = waiting.largest()
+	for _, share := range types.largest(maxShares) {
+		capture.CachedTypes = append(capture.CachedTypes, model.CachedType{Type: share.Name, Bytes: share.Value})
+	}
+	if kind == model.ProfileCPU {
+		capture.Seconds = time.Duration(p.DurationNanos).Seconds()
+	}
+
+	var packed bytes.Buffer
+	if err := p.Write(&packed); err != nil {
+		return model.Capture{}, nil, fmt.Errorf("packing the profile: %w", err)
+	}
+	capture.Data = packed.Bytes()
+	return capture, functions, nil
+}
+
+// sampleTypeOf names the column of a kind of profile that a capture's Total adds up.
+func sampleTypeOf(kind string) (string, error) {
+	switch kind {
+	case model.ProfileHeap:
+		return "inuse_space", nil
+	case model.ProfileCPU, model.ProfileGoroutine:
+		return kind, nil
+	}
+	return "", fmt.Errorf("unknown profile %q: use heap, cpu or goroutine", kind)
+}
+
+// A tally adds up values by name.
+type tally map[string]int64
+
+func (t tally) add(name string, value int64) {
+	if name != "" {
+		t[name] += value
+	}
+}
+
+// largest returns up to n of the positive entries, largest first.
+func (t tally) largest(n int) []model.Share {
+	var shares []model.Share
+	for name, value := range t {
+		if value > 0 {
+			shares = append(shares, model.Share{Name: name, Value: value})
+		}
+	}
+	slices.SortFunc(shares, func(a, b model.Share) int {
+		return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Name, b.Name))
+	})
+	return slices.Clone(shares[:min(n, len(shares))])
+}
