@@ -28,9 +28,13 @@ var CaptureRules = map[string][]Unit{
 	"cpu":           {Percent, Number}, // of the quota, or cores ("1.5", "500m")
 	"memory":        {Percent, Bytes},  // of the limit, else of the node
 	"memory-growth": {Bytes},           // per second
+	"memory-step":   {Bytes},           // the rise since the operator's memory last settled
+	"oom-race":      {Percent, Bytes},  // the first step of the race with the OOM killer
 	"time-to-limit": {Seconds},
 	"goroutines":    {Number},
 	"sockets":       {Number},
+	"leak":          {Number},  // goroutines or sockets gained per minute
+	"throttled":     {Seconds}, // a logged client-side wait
 	"children":      {Number},
 	"stuck":         {Seconds}, // the age of the oldest reconcile or queue item
 	"slow-start":    {Seconds}, // idle and not yet serving
