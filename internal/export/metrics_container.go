@@ -1,0 +1,102 @@
+package export
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// containerMetrics shows the operator's cgroup, and how soon its memory will run out.
+type containerMetrics struct {
+	nodeBytes int64
+	trend     trend
+
+	cpu, periods, throttled       counters
+	cpuLimit, memory, memoryLimit gauges
+	peakMemory                    peaks
+	timeToLimit                   gauges
+}
+
+func newContainerMetrics(r *registry) *containerMetrics {
+	return &containerMetrics{
+		cpu:         r.counters("container_cpu_seconds_total", "CPU of the operator's cgroup."),
+		periods:     r.counters("container_cpu_periods_total", "Scheduler periods in which the cgroup ran."),
+		throttled:   r.counters("container_cpu_throttled_periods_total", "Scheduler periods in which the cgroup hit its quota."),
+		cpuLimit:    r.gauges("container_cpu_limit_cores", "The cgroup's CPU quota. Absent without one."),
+		memory:      r.gauges("container_memory_bytes", "Memory of the operator's cgroup."),
+		peakMemory:  r.peaks("container_peak_memory_bytes", "Recent peak of the cgroup's memory."),
+		memoryLimit: r.gauges("container_memory_limit_bytes", "The cgroup's memory limit. Absent without one."),
+		timeToLimit: r.gauges("time_to_memory_limit_seconds",
+			"When the last minute's growth reaches the memory limit, or else the node's memory. +Inf without growth."),
+	}
+}
+
+func (m *containerMetrics) observe(b model.Batch) {
+	if b.Status != nil {
+		m.nodeBytes = b.Status.Node.MemoryBytes
+	}
+	for _, signal := range b.Signals {
+		if signal.Type == model.SignalOperatorStarted {
+			m.trend = trend{}
+		}
+	}
+	if b.Usage == nil {
+		return
+	}
+	var c model.Container
+	if b.Usage.Container != nil {
+		c = *b.Usage.Container
+		m.cpu.add(unlabelled, c.CPUSeconds)
+		m.periods.add(unlabelled, float64(c.Periods))
+		m.throttled.add(unlabelled, float64(c.ThrottledPeriods))
+		m.peakMemory.observe(unlabelled, float64(c.MemoryBytes))
+	}
+	m.cpuLimit.setIfPositive(c.CPULimitCores)
+	m.memory.setIfPositive(float64(c.MemoryBytes))
+	m.memoryLimit.setIfPositive(float64(c.MemoryLimitBytes))
+
+	used, limit := b.Usage.Memory(), cmp.Or(c.MemoryLimitBytes, m.nodeBytes)
+	m.trend.add(b.Usage.Seconds, float64(used))
+	remaining := math.Inf(1)
+	if slope := m.trend.slope(); slope > 0 && limit > 0 {
+		remaining = float64(max(0, limit-used)) / slope
+	}
+	m.timeToLimit.set(unlabelled, remaining)
+}
+
+// A trend is the last minute of a value that is sampled once a second.
+type trend struct {
+	samples [60]struct{ at, value float64 }
+	count   int
+	now     float64
+}
+
+// minTrendSamples keeps an operator's first seconds from passing for a trend.
+const minTrendSamples = 10
+
+func (t *trend) add(elapsed, value float64) {
+	t.now += elapsed
+	sample := &t.samples[t.count%len(t.samples)]
+	sample.at, sample.value = t.now, value
+	t.count++
+}
+
+// slope is the growth per second, by least squares.
+func (t *trend) slope() float64 {
+	if t.count < minTrendSamples {
+		return 0
+	}
+	samples := t.samples[:min(t.count, len(t.samples))]
+	// Measuring from one of the samples keeps rounding from giving a flat line a slope.
+	origin, n := samples[0], float64(len(samples))
+	var sumX, sumY, sumXX, sumXY float64
+	for _, sample := range samples {
+		x, y := sample.at-origin.at, sample.value-origin.value
+		sumX, sumY, sumXX, sumXY = sumX+x, sumY+y, sumXX+x*x, sumXY+x*y
+	}
+	if spread := n*sumXX - sumX*sumX; spread > 0 {
+		return (n*sumXY - sumX*sumY) / spread
+	}
+	return 0
+}

@@ -1,0 +1,66 @@
+package export
+
+import (
+	"runtime"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// sidecarMetrics shows the profiler's own state, from its Status.
+type sidecarMetrics struct {
+	causes *quota
+	// What has been counted of the Status's running totals.
+	cpuSeconds float64
+	dropped    map[key]float64
+
+	cpu, drops                               counters
+	abilities, memory, goroutines, recording gauges
+}
+
+func newSidecarMetrics(r *registry, version string) *sidecarMetrics {
+	r.gauges("build_info", "Always 1.", "version").set(keyOf(version), 1)
+	m := &sidecarMetrics{
+		causes: newQuota(maxCauses),
+
+		abilities:  r.gauges("ability_working", "1 where an ability works, and 0 where it does not.", "ability"),
+		cpu:        r.counters("sidecar_cpu_seconds_total", "The profiler's own CPU."),
+		memory:     r.gauges("sidecar_resident_memory_bytes", "The profiler's own RSS."),
+		goroutines: r.gauges("sidecar_goroutines", "The profiler's own goroutines."),
+		recording:  r.gauges("recording_bytes", "Size of the recording."),
+		drops:      r.counters("drops_total", "Things that the profiler refused or lost.", "cause"),
+	}
+	m.cpu.add(unlabelled, 0)
+	// With one series from the start, a sum over the causes rises at the first drop.
+	m.drops.add(keyOf(other), 0)
+	return m
+}
+
+func (m *sidecarMetrics) observe(b model.Batch) {
+	status := b.Status
+	if status == nil {
+		return
+	}
+	abilities := map[key]float64{}
+	for _, ability := range status.Abilities {
+		abilities[keyOf(ability.Name)] = 0
+		if ability.Working {
+			abilities[keyOf(ability.Name)] = 1
+		}
+	}
+	m.abilities.replace(abilities)
+
+	m.cpu.add(unlabelled, status.Cost.CPUSeconds-m.cpuSeconds)
+	m.cpuSeconds = max(m.cpuSeconds, status.Cost.CPUSeconds)
+	m.memory.set(unlabelled, float64(status.Cost.RSSBytes))
+	m.goroutines.set(unlabelled, float64(runtime.NumGoroutine()))
+	m.recording.set(unlabelled, float64(status.Cost.RecordingBytes))
+
+	dropped := map[key]float64{}
+	for cause, n := range status.Drops {
+		dropped[m.causes.admit(cause)] += float64(n)
+	}
+	for k, n := range dropped {
+		m.drops.add(k, n-m.dropped[k])
+	}
+	m.dropped = dropped
+}
