@@ -1,0 +1,155 @@
+package inject
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
+)
+
+// An object is a Kubernetes object in the input.
+type object struct {
+	*manifest.Node
+	list *manifest.Node // the List that holds it, if any
+}
+
+func (o object) kind() string      { return o.Get("kind").Text() }
+func (o object) name() string      { return o.Get("metadata", "name").Text() }
+func (o object) namespace() string { return o.Get("metadata", "namespace").Text() }
+
+func (o object) label(key string) string      { return o.Get("metadata", "labels", key).Text() }
+func (o object) annotation(key string) string { return o.Get("metadata", "annotations", key).Text() }
+
+// live reports whether the object was read from a cluster.
+func (o object) live() bool {
+	return o.Get("metadata", "resourceVersion").Text() != "" || o.Get("metadata", "uid").Text() != ""
+}
+
+// dropServerFields makes a live object fit to apply. With its resourceVersion,
+// apply would fail whenever the status had changed meanwhile, as in a crash loop.
+func (o object) dropServerFields() {
+	if !o.live() {
+		return
+	}
+	for _, key := range []string{"resourceVersion", "uid", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+		o.Get("metadata").Delete(key)
+	}
+	o.Delete("status")
+}
+
+// A bundle is the input: its objects, and the notes gathered while changing them.
+type bundle struct {
+	file    *manifest.File
+	objects []object
+	notes   []string
+	// claimants are the workloads that were given the PersistentVolumeClaim.
+	claimants []*workload
+}
+
+func newBundle(file *manifest.File) *bundle {
+	b := &bundle{file: file}
+	b.gather(file.Documents, nil)
+	return b
+}
+
+func (b *bundle) gather(nodes []*manifest.Node, list *manifest.Node) {
+	for _, n := range nodes {
+		if o := (object{n, list}); strings.HasSuffix(o.kind(), "List") && n.Get("items") != nil {
+			b.gather(n.Get("items").Items(), n)
+		} else if o.kind() != "" {
+			b.objects = append(b.objects, o)
+		}
+	}
+}
+
+func (b *bundle) note(w *workload, format string, args ...any) {
+	b.notes = append(b.notes, w.String()+": "+fmt.Sprintf(format, args...))
+}
+
+// choose returns the workloads to change: those that the options name, else all that could be an operator.
+func (b *bundle) choose(opts Options) ([]*workload, error) {
+	var all []*workload
+	for _, o := range b.objects {
+		all = append(all, workloadsOf(o)...)
+	}
+	if len(all) == 0 {
+		return nil, b.errNoWorkload()
+	}
+	for _, name := range opts.Workloads {
+		if !slices.ContainsFunc(all, func(w *workload) bool { return w.is(name) }) {
+			return nil, fmt.Errorf("--workload %s is not in the input, which has %s", name, join(all))
+		}
+	}
+	if len(opts.Workloads) > 0 {
+		return slices.DeleteFunc(all, func(w *workload) bool { return !slices.ContainsFunc(opts.Workloads, w.is) }), nil
+	}
+	var chosen []*workload
+	for _, w := range all {
+		if reason := w.whyNotOperator(opts.Container); reason != "" {
+			b.note(w, "left alone: %s", reason)
+		} else {
+			chosen = append(chosen, w)
+		}
+	}
+	if len(chosen) == 0 {
+		b.notes = nil
+		return all, nil
+	}
+	if len(chosen) > 1 {
+		b.notes = append(b.notes, fmt.Sprintf("changing %d workloads; --workload NAME picks among them", len(chosen)))
+	}
+	return chosen, nil
+}
+
+func (b *bundle) errNoWorkload() error {
+	if len(b.objects) == 0 {
+		return errors.New("no workload: the input has no Kubernetes object")
+	}
+	var kinds []string
+	for _, o := range b.objects {
+		kinds = append(kinds, o.kind())
+	}
+	slices.Sort(kinds)
+	return fmt.Errorf("no workload: the input has only %s; want a Deployment, StatefulSet, DaemonSet, Pod, ClusterServiceVersion or DeploymentRuntimeConfig",
+		strings.Join(slices.Compact(kinds), ", "))
+}
+
+func join(workloads []*workload) string {
+	names := make([]string, len(workloads))
+	for i, w := range workloads {
+		names[i] = w.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// setCompanions makes wanted the only objects that the input holds on behalf of a workload's sidecar.
+func (b *bundle) setCompanions(w *workload, wanted []*manifest.Node) error {
+	for _, o := range b.objects {
+		i := slices.IndexFunc(wanted, func(n *manifest.Node) bool {
+			companion := object{Node: n}
+			return companion.kind() == o.kind() && companion.name() == o.name() && companion.namespace() == o.namespace()
+		})
+		switch {
+		case i >= 0 && o.label(managedByLabel) != product:
+			return fmt.Errorf("line %d: %s/%s is in the way of the sidecar's own", o.Line(), o.kind(), o.name())
+		case i >= 0:
+			o.Replace(wanted[i])
+			wanted = slices.Delete(wanted, i, i+1)
+		case w.owns(o):
+			isIt := func(n *manifest.Node) bool { return n == o.Node }
+			if !o.list.Get("items").DeleteItems(isIt) {
+				b.file.Documents = slices.DeleteFunc(b.file.Documents, isIt)
+			}
+		}
+	}
+	for _, companion := range wanted {
+		if w.list.Get("kind").Text() == "List" {
+			w.list.Get("items").Append(companion)
+		} else {
+			b.file.Documents = append(b.file.Documents, companion)
+		}
+	}
+	return nil
+}

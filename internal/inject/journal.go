@@ -1,0 +1,134 @@
+package inject
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
+)
+
+// undoAnnotation holds a pod's journal, unless that is empty, as it mostly is.
+const undoAnnotation = "operator-profiler.io/undo"
+
+// A journal changes a workload, and remembers what removal could not work out
+// for itself. Fields are keyed by their path, and values are literals.
+type journal struct {
+	w *workload
+
+	// Was holds the fields that were overwritten, or that were empty and are now filled.
+	Was map[string]string `json:"was,omitempty"`
+	// Added holds the fields that were added and that could as well be the user's.
+	Added map[string]string `json:"added,omitempty"`
+	// PullSecret names the pull secret that was added.
+	PullSecret string `json:"pullSecret,omitempty"`
+}
+
+func newJournal(w *workload) *journal {
+	return &journal{w: w, Was: map[string]string{}, Added: map[string]string{}}
+}
+
+// parent returns the mapping that holds a field, and makes it if need be.
+func (j *journal) parent(path keyPath) *manifest.Node {
+	n := j.w.root
+	for i, key := range path[:len(path)-1] {
+		if n.Get(key).IsEmpty() {
+			j.remember(path[:i+1])
+			n.Set(key, manifest.Map())
+		}
+		n = n.Get(key)
+	}
+	return n
+}
+
+func (j *journal) remember(path keyPath) {
+	if old := j.w.root.Get(path...); old != nil {
+		j.Was[path.String()] = old.Literal()
+	}
+}
+
+func (j *journal) set(path keyPath, value any) {
+	j.remember(path)
+	j.parent(path).Set(path[len(path)-1], value)
+}
+
+// setDefault sets a field that has no value yet.
+func (j *journal) setDefault(path keyPath, value any) {
+	if old := j.w.root.Get(path...); old.IsNull() || old.IsSeq() && old.IsEmpty() {
+		j.set(path, value)
+		j.Added[path.String()] = j.w.root.Get(path...).Literal()
+	}
+}
+
+func (j *journal) append(path keyPath, items ...*manifest.Node) {
+	if j.w.root.Get(path...).IsEmpty() {
+		j.set(path, manifest.Seq(items...))
+		return
+	}
+	for _, item := range items {
+		j.w.root.Get(path...).Append(item)
+	}
+}
+
+func (j *journal) save() {
+	if len(j.Was) == 0 && len(j.Added) == 0 && j.PullSecret == "" {
+		return
+	}
+	// Making room for the annotation can itself add to the journal.
+	annotations := j.parent(j.w.pod.to("metadata", "annotations", undoAnnotation))
+	text, _ := json.Marshal(j) // strings always encode
+	annotations.Set(undoAnnotation, string(text))
+}
+
+// removeSidecar undoes addSidecar, and leaves a workload without a sidecar alone.
+func (w *workload) removeSidecar() error {
+	if w.sidecar() == nil {
+		return nil
+	}
+	j := newJournal(w)
+	if saved := w.podMetadata("annotations", undoAnnotation); saved != nil && json.Unmarshal([]byte(saved.Text()), j) != nil {
+		return w.errorf(saved, "the annotation %s is damaged: delete it", undoAnnotation)
+	}
+	metadata, spec := w.pod.to("metadata"), w.pod.to("spec")
+	j.removeItems(spec.to("initContainers"), sidecarName)
+	j.removeItems(spec.to("containers"), sidecarName)
+	j.removeItems(spec.to("volumes"), volumeNames...)
+	if j.PullSecret != "" {
+		j.removeItems(spec.to("imagePullSecrets"), j.PullSecret)
+	}
+	j.unset(spec.to("shareProcessNamespace"))
+	j.unset(metadata.to("labels", podLabel))
+	j.unset(metadata.to("annotations", configAnnotation))
+	j.unset(metadata.to("annotations", undoAnnotation))
+	for _, path := range []keyPath{spec.to("securityContext", "fsGroup"), spec.to("containers"), w.spec.to("selector"), pinnedAccount} {
+		// What the user has changed since is theirs.
+		if n := w.root.Get(path...); n != nil && n.Literal() == j.Added[path.String()] {
+			j.unset(path)
+		}
+	}
+	return nil
+}
+
+func (j *journal) removeItems(path keyPath, names ...string) {
+	list := j.w.root.Get(path...)
+	if list.DeleteItems(func(n *manifest.Node) bool { return slices.Contains(names, nameOf(n)) }) && list.IsEmpty() {
+		j.unset(path)
+	}
+}
+
+// unset gives a field its old value. If it had none it goes, as do the parents that this leaves empty.
+func (j *journal) unset(path keyPath) {
+	if len(path) == 0 || j.w.root.Get(path...) == nil {
+		return
+	}
+	above, key := path[:len(path)-1], path[len(path)-1]
+	parent := j.w.root.Get(above...)
+	if literal, ok := j.Was[path.String()]; ok {
+		if old, err := manifest.FromLiteral(literal); err == nil {
+			parent.Set(key, old)
+			return
+		}
+	}
+	if parent.Delete(key); parent.IsEmpty() {
+		j.unset(above)
+	}
+}

@@ -1,0 +1,153 @@
+// Package manifest edits YAML and JSON files without disturbing them.
+//
+// Encoding a parsed document again changes its indentation, quoting, line
+// breaks and blank lines. So a File keeps the text that it was read from:
+// callers change plain trees of values, and Bytes splices only the differences
+// into that text, in the style of their surroundings.
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A File is a stream of YAML documents or JSON values.
+type File struct {
+	// Documents may be changed, removed and added to. An empty one is null.
+	Documents []*Node
+
+	text         string // UTF-8, with every line ended by "\n"
+	unterminated bool   // the last "\n" was not in the input
+	json         bool
+	syntax       []*yaml.Node // a DocumentNode for each document read
+}
+
+// Decode returns a file's text as UTF-8 with Unix line ends, however Windows saved it.
+func Decode(data []byte) string {
+	// Neither decoder fails: one copies bytes, and the other replaces bad ones.
+	data, _, _ = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	// Files that were joined end to end bring their own marks along.
+	return strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
+}
+
+// Parse reads YAML or JSON. Its errors give the line, and quote none of the input, which may hold Secrets.
+func Parse(data []byte) (*File, error) {
+	f := &File{text: Decode(data)}
+	if f.text != "" && !strings.HasSuffix(f.text, "\n") {
+		f.text += "\n"
+		f.unterminated = true
+	}
+	if err := f.parse(); err != nil {
+		return nil, err
+	}
+	var r resolver
+	for _, document := range f.syntax {
+		root, err := r.resolve(document.Content[0])
+		if err != nil {
+			return nil, err
+		}
+		f.Documents = append(f.Documents, root)
+	}
+	return f, nil
+}
+
+func (f *File) parse() error {
+	var jsonErr error
+	if strings.HasPrefix(strings.TrimSpace(f.text), "{") {
+		if f.syntax, jsonErr = parseJSON(f.text); jsonErr == nil {
+			f.json = true
+			return nil
+		}
+	}
+	var err error
+	if f.syntax, err = parseYAML(f.text); err == nil {
+		return nil
+	}
+	if jsonErr != nil && strings.HasPrefix(strings.TrimLeft(f.text, "{ \t\n"), `"`) {
+		return jsonErr
+	}
+	return f.explain(err)
+}
+
+// parseYAML returns the documents that precede an error along with it.
+func parseYAML(text string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return documents, err
+		}
+		documents = append(documents, document)
+	}
+}
+
+// explain finds the line of a syntax error. The parser names none for some
+// errors, and for others the start of the enclosing block, which can be far
+// away; so this looks for the fewest lines that fail in the same way.
+func (f *File) explain(err error) error {
+	noise := regexp.MustCompile(`^yaml: (line \d+: )?|'.*' (referenced)$`)
+	cause := func(err error) string { return noise.ReplaceAllString(err.Error(), "$2") }
+	lines := newSource(f.text).lines
+	first := 0
+	if len(f.syntax) > 0 {
+		first = f.syntax[len(f.syntax)-1].Line - 1
+	}
+	line := first + sort.Search(len(lines)-first-1, func(n int) bool {
+		_, again := parseYAML(f.text[lines[first]:lines[first+n]])
+		return again != nil && cause(again) == cause(err)
+	})
+	line = max(line, 1)
+	if strings.Contains(f.text[lines[line-1]:lines[line]], "{{") {
+		return errTemplate(line)
+	}
+	return fmt.Errorf("line %d: broken YAML: %s", line, cause(err))
+}
+
+func errTemplate(line int) error {
+	return fmt.Errorf("line %d: broken YAML: this looks like a template; render it first, as with helm template", line)
+}
+
+// Bytes returns the file's text with the changes to its documents.
+func (f *File) Bytes() ([]byte, error) {
+	text, err := f.edit()
+	if err != nil {
+		return nil, err
+	}
+	// YAML has many odd corners, and a wrong manifest is worse than none.
+	edited, err := Parse([]byte(text))
+	if err != nil || !slices.EqualFunc(edited.Documents, f.Documents, (*Node).Equal) {
+		return nil, ErrLayout
+	}
+	if f.json {
+		text = f.asOneValue(edited)
+	}
+	if f.unterminated {
+		text = strings.TrimSuffix(text, "\n")
+	}
+	return []byte(text), nil
+}
+
+// ErrLayout says that a change could not be spliced into the text.
+var ErrLayout = errors.New("this YAML is laid out in a way that cannot be edited in place")
+
+// Format writes new documents as YAML.
+func Format(documents ...*Node) []byte {
+	texts := make([]string, len(documents))
+	for i, document := range documents {
+		texts[i] = kubectlStyle.render(document, 0)
+	}
+	return []byte(strings.Join(texts, "---\n"))
+}

@@ -1,0 +1,191 @@
+package inject
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
+)
+
+const (
+	product     = "operator-profiler"
+	sidecarName = "profiler"
+	podLabel    = "operator-profiler.io/enabled"
+	// configAnnotation changes with the config file, so that a new one starts a new pod.
+	configAnnotation = "operator-profiler.io/config-hash"
+
+	dashboardPort = 7070
+	metricsPort   = 7071
+)
+
+// An injection is the adding of one sidecar. It spells out the fields that the
+// API server would default, so that injecting a live object again changes nothing.
+type injection struct {
+	Options
+	b        *bundle
+	w        *workload
+	operator *manifest.Node
+
+	args                 []string
+	env, mounts, volumes []*manifest.Node
+}
+
+// addSidecar changes a workload that has no sidecar, and returns the objects that must go with it.
+func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error) {
+	if err := w.checkShape(); err != nil {
+		return nil, err
+	}
+	operator, err := w.operator(opts.Container)
+	if err != nil {
+		return nil, err
+	}
+	in := &injection{Options: opts.withDefaults(), b: b, w: w, operator: operator}
+	if err := in.checkClaim(); err != nil {
+		return nil, err
+	}
+	in.note("the sidecar watches container %s", nameOf(operator))
+	companions, err := in.companions()
+	if err != nil {
+		return nil, err
+	}
+	in.changePod(in.container())
+	return companions, nil
+}
+
+func (in *injection) note(format string, args ...any) { in.b.note(in.w, format, args...) }
+
+func (in *injection) changePod(sidecar *manifest.Node) {
+	j := newJournal(in.w)
+	metadata, spec := in.w.pod.to("metadata"), in.w.pod.to("spec")
+	if in.w.kind() == kindRuntimeConfig {
+		in.completeRuntimeConfig(j)
+	}
+	j.set(metadata.to("labels", podLabel), "true")
+	if in.Config != nil {
+		j.set(metadata.to("annotations", configAnnotation), fmt.Sprintf("%.8x", sha256.Sum256([]byte(manifest.Decode(in.Config)))))
+	}
+	j.set(spec.to("shareProcessNamespace"), true)
+	// Last in either list, it neither delays the operator's init containers nor becomes kubectl's default.
+	if in.NoNative {
+		j.append(spec.to("containers"), sidecar)
+	} else {
+		j.append(spec.to("initContainers"), sidecar)
+	}
+	j.append(spec.to("volumes"), in.volumes...)
+	if in.PullSecret != "" && find(in.w.podSpec("imagePullSecrets").Items(), in.PullSecret) == nil {
+		j.append(spec.to("imagePullSecrets"), manifest.Map("name", in.PullSecret))
+		j.PullSecret = in.PullSecret
+	}
+	if group, ok := parseID(in.FSGroup); ok {
+		j.setDefault(spec.to("securityContext", "fsGroup"), group)
+	}
+	j.save()
+}
+
+// completeRuntimeConfig adds the fields that Crossplane's schema requires of a
+// deployment template, and pins the service account that the Role is bound to.
+func (in *injection) completeRuntimeConfig(j *journal) {
+	j.setDefault(in.w.spec.to("selector"), manifest.Map())
+	j.setDefault(in.w.pod.to("spec", "containers"), manifest.Seq(manifest.Map("name", crossplaneContainer)))
+	if in.w.serviceAccount() == "" && in.ServiceAccount != "" {
+		j.setDefault(pinnedAccount, in.ServiceAccount)
+		in.note("pinned the service account %s, so use this runtime config for one package only", in.ServiceAccount)
+	}
+}
+
+// container returns the sidecar. It has no probe: one that failed would make the operator's pod unready.
+func (in *injection) container() *manifest.Node {
+	in.args = []string{"watch"}
+	in.flag("container", nameOf(in.operator))
+	in.flag("pprof-url", in.PprofURL)
+	in.flag("operator-metrics-url", in.MetricsURL)
+	in.setEnv("HOME", dataDir)
+	in.envFromField("PROFILER_POD_NAME", "metadata.name")
+	in.envFromField("PROFILER_POD_NAMESPACE", "metadata.namespace")
+	in.envFromField("PROFILER_POD_UID", "metadata.uid")
+	in.envFromField("PROFILER_NODE_NAME", "spec.nodeName")
+	in.mountData()
+	in.mountConfig()
+	in.mountLog()
+	in.mountToken()
+	ports := in.listen()
+	for _, pair := range in.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		in.setEnv(name, value)
+	}
+
+	var envFrom *manifest.Node
+	if in.EnvSecret != "" {
+		envFrom = manifest.Seq(manifest.Map("secretRef", manifest.Map("name", in.EnvSecret, "optional", true)))
+	}
+	c := manifest.Map(
+		"name", sidecarName,
+		"image", in.Image,
+		"imagePullPolicy", in.PullPolicy,
+		"restartPolicy", "Always",
+		"command", manifest.Seq("/profiler"),
+		"args", manifest.Seq(in.args...),
+		"env", manifest.Seq(in.env...),
+		"envFrom", envFrom,
+		"ports", ports,
+		"resources", in.resources(),
+		"securityContext", in.securityContext(),
+		"terminationMessagePath", "/dev/termination-log",
+		"terminationMessagePolicy", "File",
+		"volumeMounts", manifest.Seq(in.mounts...),
+	)
+	if in.NoNative {
+		c.Delete("restartPolicy")
+	}
+	return c
+}
+
+func (in *injection) flag(name, value string) {
+	if value != "" {
+		in.args = append(in.args, "--"+name+"="+value)
+	}
+}
+
+func (in *injection) setEnv(name, value string) {
+	in.env = append(slices.DeleteFunc(in.env, named(name)), manifest.Map("name", name, "value", value))
+}
+
+func (in *injection) envFromField(name, field string) {
+	in.env = append(in.env, manifest.Map("name", name,
+		"valueFrom", manifest.Map("fieldRef", manifest.Map("apiVersion", "v1", "fieldPath", field))))
+}
+
+// listen moves the sidecar off ports that the pod declares, and returns those to declare for it.
+// The addresses go in the environment, where commands run by kubectl exec find them too.
+func (in *injection) listen() *manifest.Node {
+	taken := map[int64]bool{}
+	for _, c := range in.w.containers() {
+		for _, port := range c.Get("ports").Items() {
+			number, _ := port.Get("containerPort").Int()
+			taken[number] = true
+		}
+	}
+	dashboard, metrics := int64(dashboardPort), int64(metricsPort)
+	for taken[dashboard] || taken[metrics] {
+		dashboard, metrics = dashboard+2, metrics+2
+	}
+	if dashboard != dashboardPort {
+		in.setEnv("PROFILER_LISTEN", fmt.Sprint("127.0.0.1:", dashboard))
+		in.setEnv("PROFILER_METRICS_LISTEN", fmt.Sprint(":", metrics))
+		in.note("the pod uses port %d or %d, so the dashboard is on %d and the metrics on %d", dashboardPort, metricsPort, dashboard, metrics)
+	}
+	if in.w.isSet("hostNetwork") {
+		in.setEnv("PROFILER_HOST_NETWORK", "true")
+		in.note("warning: with hostNetwork the dashboard is on the node's loopback, open to every process on the node, "+
+			"and port %d is on the node's addresses; to require a token, set PROFILER_TOKEN through --env-secret", metrics)
+		return nil // a declared port would be a hostPort, and could keep the pod off a node
+	}
+	if i := slices.IndexFunc(in.Env, func(pair string) bool { return strings.HasPrefix(pair, "PROFILER_METRICS_LISTEN=") }); i >= 0 {
+		if port, ok := parseID(in.Env[i][strings.LastIndex(in.Env[i], ":")+1:]); ok {
+			metrics = port
+		}
+	}
+	return manifest.Seq(manifest.Map("name", sidecarName, "containerPort", metrics, "protocol", "TCP"))
+}
