@@ -1,0 +1,112 @@
+package export
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// settings are the standard variables that the client does not read for us, or
+// passes over when they are wrong: given a bad endpoint it would send to localhost.
+type settings struct {
+	endpoint *url.URL
+	timeout  time.Duration
+	tls      *tls.Config
+	resource map[string]string
+}
+
+// readSettings returns nil where no export is asked for.
+func readSettings() (*settings, error) {
+	name, endpoint := otlpVariable("ENDPOINT")
+	if endpoint == "" || strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") ||
+		strings.EqualFold(variable("OTEL_TRACES_EXPORTER"), "none") {
+		return nil, nil
+	}
+	s := &settings{timeout: 10 * time.Second}
+	var err error
+	if s.endpoint, err = url.Parse(endpoint); err != nil || s.endpoint.Host == "" ||
+		s.endpoint.Scheme != "http" && s.endpoint.Scheme != "https" {
+		return nil, fmt.Errorf("%s is not a URL that starts with http:// or https://", name)
+	}
+	if name, protocol := otlpVariable("PROTOCOL"); protocol != "" && !strings.HasPrefix(strings.ToLower(protocol), "http/") {
+		return nil, fmt.Errorf("%s is %q, and only http/protobuf and http/json are spoken", name, protocol)
+	}
+	if name, timeout := otlpVariable("TIMEOUT"); timeout != "" {
+		milliseconds, err := strconv.ParseUint(timeout, 10, 32)
+		if err != nil {
+			return nil, fmt.Errorf("%s is %q, not a number of milliseconds", name, timeout)
+		}
+		s.timeout = time.Duration(milliseconds) * time.Millisecond
+	}
+	if s.tls, err = readTLS(); err != nil {
+		return nil, err
+	}
+	if s.resource, err = readResource(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func readTLS() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if name, file := otlpVariable("CERTIFICATE"); file != "" {
+		pem, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s: %s holds no PEM certificate", name, file)
+		}
+	}
+	name, certificate := otlpVariable("CLIENT_CERTIFICATE")
+	keyName, key := otlpVariable("CLIENT_KEY")
+	if certificate == "" && key == "" {
+		return config, nil
+	}
+	if _, err := tls.LoadX509KeyPair(certificate, key); err != nil {
+		return nil, fmt.Errorf("%s and %s: %w", name, keyName, err)
+	}
+	// The pair is read for each connection, since a mounted Secret is renewed in place.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(certificate, key)
+		return &pair, err
+	}
+	return config, nil
+}
+
+func readResource() (map[string]string, error) {
+	resource := map[string]string{}
+	for pair := range strings.SplitSeq(variable("OTEL_RESOURCE_ATTRIBUTES"), ",") {
+		if strings.TrimSpace(pair) == "" {
+			continue
+		}
+		name, escaped, found := strings.Cut(pair, "=")
+		value, err := url.PathUnescape(strings.TrimSpace(escaped))
+		if name = strings.TrimSpace(name); name == "" || !found || err != nil {
+			return nil, errors.New("OTEL_RESOURCE_ATTRIBUTES is not a list of percent-encoded name=value pairs")
+		}
+		resource[name] = value
+	}
+	if service := variable("OTEL_SERVICE_NAME"); service != "" {
+		resource["service.name"] = service
+	}
+	return resource, nil
+}
+
+// otlpVariable gives the variable that sets an option for traces: their own, else that of all signals.
+func otlpVariable(option string) (name, value string) {
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + option
+	if variable(name) == "" {
+		name = "OTEL_EXPORTER_OTLP_" + option
+	}
+	return name, variable(name)
+}
+
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
