@@ -71,6 +71,16 @@ func (in *injection) serviceAccount() string {
 	return cmp.Or(in.w.serviceAccount(), in.ServiceAccount, "default")
 }
 
+// account returns the pod's ServiceAccount if the input has it, else nil.
+func (in *injection) account() *manifest.Node {
+	for _, o := range in.b.objects {
+		if o.kind() == "ServiceAccount" && o.name() == in.serviceAccount() && in.w.mayShareNamespace(o) {
+			return o.Node
+		}
+	}
+	return nil
+}
+
 func (in *injection) namespace() string { return cmp.Or(in.w.podNamespace(), in.Namespace) }
 
 func (in *injection) companions() ([]*manifest.Node, error) {

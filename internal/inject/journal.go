@@ -3,6 +3,7 @@ package inject
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
 )
@@ -19,8 +20,8 @@ type journal struct {
 	Was map[string]string `json:"was,omitempty"`
 	// Added holds the fields that were added and that could as well be the user's.
 	Added map[string]string `json:"added,omitempty"`
-	// PullSecret names the pull secret that was added.
-	PullSecret string `json:"pullSecret,omitempty"`
+	// PullSecrets names those that were added.
+	PullSecrets []string `json:"pullSecrets,omitempty"`
 }
 
 func newJournal(w *workload) *journal {
@@ -70,7 +71,7 @@ func (j *journal) append(path keyPath, items ...*manifest.Node) {
 }
 
 func (j *journal) save() {
-	if len(j.Was) == 0 && len(j.Added) == 0 && j.PullSecret == "" {
+	if len(j.Was) == 0 && len(j.Added) == 0 && len(j.PullSecrets) == 0 {
 		return
 	}
 	// Making room for the annotation can itself add to the journal.
@@ -92,16 +93,15 @@ func (w *workload) removeSidecar() error {
 	j.removeItems(spec.to("initContainers"), sidecarName)
 	j.removeItems(spec.to("containers"), sidecarName)
 	j.removeItems(spec.to("volumes"), volumeNames...)
-	if j.PullSecret != "" {
-		j.removeItems(spec.to("imagePullSecrets"), j.PullSecret)
-	}
+	j.removeItems(spec.to("imagePullSecrets"), j.PullSecrets...)
 	j.unset(spec.to("shareProcessNamespace"))
 	j.unset(metadata.to("labels", podLabel))
 	j.unset(metadata.to("annotations", configAnnotation))
 	j.unset(metadata.to("annotations", undoAnnotation))
-	for _, path := range []keyPath{spec.to("securityContext", "fsGroup"), spec.to("containers"), w.spec.to("selector"), pinnedAccount} {
+	for field, literal := range j.Added {
 		// What the user has changed since is theirs.
-		if n := w.root.Get(path...); n != nil && n.Literal() == j.Added[path.String()] {
+		path := keyPath(strings.Split(field, "."))
+		if added, err := manifest.FromLiteral(literal); err == nil && added.Equal(w.root.Get(path...)) {
 			j.unset(path)
 		}
 	}

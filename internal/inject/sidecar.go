@@ -74,14 +74,41 @@ func (in *injection) changePod(sidecar *manifest.Node) {
 		j.append(spec.to("initContainers"), sidecar)
 	}
 	j.append(spec.to("volumes"), in.volumes...)
-	if in.PullSecret != "" && find(in.w.podSpec("imagePullSecrets").Items(), in.PullSecret) == nil {
-		j.append(spec.to("imagePullSecrets"), manifest.Map("name", in.PullSecret))
-		j.PullSecret = in.PullSecret
+	for _, name := range in.pullSecrets() {
+		j.append(spec.to("imagePullSecrets"), manifest.Map("name", name))
+		j.PullSecrets = append(j.PullSecrets, name)
 	}
 	if group, ok := parseID(in.FSGroup); ok {
+		if in.w.kind() == kindRuntimeConfig { // Crossplane's defaults apply only where there is no securityContext
+			j.setDefault(spec.to("securityContext"), manifest.Map("runAsNonRoot", true, "runAsUser", crossplaneID, "runAsGroup", crossplaneID, "fsGroup", group))
+		}
 		j.setDefault(spec.to("securityContext", "fsGroup"), group)
 	}
 	j.save()
+}
+
+// pullSecrets returns those to add. A pod that lists any no longer inherits
+// its service account's, which the operator's own image may need.
+func (in *injection) pullSecrets() []string {
+	listed := in.w.podSpec("imagePullSecrets").Items()
+	switch {
+	case in.PullSecret == "" || find(listed, in.PullSecret) != nil:
+		return nil
+	case in.w.kind() == kindRuntimeConfig:
+		in.note("warning: Crossplane replaces a pod's pull secrets with the package's: add %s to its packagePullSecrets", in.PullSecret)
+	case len(listed) == 0 && in.account() == nil:
+		in.note("warning: a pod with pull secrets does not inherit those of its service account: if %s has any, add %s there instead", in.serviceAccount(), in.PullSecret)
+	case len(listed) == 0:
+		var inherited []string
+		for _, secret := range in.account().Get("imagePullSecrets").Items() {
+			inherited = append(inherited, nameOf(secret))
+		}
+		if slices.Contains(inherited, in.PullSecret) {
+			return nil
+		}
+		return append(inherited, in.PullSecret)
+	}
+	return []string{in.PullSecret}
 }
 
 // completeRuntimeConfig adds the fields that Crossplane's schema requires of a

@@ -124,10 +124,6 @@ func (in *injection) automountsToken() bool {
 	if automounts, ok := in.w.podSpec(key).Bool(); ok {
 		return automounts
 	}
-	for _, o := range in.b.objects {
-		if automounts, ok := o.Get(key).Bool(); ok && o.kind() == "ServiceAccount" && o.name() == in.serviceAccount() && in.w.mayShareNamespace(o) {
-			return automounts
-		}
-	}
-	return true
+	automounts, ok := in.account().Get(key).Bool()
+	return automounts || !ok
 }

@@ -158,7 +158,7 @@ func (w *workload) checkShape() error {
 	case w.title == "":
 		return w.errorf(w.root, "it has no name")
 	case w.isSet("hostPID"):
-		return w.errorf(w.podSpec("hostPID"), "hostPID rules out the shared process namespace that the sidecar needs")
+		return w.errorf(w.podSpec("hostPID"), "hostPID rules out the shared process namespace that the sidecar needs: drop it, or pick another workload with --workload")
 	case w.runsOnWindows():
 		return w.errorf(w.podSpec(), "the sidecar runs only on Linux")
 	}
