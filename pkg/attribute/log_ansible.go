@@ -9,8 +9,8 @@ import (
 // readAnsible reads ansible-operator's own lines, and the playbook output that it prints between them.
 func readAnsible(l *logline.Line, e *LogEvent) bool {
 	job := l.String("job")
-	if !consistsOf(job, digits) {
-		return false // some other operator's batch Job
+	if !consistsOf(job, digits) || l.Has("reconcileID") {
+		return false // some other operator's kind of job
 	}
 	eventType := l.String("event_type")
 	if job == "" && (eventType == "" || !l.Has("gvk")) && !hasPhrase(l.Message, runnerSucceeded) {
@@ -36,6 +36,9 @@ const runnerSucceeded = "Ansible-runner exited successfully"
 // runFailed tells the errors that end a run from those that the operator only mentions.
 // Their message is the playbook's whole output, so it is the error that tells.
 func runFailed(l *logline.Line) bool {
+	if l.Logger == "runner" && l.Level == logline.Error && !hasPhrase(l.Message, "Error", "Latest artifacts") {
+		return true
+	}
 	return hasPhrase(errorText(l), "exit status", "signal:", "did not receive playbook_on_stats") ||
 		hasPhrase(l.Message, "error from ansible-runner", "did not receive playbook_on_stats",
 			"Unable to run ansible runner", "Unable to generate kubeconfig", "Failed to get ansible-runner stdout")

@@ -18,6 +18,8 @@ func readArgoCD(l *logline.Line, e *LogEvent) bool {
 		e.Event, e.EndExpected = EventStart, true
 	case hasPhrase(l.Message, "Reconciliation completed"):
 		e.Event, e.Duration = EventEnd, leadingDuration(l.String("time_ms")+"ms")
+	case hasPhrase(l.Message, "Requesting app refresh", "Ignoring change"):
+		// These come from the watches, not from a refresh.
 	default:
 		e.Event = EventActivity
 	}

@@ -18,7 +18,7 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 
 	inReconcile := readContext(l, e)
 	event, subject := reconcileWording(l.Message)
-	if event == EventStart && subject != "" && !startsOn(subject, e) {
+	if event == EventStart && subject != "" && !startsOn(subject, l.Logger, e) {
 		event = EventActivity
 	}
 	if event == EventActivity {
@@ -63,12 +63,16 @@ func reconcileWording(message string) (event Event, rest string) {
 }
 
 // startsOn reports whether "Reconciling <subject>" is about the object itself, and not one of its parts.
-func startsOn(subject string, e *LogEvent) bool {
+func startsOn(subject, logger string, e *LogEvent) bool {
 	subject = strings.TrimSuffix(strings.TrimSuffix(subject, " resource"), " object")
 	if e.Kind != "" {
 		return strings.EqualFold(subject, e.Kind)
 	}
-	if !consistsOf(subject, alnum) {
+	controller := e.Controller
+	if name, found := strings.CutPrefix(logger, "controller_"); found { // operator-sdk's scaffold
+		controller = name
+	}
+	if !consistsOf(subject, alnum) || controller != "" && !strings.Contains(strings.ToLower(controller), strings.ToLower(subject)) {
 		return false
 	}
 	if isCapitalized(subject) {

@@ -1,8 +1,6 @@
 package attribute
 
 import (
-	"strings"
-
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -13,14 +11,15 @@ func readHelm(l *logline.Line, e *LogEvent) bool {
 	}
 	e.Group, e.Kind = apiGroup(l.String("apiVersion")), l.String("kind")
 	e.Namespace, e.Name = l.String("namespace"), l.String("name")
-	switch message := strings.TrimSuffix(l.Message, "."); message {
-	case "Reconciling":
+	switch message := l.Message; {
+	case message == "Reconciling":
 		e.Event, e.EndExpected = EventStart, true
-	case "Reconciled release":
+	case hasPhrase(message, "Reconciled release"):
 		e.Event, e.Effect = EventEnd, EffectUnchanged
-	case "Installed release", "Upgraded release", "Updated release", "Uninstalled release":
+	case hasPhrase(message, "Installed release", "Upgraded release", "Updated release", "Uninstalled release"):
 		e.Event, e.Effect = EventEnd, EffectChanged
-	case "Release failed", "Failed to sync release", "Failed to reconcile release", "Failed to uninstall release", "Failed to get release manager":
+	case hasPhrase(message, "Release failed", "Failed to sync release", "Failed to reconcile release", "Failed to install release",
+		"Failed to update release", "Failed to uninstall release", "Failed to get release manager"):
 		e.Event = EventError
 	default:
 		e.Event = EventActivity

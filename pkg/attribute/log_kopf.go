@@ -44,6 +44,8 @@ func kopfEvent(message string) (event Event, task string) {
 		switch {
 		case hasPhrase(outcome, "is invoked"):
 			return EventTaskStart, task
+		case hasPhrase(outcome, "failed with an exception") && strings.Contains(outcome, "ignore"):
+			// The handler's error policy lets the cycle go on.
 		case hasPhrase(outcome, "failed", "has timed out", "has exceeded"):
 			return EventError, task
 		}

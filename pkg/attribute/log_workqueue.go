@@ -65,9 +65,14 @@ func readPrometheusOperator(l *logline.Line, e *LogEvent) bool {
 	if kind == "" || !readKey(key, &e.Object) {
 		return false
 	}
-	e.Event, e.Group, e.Kind = EventActivity, "monitoring.coreos.com", kind
-	if starts {
+	e.Group, e.Kind = "monitoring.coreos.com", kind
+	switch _, verb, _ := strings.Cut(l.Message, " "); {
+	case starts:
 		e.Event = EventStart
+	case verb == "added" || verb == "updated" || verb == "deleted":
+		// These come from the watches, not from a sync.
+	default:
+		e.Event = EventActivity
 	}
 	return true
 }
@@ -89,12 +94,15 @@ func monitoringKind(component string) string {
 // readSyncFailure reads `sync "key" failed` and `error syncing 'key'`, which
 // client-go's HandleError prints as the message or as the error.
 func readSyncFailure(l *logline.Line, e *LogEvent) bool {
-	if l.Level != logline.Error || l.Has("reconcileID") {
+	if l.Has("reconcileID") {
 		return false
 	}
 	for _, text := range [...]string{l.Message, errorText(l)} {
-		rest, found := cutPhrase(text, "sync", "error syncing")
-		if word := firstWord(rest); found && strings.IndexAny(word, `"'`) == 0 && readKey(strings.Trim(word, `"'`), &e.Object) {
+		rest, failed := cutPhrase(text, "error syncing")
+		if key, found := cutPhrase(text, "sync"); found {
+			rest, failed = key, strings.Contains(key, `" failed`)
+		}
+		if word := firstWord(rest); failed && strings.IndexAny(word, `"'`) == 0 && readKey(strings.Trim(word, `"'`), &e.Object) {
 			e.Event = EventError
 			return true
 		}

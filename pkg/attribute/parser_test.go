@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
@@ -105,4 +107,67 @@ func BenchmarkLogJSON(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		p.Log(lines[i%len(lines)])
 	}
+}
+
+func TestLogAllocatesOnlyWhatItKeeps(t *testing.T) {
+	p := parserWith(t)
+	for line, want := range map[string]float64{
+		`{"level":"info","ts":1674200111.1551049,"logger":"proxy","msg":"Injecting owner reference"}`:                         0,
+		`{"level":"error","ts":"2024-05-06T08:15:22Z","msg":"Reconciler error","controller":"a","namespace":"b","name":"cd"}`: 3,
+	} {
+		if got := testing.AllocsPerRun(100, func() { p.Log(line) }); got > want {
+			t.Errorf("%v allocations, want at most %v, for %s", got, want, line)
+		}
+	}
+}
+
+func TestHostileLinesMeanNothing(t *testing.T) {
+	const n = 200_000
+	p := parserWith(t)
+	for _, line := range []string{
+		strings.Repeat(`{"a":`, n), `{"a":` + strings.Repeat("[", n), `{"msg":"` + strings.Repeat(`\"`, n), strings.Repeat("\x1b[", n),
+		strings.Repeat("\x00\xff\xfe", n), strings.Repeat("a=", n), "INFO " + strings.Repeat("a ", n), "INFO[0] " + strings.Repeat(`"a `, n),
+		strings.Repeat("9", n), "I0930 15:36:07.437293 1 a.go:1] " + strings.Repeat(`"a"=`, n), "INFO\t" + strings.Repeat("a.go:1\t", n),
+	} {
+		if e := p.Log(line); e != (LogEvent{Event: EventNone}) {
+			t.Errorf("%.30q… gave %+v", line, e)
+		}
+	}
+}
+
+func checkFitToKeep(t *testing.T, fields ...string) {
+	t.Helper()
+	for _, s := range fields {
+		if len(s) > maxField || !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
+			t.Errorf("kept %q", s)
+		}
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	for _, row := range sampleRows(f, "*loglines.jsonl") {
+		f.Add(row.Line)
+	}
+	p := parserWith(f, Rule{Start: `begin (?P<name>.*)`})
+	f.Fuzz(func(t *testing.T, line string) {
+		e := p.Log(line)
+		checkFitToKeep(t, e.Group, e.Kind, e.Namespace, e.Name, e.UID, e.Controller, e.ReconcileID, e.Task, e.Role)
+		if _, err := json.Marshal(e); err != nil || e.Duration < 0 {
+			t.Errorf("%+v: %v", e, err)
+		}
+	})
+}
+
+func FuzzCommand(f *testing.F) {
+	for _, row := range sampleRows(f, "*cmdlines.jsonl") {
+		f.Add(strings.Join(row.Argv, "\x00"), row.Cwd, strings.Join(row.Env, "\x00"))
+	}
+	p := parserWith(f, Rule{Env: `^OWNER=(?P<name>.*)`})
+	f.Fuzz(func(t *testing.T, argv, cwd, env string) {
+		c := p.Command(collect.Invocation{Argv: strings.Split(argv, "\x00"), Cwd: cwd, Env: strings.Split(env, "\x00")})
+		checkFitToKeep(t, c.Tool, c.Phase, c.Module, c.PluginVersion, c.Group, c.Version, c.Kind, c.Namespace, c.Name, c.UID, c.ReconcileID)
+		if !consistsOf(c.Tool, alnum+"._+-") {
+			t.Errorf("tool %q", c.Tool)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,7 +61,11 @@ type jobEvent struct {
 func ReadJobEvents(dir string, after int) (JobEvents, error) {
 	events := JobEvents{Last: after}
 	dir = filepath.Join(dir, "job_events")
-	files, err := eventFiles(dir, after)
+	files, err := eventFiles(dir, after, math.MaxInt)
+	if n := len(files); n > 0 && files[n-1].counter != after+n {
+		// A listing can miss a file that appears during it, and yet show a later one.
+		files, err = eventFiles(dir, after, files[n-1].counter)
+	}
 	if err != nil {
 		return events, fmt.Errorf("listing job events: %w", err)
 	}
@@ -116,8 +121,8 @@ type eventFile struct {
 	name    string
 }
 
-// eventFiles lists the first files named <counter>-<uuid>.json with a counter above after, in order.
-func eventFiles(dir string, after int) ([]eventFile, error) {
+// eventFiles lists the first files named <counter>-<uuid>.json with a counter in (after, upTo], in order.
+func eventFiles(dir string, after, upTo int) ([]eventFile, error) {
 	f, err := openWithoutBlocking(dir)
 	if err != nil {
 		return nil, err
@@ -125,10 +130,6 @@ func eventFiles(dir string, after int) ([]eventFile, error) {
 	defer f.Close()
 
 	var files []eventFile
-	keepFirst := func() {
-		slices.SortFunc(files, func(a, b eventFile) int { return cmp.Compare(a.counter, b.counter) })
-		files = files[:min(len(files), maxEventsPerRead)]
-	}
 	for {
 		names, err := f.Readdirnames(maxEventsPerRead)
 		if errors.Is(err, io.EOF) {
@@ -140,11 +141,12 @@ func eventFiles(dir string, after int) ([]eventFile, error) {
 			prefix, _, _ := strings.Cut(name, "-")
 			// A partial file has only a UUID, whose first part can be all digits.
 			whole := strings.HasSuffix(name, ".json") && !strings.HasSuffix(name, "-partial.json")
-			if counter, err := strconv.Atoi(prefix); err == nil && whole && counter > after {
+			if counter, err := strconv.Atoi(prefix); err == nil && whole && after < counter && counter <= upTo {
 				files = append(files, eventFile{counter, name})
 			}
 		}
-		keepFirst()
+		slices.SortFunc(files, func(a, b eventFile) int { return cmp.Compare(a.counter, b.counter) })
+		files = files[:min(len(files), maxEventsPerRead)]
 	}
 }
 
