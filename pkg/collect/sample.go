@@ -53,6 +53,8 @@ type Sample struct {
 	// Reaper is the process outside the operator's that adopts orphans, if known.
 	// It was read before Processes.
 	Reaper *Process
+	// SharedReaper is set where it also adopts the orphans of strangers, as a pod's PID 1 does.
+	SharedReaper bool
 	// Cgroup is set only where it holds the operator and no strangers. It was read first.
 	Cgroup *Cgroup
 }

@@ -144,7 +144,7 @@ func (s *Sampler) Scan(now time.Time) *Sample {
 		out.Cgroup = &s.reading
 	}
 	if s.reaper != nil && s.kernel.read(s.reaper, false) == nil {
-		out.Reaper = &s.reaper.Process
+		out.Reaper, out.SharedReaper = &s.reaper.Process, !s.target.Child
 	}
 	s.readEntries(now)
 	s.chooseOperator(now)

@@ -1,0 +1,214 @@
+package attribute
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// Log takes in what a line says of a reconcile. Received is the line's [collect.LogLine.Time].
+func (e *Engine) Log(ev LogEvent, received time.Time) {
+	switch ev.Event {
+	case EventStart, EventActivity, EventTaskStart, EventEnd, EventError:
+	default:
+		return
+	}
+	at := lineTime(ev, received)
+	if ev.UID != "" && ev.Name != "" {
+		e.Name(ev.Object)
+	} else if known, ok := e.names.get(ev.UID); ok && known.Name != "" && !known.guessed {
+		ev.Object = known.Object
+	}
+	if ev.Provisional {
+		ev.Event = EventActivity
+	}
+	r := e.runs.byID[ev.ReconcileID]
+	if r == nil || r.gone() {
+		if r = e.runOfLine(ev, at); r == nil {
+			return
+		}
+	}
+	e.runs.addID(r, ev.ReconcileID)
+	named := r.key()
+	r.identify(ev.Object)
+	if r.key() != named {
+		e.runs.index(r)
+	}
+	r.Controller, r.Effect, r.logged = cmp.Or(r.Controller, ev.Controller), cmp.Or(r.Effect, ev.Effect), true
+	e.apply(ev, r, at)
+}
+
+// lineTime prefers a fine stamp in the line to when it was read, unless the line is an old one.
+func lineTime(ev LogEvent, received time.Time) time.Time {
+	for _, stamp := range []time.Time{ev.RuntimeTime, ev.Time} {
+		if age := received.Sub(stamp); stamp.Nanosecond() != 0 && age >= 0 && age < 5*time.Second {
+			return received.Add(-age) // in the caller's zone, and on its monotonic clock
+		}
+	}
+	return received
+}
+
+func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
+	controller := cmp.Or(r.Controller, r.Kind)
+	switch ev.Event {
+	case EventStart:
+		r.Start, r.startLogged, e.runs.sawStarts = earlier(r.Start, at), true, true
+		if ev.EndExpected || e.runs.ending[controller] {
+			r.expect(afterStart)
+		}
+		r.expect(afterLoneStart)
+		r.touch(at)
+	case EventEnd, EventError:
+		if r.startLogged && ev.Event == EventEnd && len(e.runs.ending) < maxKinds {
+			e.runs.ending[controller] = true
+		}
+		if ev.Event == EventError {
+			r.conclude(ResultError)
+		}
+		r.conclude(ResultSuccess)
+		if r.echoed = r.endLogged; !r.endLogged {
+			r.endLogged = true
+			r.close(at, later(at, e.scanned))
+		}
+	default:
+		// Ansible's job ids are no UUIDs, and a job's end is always logged.
+		if ev.Event == EventTaskStart && ev.ReconcileID != "" && !isUID(ev.ReconcileID) {
+			r.expect(afterStart)
+		}
+		r.expect(afterActivity)
+		r.markFromLog(ev, at)
+		if r.open() || ev.ReconcileID != "" && r.runner == nil {
+			r.touch(at)
+		}
+	}
+}
+
+// expect lengthens the run's patience, unless it ends with a runner that is in sight.
+func (r *run) expect(patience time.Duration) {
+	if r.runner == nil {
+		r.patience = max(r.patience, patience)
+	}
+}
+
+// runOfLine finds, by its object, the run that a line is about. It opens one where the line proves that there is one.
+func (e *Engine) runOfLine(ev LogEvent, at time.Time) *run {
+	if ev.key() == "" {
+		return nil
+	}
+	r := e.runs.newest(ev.Object, func(r *run) bool {
+		return r.fits(ev.Object, ev.Controller, ev.ReconcileID) && r.takes(ev, at)
+	})
+	if r != nil {
+		return r
+	}
+	// Lines with no id also come from outside a reconcile, so they count only where no start is logged.
+	if ev.Event == EventActivity && ev.ReconcileID == "" && (ev.Name == "" || e.runs.sawStarts) {
+		return nil
+	}
+	return e.begin(ev.Object, ev.Controller, at.Add(-ev.Duration))
+}
+
+// takes tells whether a line without the run's id is about it, rather than the next run of its object.
+func (r *run) takes(ev LogEvent, at time.Time) bool {
+	switch ev.Event {
+	case EventStart:
+		if r.startLogged { // the framework's start line, and the operator's own
+			return r.open() && (ev.ReconcileID == "") != (len(r.ids) == 0) && at.Sub(r.Start) < logBlur
+		}
+		return !r.endLogged && at.Sub(r.Start) < 4*logBlur // its process was seen first
+	case EventEnd, EventError:
+		if r.Start.After(at) || !r.logged && at.Sub(r.Start) < logBlur {
+			return false
+		}
+		// controller-runtime repeats an error that the reconciler has logged, with an id of its own.
+		echo := ev.Event == EventError && (r.runner != nil || r.Result == ResultError && ev.ReconcileID != "" || at.Sub(r.End) < logBlur && ev.ReconcileID != "")
+		return !r.endLogged || echo && !r.echoed
+	default:
+		return r.open() || ev.ReconcileID == "" && at.Sub(r.End) < time.Second
+	}
+}
+
+// runOf finds or opens the run that a command names.
+func (e *Engine) runOf(cmd Command, born time.Time) *run {
+	object, guessed := cmd.Object, false
+	if cmd.Name == "" && cmd.UID != "" {
+		known := e.nameOf(cmd)
+		object, guessed = known.Object, known.guessed
+	}
+	r := e.runs.byID[cmd.ReconcileID]
+	if r == nil || r.gone() {
+		probe := object
+		r = e.runs.newest(object, func(r *run) bool {
+			if guessed {
+				probe = Object{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: object.Name, UID: object.UID}
+			}
+			return r.fits(probe, "", cmd.ReconcileID) && r.continuesWith(cmd, born)
+		})
+	}
+	if r == nil {
+		r = e.begin(object, "", born)
+		r.guessed = guessed
+	}
+	if cmd.ReconcileID != "" && cmd.Dir != "" && r.runner == nil {
+		r.runner, r.patience = &runnerFiles{dir: cmd.Dir, job: cmd.ReconcileID}, betweenCommands
+	}
+	e.runs.addID(r, cmd.ReconcileID)
+	if guessed {
+		object = Object{UID: object.UID}
+	}
+	r.identify(object)
+	r.phase = max(r.phase, phaseRank(cmd))
+	return r
+}
+
+// continuesWith tells whether a command on the run's object belongs to it, rather than to the next run.
+func (r *run) continuesWith(cmd Command, born time.Time) bool {
+	rank := phaseRank(cmd)
+	switch {
+	case r.Start.After(born.Add(birthBlur + logBlur)):
+		return false
+	case r.open() && r.logged && r.patience > betweenCommands:
+		return true
+	case r.endLogged && born.Add(birthBlur).Before(r.End):
+		return true
+	case cmd.ReconcileID != "", born.Sub(later(r.lastSeen, r.End)) > betweenCommands:
+		return false
+	case r.endLogged: // an asynchronous apply can start just after the end
+		return rank == rankApply && r.phase < rankApply
+	case rank != 0:
+		return rank > r.phase
+	}
+	name := taskName(Program{Tool: cmd.Tool, Detail: cmd.Phase})
+	return r.phase != 0 || !slices.ContainsFunc(r.steps, func(s *step) bool { return s.name == name })
+}
+
+const rankApply = 4
+
+// phaseRank orders the Terraform commands of one reconcile. A step back starts the next.
+func phaseRank(cmd Command) int {
+	if cmd.Tool != toolTerraform {
+		return 0
+	}
+	switch cmd.Phase {
+	case "init":
+		return 1
+	case "refresh", "import":
+		return 2
+	case "plan":
+		return 3
+	case "apply", "destroy":
+		return rankApply
+	}
+	return 0
+}
+
+// Metrics takes in a scrape of the operator's own. With no worker active, every
+// reconcile that the logs left open has ended.
+func (e *Engine) Metrics(m collect.OperatorMetrics) {
+	busy := slices.ContainsFunc(m.Controllers, func(c collect.ControllerMetrics) bool { return c.ActiveWorkers > 0 || c.MaxWorkers == 0 })
+	if !busy && len(m.Controllers) > 0 {
+		e.quietSince = later(e.quietSince, m.Time.Add(-time.Second))
+	}
+}

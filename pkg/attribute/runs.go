@@ -1,0 +1,175 @@
+package attribute
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// runs holds the unsettled reconciles, oldest first, and finds them by id and by object.
+type runs struct {
+	all      []*run
+	byID     map[string]*run
+	byObject map[string][]*run
+	// IDs start with the engine's start time, so that they differ after a restart.
+	idPrefix string
+	count    int64
+	// ending holds the controllers that have been seen to log both a start and its end.
+	ending    map[string]bool
+	sawStarts bool
+}
+
+const (
+	// maxRuns and maxReported bound what a flood of log lines can make the engine hold.
+	maxRuns     = 4096
+	maxReported = 4096
+	// settleDelay lets the last log lines and CPU of a closed reconcile arrive; namePatience, its name.
+	settleDelay  = 3 * time.Second
+	namePatience = 10 * time.Second
+	// lingerLimit is how long after its end a reconcile keeps its processes. Then they are helpers.
+	lingerLimit = time.Hour
+)
+
+func newRuns(start time.Time) runs {
+	return runs{
+		byID: map[string]*run{}, byObject: map[string][]*run{}, ending: map[string]bool{},
+		idPrefix: strconv.FormatInt(start.UnixMilli(), 36) + "-",
+	}
+}
+
+func (o Object) key() string { return cmp.Or(o.Name, o.UID) }
+
+// newest returns the latest run of an object that is accepted.
+func (rs *runs) newest(o Object, accept func(*run) bool) *run {
+	for _, r := range slices.Backward(rs.byObject[o.key()]) {
+		if !r.gone() && accept(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (rs *runs) addID(r *run, id string) {
+	if id != "" && rs.byID[id] == nil {
+		r.ids, rs.byID[id] = append(r.ids, id), r
+	}
+}
+
+func (rs *runs) index(r *run) {
+	if key := r.key(); key != "" {
+		rs.byObject[key] = append(rs.byObject[key], r)
+	}
+}
+
+// sweep drops the runs that are gone.
+func (rs *runs) sweep() {
+	rs.all = slices.DeleteFunc(rs.all, (*run).gone)
+	clear(rs.byID)
+	clear(rs.byObject)
+	for _, r := range rs.all {
+		rs.index(r)
+		for _, id := range r.ids {
+			rs.byID[id] = r
+		}
+	}
+}
+
+// begin opens a run, and closes any that the logs left open for the object: a controller never has two.
+func (e *Engine) begin(o Object, controller string, at time.Time) *run {
+	if len(e.runs.all) >= maxRuns {
+		e.shed()
+	}
+	if last := e.runs.newest(o, func(r *run) bool { return r.isOf(o, controller) }); last != nil &&
+		last.open() && last.logged && !last.running(e.scanned) && last.Start.Before(at) {
+		last.close(last.lastSeen, e.scanned)
+	}
+	e.runs.count++
+	r := &run{lastSeen: at, patience: betweenCommands, changed: true}
+	r.ID, r.Object, r.Controller, r.Start = e.runs.idPrefix+strconv.FormatInt(e.runs.count, 36), o, controller, at
+	e.runs.all = append(e.runs.all, r)
+	e.runs.index(r)
+	return r
+}
+
+// shed settles a quarter of the runs early: those that have ended, then the oldest without processes.
+func (e *Engine) shed() {
+	wanted := maxRuns / 4
+	for _, open := range []bool{false, true} {
+		for _, r := range e.runs.all {
+			if wanted == 0 || r.gone() || r.open() != open || r.aliveAt.Equal(e.scanned) {
+				continue
+			}
+			if open {
+				e.report.Abandoned++
+			}
+			e.settle(r)
+			wanted--
+		}
+	}
+	e.runs.sweep()
+}
+
+// reviewRuns closes, settles and reports.
+func (e *Engine) reviewRuns(now time.Time) {
+	swept := false
+	for _, r := range e.runs.all {
+		if !r.gone() {
+			e.review(r, now)
+		}
+		swept = swept || r.gone()
+	}
+	if swept {
+		e.runs.sweep()
+	}
+}
+
+func (e *Engine) review(r *run, now time.Time) {
+	if r.lastSeen.After(now.Add(time.Second)) { // the clock was set back
+		r.lastSeen = now
+	}
+	if r.open() && !r.running(e.scanned) && (now.Sub(r.lastSeen) >= r.patience || !r.lastSeen.After(e.quietSince)) {
+		r.close(r.lastSeen, now)
+	}
+	e.ask(r, now)
+	delay := settleDelay
+	if r.Name == "" && r.UID != "" {
+		delay = namePatience
+	}
+	alive := r.aliveAt.Equal(e.scanned)
+	switch {
+	case !r.open() && alive && now.Sub(r.End) > lingerLimit:
+		e.shareLingerers(r)
+		e.settle(r)
+	case !r.open() && !alive && now.Sub(r.closedAt) >= delay:
+		e.settle(r)
+	default:
+		if r.Kind != "" || r.Name != "" || now.Sub(r.Start) > namePatience {
+			e.meter.splitByKind(r)
+		}
+		if r.changed {
+			e.publish(r)
+		}
+	}
+}
+
+func (e *Engine) settle(r *run) {
+	if r.gone() {
+		return
+	}
+	if r.open() {
+		r.close(r.lastSeen, e.scanned)
+	}
+	r.settled = true
+	e.meter.splitByKind(r)
+	if len(e.report.Reconciles) >= maxReported && r.cpu == 0 && !r.reported {
+		e.report.Abandoned++
+		return
+	}
+	e.publish(r)
+}
+
+func (e *Engine) publish(r *run) {
+	e.report.Reconciles = append(e.report.Reconciles, r.record())
+	r.changed, r.reported = false, true
+}
