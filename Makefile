@@ -1,0 +1,75 @@
+# "make help" lists the targets; docs/development.md says more.
+
+export CGO_ENABLED := 0
+export VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/operator-profiler/tools/bin
+GO_TEST := go test -C test -count=1
+FUZZTIME ?= 1m
+# End-to-end tests mostly wait, so more of them run at once than there are cores.
+E2E_PARALLEL ?= 6
+
+.PHONY: build demo test race browser e2e bench soak fuzz lint screenshot image push dist help
+
+build: ## Build bin/profiler
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
+
+demo: build ## Watch a misbehaving operator on this machine (needs only Go)
+	go build -o bin/demo-operator ./examples/demo-operator
+	@echo "The dashboard is at http://$(or $(PROFILER_LISTEN),127.0.0.1:7070) and the operator's log in bin/demo.log. Ctrl-C ends the demo."
+	@rm -rf bin/demo-data
+	bin/profiler run --data-dir bin/demo-data --pprof-url http://127.0.0.1:8082 -- \
+		sh -c 'exec bin/demo-operator 2>&1' >bin/demo.log
+
+test: ## Run the product's tests (needs only Go)
+	go test ./...
+
+race: ## Run them under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -timeout 20m ./...
+
+browser: node_modules ## Test the dashboard, in Node.js and in Chromium
+	test/lab/install browser
+	npm test
+	$(GO_TEST) -timeout 20m ./browser/... $(TESTFLAGS)
+
+e2e: ## Run the end-to-end tests in a real cluster
+	test/lab/install e2e
+	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e $(TESTFLAGS)
+
+bench: ## Measure accuracy and cost, and fail on a missed target
+	test/lab/install e2e
+	test/lab/with-cluster $(GO_TEST) -timeout 3h -parallel 1 -v ./bench $(TESTFLAGS)
+
+soak: ## Check that the profiler stays flat through 30 minutes of churn
+	$(GO_TEST) -timeout 0 -v ./soak $(TESTFLAGS)
+
+fuzz: ## Run each fuzz test for FUZZTIME
+	hack/fuzz $(FUZZTIME)
+
+lint: node_modules ## Check the Go, JavaScript and shell sources
+	test/lab/install lint
+	$(TOOLS)/golangci-lint run ./...
+	cd test && $(TOOLS)/golangci-lint run ./...
+	npm run lint
+	npm run typecheck
+	git grep -lE '^#(!/.*[/ ](ba)?sh| shellcheck shell=.*)$$' -- ':!*.go' ':!*.md' | xargs shellcheck -x
+
+screenshot: ## Draw docs/dashboard.png from the demo
+	test/lab/install browser
+	go run -C test ./browser/screenshot -o ../docs/dashboard.png
+
+image: ## Build the image named IMAGE, for amd64 and arm64
+	hack/image build
+
+push: ## Push it
+	hack/image push
+
+dist: ## Build the release archives and their checksums in dist/
+	hack/dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-12s%s\n", $$1, $$2 }' Makefile
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund
+	@touch $@
