@@ -5,5 +5,5 @@ import "embed"
 
 // Files is the dashboard, with index.html at its root.
 //
-//go:embed index.html
+//go:embed index.html icon.svg css js
 var Files embed.FS

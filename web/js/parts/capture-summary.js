@@ -1,0 +1,94 @@
+// What a capture shows, as cards. A name in them narrows pprof's page to the stacks that hold it.
+
+import { h } from "../dom.js";
+import { bytes, number, percent, shortFunction } from "../format.js";
+import { hrefWith } from "../route.js";
+import { profiles } from "./captures.js";
+import { meter, table } from "./table.js";
+import { card, columns, link } from "./text.js";
+/** @import { Content } from "../dom.js" */
+/** @import { Capture, GoroutineGroup, Share } from "../types.js" */
+
+const unnamedType = "(unnamed)";
+
+/**
+ * @param {Capture} capture
+ * @returns {Content[]} First what belongs above the flame graph, then the rest.
+ */
+export function captureSummary(capture) {
+  const { top, growth, baseline, reconcilers, goroutines } = capture;
+  const diff = link(hrefWith({ base: baseline }), "Show the difference");
+  return [
+    columns(cachedTypes(capture), shares(capture, { title: "CPU by reconciler" }, reconcilers)),
+    goroutines && card({ title: "What the goroutines wait for" }, goroutineTable(goroutines)),
+    columns(
+      shares(capture, { title: "Top functions" }, top),
+      shares(capture, { title: "Growth since the baseline", actions: diff }, growth),
+    ),
+  ];
+}
+
+/** @param {Capture} capture */
+function cachedTypes(capture) {
+  const types = (capture.cached_types ?? []).map(({ type, bytes: value }) => ({ name: type, value }));
+  const listing = capture.list_bytes
+    ? `and ${bytes(capture.list_bytes)} in LIST responses that are still being read`
+    : "";
+  const head = { title: "Heap by cached type", note: listing };
+  if (!types.length) return listing && card(head);
+  return shares(capture, head, types.slice(0, 8), "Type", (name) =>
+    name === unnamedType ? "Custom kinds and unstructured objects" : link(hrefWith({ focus: `(*${name})` }), name),
+  );
+}
+
+/** @param {string} name */
+function functionLink(name) {
+  return h("a", { href: hrefWith({ focus: name }), title: name }, shortFunction(name));
+}
+
+/**
+ * @param {Capture} capture
+ * @param {Parameters<typeof card>[0]} head
+ * @param {Share[] | undefined} rows
+ * @param {string} [subject]
+ * @param {(name: string) => Content} [label]
+ */
+function shares({ profile, total }, head, rows, subject = "Function", label = functionLink) {
+  if (!rows?.length) return null;
+  const { amount } = profiles[profile];
+  return card(
+    head,
+    table(
+      [
+        { title: subject, type: "name", cell: ({ name }) => label(name) },
+        { title: "Amount", type: "figure", cell: ({ value }) => amount(value) },
+        {
+          title: "Of the total",
+          type: "figure",
+          cell: ({ value }) => meter(percent(value / (total || 1)), value / total),
+        },
+      ],
+      rows,
+    ),
+  );
+}
+
+/** @param {GoroutineGroup[]} groups */
+function goroutineTable(groups) {
+  /** @param {GoroutineGroup} group */
+  const place = ({ caller, reconciler, stack }) =>
+    h(
+      "details",
+      {},
+      h("summary", {}, shortFunction(caller), reconciler && h("span.muted", {}, ` in ${shortFunction(reconciler)}`)),
+      h("pre.stack", {}, stack?.join("\n")),
+    );
+  return table(
+    [
+      { title: "Goroutines", type: "figure", cell: ({ count }) => number(count) },
+      { title: "Waiting for", cell: (group) => group.waits_for },
+      { title: "Where", type: "text", cell: place },
+    ],
+    groups,
+  );
+}

@@ -1,0 +1,97 @@
+import { h } from "../dom.js";
+import { capitalize, moment } from "../format.js";
+import { hrefForAPI, hrefTo, recordPath } from "../route.js";
+import { badge, bullets, link, prose } from "./text.js";
+/** @import { Finding, Incident } from "../types.js" */
+
+const severities = ["critical", "warning", "info"];
+
+/**
+ * Puts the gravest first.
+ * @param {Finding[]} findings
+ */
+export function bySeverity(findings) {
+  return findings.toSorted((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity));
+}
+
+/**
+ * @param {Finding} finding
+ * @param {{ brief?: boolean }} [options] A brief one folds its evidence away.
+ */
+export function findingEntry(finding, { brief = false } = {}) {
+  const { severity, cleared, raised, remedy, unseen } = finding;
+  const tone = cleared ? "neutral" : severity;
+  const grounds = [bullets(finding.evidence), unseen && h("p.muted", {}, h("strong", {}, "Not seen: "), prose(unseen))];
+  return h(
+    "article.entry",
+    { class: tone, key: finding.id },
+    h("div.entry-kind", {}, badge(capitalize(severity), tone), finding.suspected && badge("Suspected")),
+    h(
+      "div.entry-text",
+      {},
+      h("h3", {}, prose(capitalize(finding.summary))),
+      !brief && grounds,
+      remedy && h("p", {}, h("strong", {}, "What to do: "), prose(remedy)),
+      h(
+        "p.entry-links",
+        {},
+        finding.links?.map(({ title, path }) => link(hrefForAPI(path), capitalize(title))),
+        h(
+          "span.muted",
+          {},
+          `${finding.code} · `,
+          cleared ? `${moment(raised)} to ${moment(cleared)}` : `since ${moment(raised)}`,
+        ),
+      ),
+      brief && h("details", {}, h("summary", {}, "Evidence"), grounds),
+    ),
+  );
+}
+
+/** @type {Record<string, string>} */
+const reasons = {
+  "oom-killed": "OOM kill",
+  "child-oom-killed": "Child OOM kill",
+  "leader-lost": "Lease lost",
+  exited: "Exit",
+  "pod-terminated": "Pod terminated",
+};
+
+/** @param {Incident} incident */
+export function reasonName({ reason }) {
+  return reasons[reason] ?? reason;
+}
+
+/** @param {Incident} incident */
+export function incidentHref({ id }) {
+  return hrefTo(recordPath("incidents", id));
+}
+
+/**
+ * A pod that is told to stop, or an operator that ends well, is no alarm.
+ * @param {Incident} incident
+ */
+export function incidentTone({ reason, exit_code }) {
+  return reason === "pod-terminated" || (reason === "exited" && exit_code === 0) ? "neutral" : "critical";
+}
+
+/** @param {Incident} incident */
+export function incidentEntry(incident) {
+  const tone = incidentTone(incident);
+  return h(
+    "article.entry",
+    { class: tone, key: incident.id },
+    h("div.entry-kind", {}, badge(reasonName(incident), tone), incident.probable && badge("Probable")),
+    h(
+      "div.entry-text",
+      {},
+      h("h3", {}, prose(capitalize(incident.summary))),
+      h(
+        "p.entry-links",
+        {},
+        link(incidentHref(incident), "Read the post-mortem"),
+        h("span.muted", {}, `at ${moment(incident.time)}`),
+      ),
+    ),
+  );
+}

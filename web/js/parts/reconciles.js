@@ -1,0 +1,57 @@
+import { h } from "../dom.js";
+import { bytes, duration, elapsed, moment, objectName } from "../format.js";
+import { hrefTo, objectHref, recordPath } from "../route.js";
+import { dash, meter, table } from "./table.js";
+import { badge, link } from "./text.js";
+/** @import { KubeObject, Reconcile } from "../types.js" */
+/** @import { Column } from "./table.js" */
+/** @import { Tone } from "./text.js" */
+
+/** @type {Record<Reconcile["result"], { label: string, tone: Tone, colour: string }>} */
+export const results = {
+  success: { label: "Success", tone: "good", colour: "green" },
+  error: { label: "Error", tone: "critical", colour: "vermilion" },
+  running: { label: "Running", tone: "info", colour: "sky" },
+  unknown: { label: "Unknown", tone: "neutral", colour: "grey" },
+};
+
+/** @param {Reconcile} reconcile */
+export function resultBadge({ result }) {
+  return badge(results[result].label, results[result].tone);
+}
+
+/** @param {string} id */
+export function reconcileHref(id) {
+  return hrefTo(recordPath("reconciles", id));
+}
+
+/** @param {KubeObject} object */
+export function objectLink(object) {
+  const name = objectName(object);
+  const label = object.name || object.uid ? link(objectHref(object), name) : name;
+  return h("span", { title: `${object.kind} ${name}` }, label, " ", h("span.muted", {}, object.kind));
+}
+
+/**
+ * @param {Reconcile[]} reconciles
+ * @param {number} now
+ * @param {Column<Reconcile>[]} [subject] The columns that say what each worked on.
+ */
+export function reconcileTable(reconciles, now, subject = [{ title: "Object", type: "name", cell: objectLink }]) {
+  const most = Math.max(...reconciles.map((r) => r.cpu_seconds));
+  return table(
+    [
+      { title: "Started", cell: (r) => link(reconcileHref(r.id), moment(r.start)) },
+      ...subject,
+      { title: "Result", cell: resultBadge },
+      { title: "Duration", type: "figure", cell: (r) => duration(elapsed(r, now)) },
+      {
+        title: "CPU time",
+        type: "figure",
+        cell: (r) => (r.evidence === "none" ? dash : meter(duration(r.cpu_seconds), r.cpu_seconds / most)),
+      },
+      { title: "Peak memory", type: "figure", cell: (r) => (r.peak_memory_bytes ? bytes(r.peak_memory_bytes) : dash) },
+    ],
+    reconciles,
+  );
+}

@@ -1,0 +1,114 @@
+import { h } from "../dom.js";
+import { number } from "../format.js";
+import { hrefWith } from "../route.js";
+import { paint } from "./text.js";
+/** @import { Content } from "../dom.js" */
+/** @import { Route } from "../route.js" */
+/** @import { List } from "../types.js" */
+
+/**
+ * @template T
+ * @typedef {object} Column
+ * @property {Content} title
+ * @property {(row: T) => Content} cell
+ * @property {"figure" | "name" | "text" | "waterfall"} [type] A figure is set right. Names share the spare width and are clipped
+ *   to it; text wraps in it.
+ * @property {string} [sort] The API's field to sort by.
+ * @property {string} [hint]
+ */
+/** @typedef {{ sort: string, order?: string }} Sorting */
+
+export const pageSize = 50;
+
+/**
+ * @template T
+ * @param {Column<T>[]} columns
+ * @param {T[]} rows
+ * @param {{ sorting?: Sorting, rowClass?: (row: T) => string | undefined }} [options]
+ */
+export function table(columns, rows, { sorting, rowClass } = {}) {
+  const head = h(
+    "tr",
+    {},
+    columns.map((column) => heading(column, sorting)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      { class: rowClass?.(row) },
+      columns.map(({ type, cell }) => h("td", { class: type }, cell(row))),
+    ),
+  );
+  return h("div.table", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+}
+
+/**
+ * @template T
+ * @param {Column<T>} column
+ * @param {Sorting} [sorting]
+ */
+function heading({ title, type, sort, hint }, sorting) {
+  const props = { class: type, scope: "col", title: hint };
+  if (!sort || !sorting) return h("th", props, title);
+  const current = sort === sorting.sort;
+  const ascending = sorting.order === "asc";
+  const nextAscending = current ? !ascending : type !== "figure";
+  return h(
+    "th",
+    { ...props, "aria-sort": current && (ascending ? "ascending" : "descending") },
+    h("a", { href: hrefWith({ sort, order: nextAscending ? "asc" : undefined }) }, title),
+  );
+}
+
+/**
+ * A figure beside a bar that shows its part of the largest.
+ * @param {string} text
+ * @param {number} fraction
+ * @param {string} [colour]
+ */
+export function meter(text, fraction, colour = "blue") {
+  const style = { ...paint(colour), "--fraction": String(Math.min(1, Math.abs(fraction) || 0)) };
+  return h("span.meter", {}, text, h("span.track", { style }));
+}
+
+/** Stands for a figure that is unknown, or does not apply. */
+export const dash = h("span.faint", {}, "–");
+
+/**
+ * The cursors of the pages so far. The API's lead only forwards, so the address keeps them all.
+ * @param {Route["params"]} params
+ */
+function trail(params) {
+  return params.pages?.split(" ") ?? [];
+}
+
+/**
+ * The query for the current page.
+ * @param {Route["params"]} params
+ */
+export function pageQuery(params) {
+  return { limit: pageSize, cursor: trail(params).at(-1) };
+}
+
+/**
+ * @param {Route["params"]} params
+ * @param {List<unknown>} list
+ */
+export function pager(params, { items, next }) {
+  const cursors = trail(params);
+  if (!next && !cursors.length) return null;
+  const skipped = cursors.length * pageSize;
+  /**
+   * @param {string} label
+   * @param {string[] | false} pages
+   */
+  const step = (label, pages) =>
+    h("a.button", pages ? { href: hrefWith({ pages: pages.join(" ") }) } : { "aria-disabled": "true" }, label);
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages" },
+    h("span.muted", {}, `Rows ${number(skipped + 1)}–${number(skipped + items.length)}`),
+    step("Previous", cursors.length > 0 && cursors.slice(0, -1)),
+    step("Next", next !== "" && [...cursors, next]),
+  );
+}

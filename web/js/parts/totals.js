@@ -1,0 +1,55 @@
+// The columns that objects, kinds and tasks have in common.
+
+import { h } from "../dom.js";
+import { bytes, duration, number } from "../format.js";
+import { hrefTo } from "../route.js";
+import { dash, meter } from "./table.js";
+import { link } from "./text.js";
+/** @import { TaskTotal, Totals } from "../types.js" */
+/** @import { Column } from "./table.js" */
+
+/**
+ * @param {Totals[]} rows
+ * @returns {Record<"runs" | "rate" | "errors" | "wall" | "cpu" | "memory", Column<Totals>>}
+ */
+export function totalColumns(rows) {
+  const most = Math.max(...rows.map((row) => row.cpu_seconds));
+  return {
+    runs: { title: "Runs", type: "figure", sort: "runs", cell: (row) => number(row.runs) },
+    rate: { title: "Per minute", type: "figure", sort: "runs_per_minute", cell: (row) => number(row.runs_per_minute) },
+    errors: {
+      title: "Errors",
+      type: "figure",
+      sort: "errors",
+      cell: (row) => (row.errors ? h("strong.bad", {}, number(row.errors)) : h("span.faint", {}, "0")),
+    },
+    wall: { title: "Wall time", type: "figure", sort: "wall_seconds", cell: (row) => duration(row.wall_seconds) },
+    cpu: {
+      title: "CPU time",
+      type: "figure",
+      sort: "cpu_seconds",
+      cell: (row) => (row.cpu_seconds ? meter(duration(row.cpu_seconds), row.cpu_seconds / most) : dash),
+    },
+    memory: {
+      title: "Peak memory",
+      type: "figure",
+      sort: "peak_memory_bytes",
+      cell: (row) => (row.peak_memory_bytes ? bytes(row.peak_memory_bytes) : dash),
+    },
+  };
+}
+
+/** @param {TaskTotal} task */
+export function taskLink({ name, kind }) {
+  return h("span", { title: name }, link(hrefTo("tasks", { q: name, kind }), name), " ", h("span.muted", {}, kind));
+}
+
+/**
+ * A task's name above where it is defined.
+ * @param {{ name: string, role?: string, module?: string, path?: string }} task
+ */
+export function taskName({ name, role, module, path }) {
+  const file = path?.split("/").slice(-2).join("/");
+  const origin = [role, module, file].filter(Boolean).join(" · ");
+  return [h("div.clip", { title: name }, name), origin && h("div.clip.muted.small", { title: path }, origin)];
+}

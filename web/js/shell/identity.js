@@ -1,0 +1,69 @@
+// Which operator the page shows, and whether this replica is the one that works.
+
+import { h } from "../dom.js";
+import { plural } from "../format.js";
+import { badge, command } from "../parts/text.js";
+/** @import { Status } from "../types.js" */
+
+/** @param {Status} status */
+export function identity({ pod, operator, mode }) {
+  const name = pod?.name ? [pod.namespace, pod.name].filter(Boolean).join("/") : operator?.tool || "No operator yet";
+  const source = pod?.name ? pod.image || "image unknown" : operator?.pid ? `PID ${operator.pid}, not in a pod` : "";
+  return h(
+    "div.identity",
+    {},
+    h("strong.clip", { title: name }, name),
+    h("span.clip.muted", { title: source }, source),
+    operator?.leader === true && badge("Leader", "good"),
+    operator?.leader === false && badge("Standby", "warning"),
+    pod?.name && operator?.leader === undefined && badge("No leader election seen"),
+    pod && pod.restarts > 0 && badge(plural(pod.restarts, "restart"), "warning"),
+    mode === "view" && badge("Saved recording", "info"),
+  );
+}
+
+/** @param {Status} status */
+export function standbyNotice({ pod, operator, mode }) {
+  if (operator?.leader !== false || mode === "view") return null;
+  return h(
+    "div.notice.warning",
+    {},
+    h(
+      "p",
+      {},
+      h("strong", {}, "This replica is on standby."),
+      " Another holds the lease and does the work. To reach it:",
+    ),
+    command(leaderCommand(pod?.namespace, operator.lease)),
+  );
+}
+
+/**
+ * The command that forwards the leader's dashboard. A lease's holder is its pod's name, "_", and a random suffix.
+ * @param {string | undefined} namespace
+ * @param {string | undefined} lease
+ */
+export function leaderCommand(namespace, lease) {
+  const kubectl = `kubectl -n ${shellSafe(namespace, "NAMESPACE")}`;
+  const holder = `${kubectl} get lease ${shellSafe(lease, "LEASE")} -o jsonpath='{.spec.holderIdentity}' | cut -d_ -f1`;
+  return `${kubectl} port-forward "pod/$(${holder})" 7070`;
+}
+
+/**
+ * The command that forwards this pod's dashboard, if it is in a pod.
+ * @param {Status | undefined} status
+ */
+export function forwardCommand(status) {
+  if (status?.mode !== "pod") return undefined;
+  const { pod } = status;
+  return `kubectl -n ${shellSafe(pod?.namespace, "NAMESPACE")} port-forward pod/${shellSafe(pod?.name, "POD")} 7070`;
+}
+
+/**
+ * The command will be pasted into a shell, so only what can be a Kubernetes name goes into it.
+ * @param {string | undefined} name
+ * @param {string} placeholder
+ */
+function shellSafe(name, placeholder) {
+  return name && /^[a-z0-9][a-z0-9.-]*$/.test(name) ? name : placeholder;
+}

@@ -1,0 +1,39 @@
+import { h } from "../dom.js";
+import { blindSpots, empty } from "../parts/empty.js";
+import { bySeverity, findingEntry } from "../parts/findings.js";
+import { pageQuery, pager } from "../parts/table.js";
+/** @import { Finding, List } from "../types.js" */
+
+/** @type {import("./index.js").View} */
+export async function findingsView({ get, params, range, status }) {
+  /** @type {List<Finding>} */
+  const list = await get("findings", { ...range.picked, ...pageQuery(params), cleared: "true" });
+  const open = bySeverity(list.items.filter((finding) => !finding.cleared));
+  const cleared = list.items.filter((finding) => finding.cleared);
+
+  const none = empty(
+    cleared.length ? "Every finding has cleared" : range.picked.to ? "No findings in this range" : "No findings",
+    "The profiler looks for saturated CPU, leaks, hot loops, stuck reconciles, oversized caches and slow API calls. " +
+      "A fault appears here within about two minutes of its onset.",
+    blindSpots(status, ["processes", "logs", "log-level", "pprof", "operator-metrics"]),
+  );
+  return {
+    title: "Findings",
+    body: [
+      h(
+        "section.card.entries",
+        { "aria-label": "Open findings" },
+        open.length ? open.map((f) => findingEntry(f)) : none,
+      ),
+      cleared.length > 0 && [
+        h("h2", {}, "Cleared"),
+        h(
+          "section.card.entries",
+          { "aria-label": "Cleared findings" },
+          cleared.map((f) => findingEntry(f, { brief: true })),
+        ),
+      ],
+      pager(params, list),
+    ],
+  };
+}

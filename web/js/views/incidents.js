@@ -1,0 +1,27 @@
+import { h } from "../dom.js";
+import { blindSpots, empty } from "../parts/empty.js";
+import { incidentEntry } from "../parts/findings.js";
+import { pageQuery, pager } from "../parts/table.js";
+/** @import { Incident, List } from "../types.js" */
+
+/** @type {import("./index.js").View} */
+export async function incidentsView({ get, params, range, status }) {
+  /** @type {List<Incident>} */
+  const list = await get("incidents", { ...range.picked, ...pageQuery(params) });
+  const none = empty(
+    range.picked.to ? "No incidents in this range" : "No incidents",
+    "If the operator is OOM-killed, loses a child or its lease, or exits, the minutes before are kept here as a post-mortem.",
+    blindSpots(status, ["processes", "cgroup", "pod-status"]),
+  );
+  return {
+    title: "Incidents",
+    body: [
+      h(
+        "section.card.entries",
+        { "aria-label": "Incidents" },
+        list.items.length ? list.items.map(incidentEntry) : none,
+      ),
+      pager(params, list),
+    ],
+  };
+}

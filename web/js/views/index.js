@@ -1,0 +1,78 @@
+// The views, by the first part of their address.
+
+import { h } from "../dom.js";
+import { empty } from "../parts/empty.js";
+import { findingsView } from "./findings.js";
+import { incidentView } from "./incident.js";
+import { incidentsView } from "./incidents.js";
+import { objectView } from "./object.js";
+import { operatorView } from "./operator.js";
+import { overviewView } from "./overview.js";
+import { processesView } from "./processes.js";
+import { profileView } from "./profile.js";
+import { profilesView } from "./profiles.js";
+import { reconcileView } from "./reconcile.js";
+import { signalsView } from "./signals.js";
+import { statusView } from "./status.js";
+import { timelineView } from "./timeline.js";
+import { kindsView, objectsView, tasksView } from "./totals.js";
+/** @import { Content } from "../dom.js" */
+/** @import { Range } from "../range.js" */
+/** @import { Params, Route } from "../route.js" */
+/** @import { Status } from "../types.js" */
+
+/**
+ * @typedef {object} ContextFields
+ * @property {Status} status
+ * @property {Range} range
+ * @property {number} now The present, by the profiler's clock.
+ * @property {(path: string, params?: Params) => Promise<any>} get Asks the API, until the user moves on.
+ * @property {() => void} update Draws the view again.
+ */
+/** @typedef {Route & ContextFields} Context */
+
+/**
+ * @typedef {object} Page
+ * @property {string} title
+ * @property {Content} [subtitle]
+ * @property {Content} [actions] Takes the range picker's place, on a page that has no range.
+ * @property {Content} body
+ * @property {"busy" | "final"} [state] A busy page is updated even while paused, and a final one never.
+ */
+/** @typedef {(context: Context) => Promise<Page>} View */
+
+/** @type {Map<string, { list?: View, record?: View, under?: string }>} `under` names the tab of a view without one. */
+const views = new Map([
+  ["overview", { list: overviewView }],
+  ["findings", { list: findingsView }],
+  ["incidents", { list: incidentsView, record: incidentView }],
+  ["timeline", { list: timelineView }],
+  ["reconciles", { record: reconcileView, under: "timeline" }],
+  ["objects", { list: objectsView }],
+  ["kinds", { list: kindsView, under: "objects" }],
+  ["object", { list: objectView, under: "objects" }],
+  ["tasks", { list: tasksView }],
+  ["processes", { list: processesView }],
+  ["profiles", { list: profilesView, record: profileView }],
+  ["operator", { list: operatorView }],
+  ["signals", { list: signalsView }],
+  ["status", { list: statusView }],
+]);
+
+export const tabs = [...views].filter(([, { under }]) => !under).map(([name]) => name);
+
+/** @param {Route} route */
+export function tabOf({ view }) {
+  return views.get(view)?.under ?? view;
+}
+
+/** @param {Route} route */
+export function viewFor({ view, id }) {
+  return views.get(view)?.[id ? "record" : "list"] ?? unknownView;
+}
+
+/** @type {View} */
+async function unknownView() {
+  const body = empty("The dashboard has no such page", "", h("a", { href: "#/overview" }, "Go to the overview"));
+  return { title: "Not found", actions: [], body, state: "final" };
+}

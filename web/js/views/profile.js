@@ -1,0 +1,84 @@
+// One capture: its summary, and pprof's own pages for it.
+
+import { apiURL } from "../api.js";
+import { h } from "../dom.js";
+import { capitalize, moment, words } from "../format.js";
+import { captureSummary } from "../parts/capture-summary.js";
+import { captureProgress, captureTotal, profiles } from "../parts/captures.js";
+import { filterChip, icon, menu, setting } from "../parts/controls.js";
+import { blindSpots, empty } from "../parts/empty.js";
+import { recordPath, withQuery } from "../route.js";
+/** @import { Capture, List } from "../types.js" */
+/** @import { Context, View } from "./index.js" */
+
+/** @type {View} */
+export async function profileView(context) {
+  const { get, id, now, status } = context;
+  const path = recordPath("captures", id);
+  /** @type {Capture} */
+  const capture = await get(path);
+  const title = `${profiles[capture.profile].name} profile`;
+  const subtitle = `${moment(capture.time)} · ${words(capture.trigger)}`;
+
+  if (capture.state === "running") {
+    const body = empty("The capture is under way", "It opens here when it is done.", captureProgress(capture, now));
+    return { title, subtitle, actions: [], state: "busy", body: h("div.card", {}, body) };
+  }
+  if (capture.state === "failed") {
+    const body = empty("The capture failed", capitalize(capture.error ?? ""), blindSpots(status, ["pprof"]));
+    return { title, subtitle, actions: [], state: "final", body: h("div.card", {}, body) };
+  }
+
+  /** @type {List<Capture>} */
+  const all = await get("captures", { limit: 200 });
+  const others = all.items.filter(
+    (other) => other.profile === capture.profile && other.state === "done" && other.id !== id,
+  );
+  const [leading, ...details] = captureSummary(capture);
+  return {
+    title,
+    subtitle: `${subtitle} · ${captureTotal(capture)}`,
+    actions: h(
+      "a.button",
+      { href: apiURL(`${path}/pprof`), download: true },
+      icon("download"),
+      "Download for go tool pprof",
+    ),
+    state: "final",
+    body: [leading, pprofCard(context, capture, others), details],
+  };
+}
+
+/**
+ * @param {Context} context
+ * @param {Capture} capture
+ * @param {Capture[]} others Those that it can be compared with.
+ */
+function pprofCard({ params }, capture, others) {
+  const page = setting(params, "page", "Show as", { flamegraph: "Flame graph", top: "Top", peek: "Callers" });
+  const base = params.base ? `/${recordPath("diff", params.base)}` : "";
+  const focus = params.focus && params.focus.replace(/[^\w]/g, "\\$&");
+  const src = withQuery(`${recordPath("pprof", capture.id)}${base}/${page.value}`, { f: focus });
+
+  /** @type {[string, string][]} */
+  const bases = others.map((other) => [
+    other.id,
+    `${moment(other.time)} · ${words(other.trigger)} · ${captureTotal(other)}`,
+  ]);
+  if (capture.baseline && !others.some(({ id }) => id === capture.baseline))
+    bases.push([capture.baseline, "The baseline"]);
+  return h(
+    "section.card",
+    { "aria-label": "pprof" },
+    h(
+      "header.toolbar",
+      {},
+      page.control,
+      bases.length > 0 && menu(params, "base", "Compare with", [["", "Compare with…"], ...bases]),
+      filterChip(params, "focus"),
+      h("a.end", { href: src, target: "_blank" }, "Open in a new tab"),
+    ),
+    // A frame that changed its address would add a step to the back button's history.
+    h("iframe.pprof", { src, key: src, title: "pprof's view of the profile" }),
+  );
+}

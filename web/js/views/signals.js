@@ -1,0 +1,39 @@
+import { h } from "../dom.js";
+import { moment, words } from "../format.js";
+import { blindSpots, empty, widenRange } from "../parts/empty.js";
+import { describeSignal } from "../parts/signals.js";
+import { pageQuery, pager, table } from "../parts/table.js";
+import { badge, prose } from "../parts/text.js";
+/** @import { Tone } from "../parts/text.js" */
+/** @import { List, Signal } from "../types.js" */
+
+/** @type {Record<string, Tone | undefined>} */
+const tones = {
+  "operator-exited": "critical",
+  "leader-lost": "critical",
+  "rule-fired": "warning",
+  throttled: "warning",
+  "log-gap": "warning",
+};
+
+/** @type {import("./index.js").View} */
+export async function signalsView(context) {
+  const { get, params, range, status } = context;
+  /** @type {List<Signal>} */
+  const list = await get("signals", { ...range.query, ...pageQuery(params) });
+  const rows = table(
+    [
+      { title: "Time", cell: (signal) => moment(signal.time) },
+      { title: "Signal", cell: ({ type }) => badge(words(type), tones[type]) },
+      { title: "What happened", type: "text", cell: (signal) => prose(describeSignal(signal)) },
+    ],
+    list.items,
+  );
+  const none = empty(
+    "No signals in this range",
+    "Signals are single moments: a start or an exit, a new informer, a throttled request, a lost lease, a rule that fires.",
+    blindSpots(status, ["processes", "logs"]),
+    widenRange(context),
+  );
+  return { title: "Signals", body: h("section.card", {}, list.items.length ? rows : none, pager(params, list)) };
+}

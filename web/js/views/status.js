@@ -1,0 +1,125 @@
+// The profiler itself: what it watches, what it can see, its rules, and its cost.
+
+import { apiURL } from "../api.js";
+import { h } from "../dom.js";
+import { bytes, capitalize, duration, moment, number, period, plural, words } from "../format.js";
+import { icon } from "../parts/controls.js";
+import { abilityTitle, empty } from "../parts/empty.js";
+import { dash, table } from "../parts/table.js";
+import { badge, card, columns, facts, prose } from "../parts/text.js";
+import { parseTime } from "../range.js";
+/** @import { Tone } from "../parts/text.js" */
+/** @import { Ability, Rule, Status } from "../types.js" */
+
+/** @type {Record<string, Tone | undefined>} */
+const ruleTones = { armed: "good", holding: "info", cooling: "info", spent: "warning", blind: "warning" };
+
+/** @type {import("./index.js").View} */
+export async function statusView({ status }) {
+  const anonymous = {
+    href: apiURL("recording", { anonymize: "true" }),
+    download: true,
+    title: "Namespaces and object names are replaced",
+  };
+  return {
+    title: "Status",
+    actions: h("a.button", anonymous, icon("download"), "Download an anonymized recording"),
+    body: [
+      abilitiesCard(status.abilities ?? []),
+      columns(watchedCard(status), costCard(status)),
+      rulesCard(status.rules ?? []),
+      dropsCard(Object.entries(status.drops ?? {})),
+    ],
+  };
+}
+
+/** @param {Ability[]} abilities */
+function abilitiesCard(abilities) {
+  const working = abilities.filter((ability) => ability.working).length;
+  const rows = table(
+    [
+      { title: "Ability", cell: ({ name }) => h("strong", { title: name }, abilityTitle(name)) },
+      { title: "State", cell: (ability) => (ability.working ? badge("Working", "good") : badge("Off", "warning")) },
+      {
+        title: "Why",
+        type: "text",
+        cell: ({ why, remedy }) => [
+          h("p", {}, prose(why)),
+          remedy && h("p", {}, h("strong", {}, "To mend it: "), prose(remedy)),
+        ],
+      },
+    ],
+    abilities.toSorted((a, b) => Number(a.working) - Number(b.working)),
+  );
+  return card(
+    { title: "What it can see and do", note: abilities.length > 0 && `${working} of ${abilities.length} work` },
+    abilities.length ? rows : empty("Nothing is known yet", "The profiler checks each ability in its first seconds."),
+  );
+}
+
+/** @param {Status} status */
+function watchedCard({ pod, operator, node }) {
+  const started = parseTime(operator?.started);
+  return card(
+    { title: "What it watches" },
+    facts([
+      ["Operator", operator?.pid ? `${operator.tool}, PID ${operator.pid}` : "None in sight"],
+      ["Started", started !== undefined && moment(started)],
+      ["Container", pod?.container],
+      ["Restarts", pod?.name && number(pod.restarts)],
+      ["Lease", operator?.lease],
+      ["Node", pod?.node],
+      ["Machine", node.cpus > 0 && `${plural(node.cpus, "CPU")}, ${bytes(node.memory_bytes)}`],
+    ]),
+  );
+}
+
+/** @param {Status} status */
+function costCard({ cost, version, recorded, time, started }) {
+  const uptime = (Date.parse(time) - Date.parse(started)) / 1000;
+  const [from, to] = [parseTime(recorded.from), parseTime(recorded.to)];
+  return card(
+    { title: "Its own cost", note: version && `version ${version}` },
+    facts([
+      ["Mean CPU", uptime >= 1 && `${number((1000 * cost.cpu_seconds) / uptime)} millicores`],
+      ["Memory (RSS)", bytes(cost.rss_bytes)],
+      ["Running for", duration(Math.round(uptime))],
+      ["Recording", bytes(cost.recording_bytes)],
+      ["It covers", from !== undefined && to !== undefined && period({ from, to })],
+    ]),
+  );
+}
+
+/** @param {Rule[]} rules */
+function rulesCard(rules) {
+  if (!rules.length) return null;
+  return card(
+    { title: "Capture rules" },
+    table(
+      [
+        { title: "Rule", cell: ({ name }) => h("code", {}, name) },
+        { title: "State", cell: ({ state }) => badge(capitalize(state), ruleTones[state]) },
+        { title: "Threshold", type: "text", cell: (rule) => capitalize(rule.threshold) },
+        { title: "Why", type: "text", cell: (rule) => prose(capitalize(rule.why)) },
+        { title: "Last fired", type: "figure", cell: ({ last_fired }) => (last_fired ? moment(last_fired) : dash) },
+        { title: "Left this hour", type: "figure", cell: (rule) => number(rule.budget_left) },
+      ],
+      rules,
+    ),
+  );
+}
+
+/** @param {[cause: string, count: number][]} drops */
+function dropsCard(drops) {
+  if (!drops.length) return card({ title: "Refused or lost", note: "nothing, since the profiler started" });
+  return card(
+    { title: "Refused or lost", note: "since the profiler started" },
+    table(
+      [
+        { title: "Cause", type: "text", cell: ([cause]) => words(cause) },
+        { title: "Count", type: "figure", cell: ([, count]) => number(count) },
+      ],
+      drops,
+    ),
+  );
+}

@@ -1,0 +1,140 @@
+// The tables of objects, kinds and tasks. The profiler sorts, filters and pages them, so their size does not matter.
+
+import { apiURL } from "../api.js";
+import { h } from "../dom.js";
+import { duration, kindName, number, percent } from "../format.js";
+import { choice, filterChip, icon, menu, searchBox } from "../parts/controls.js";
+import { empty, noReconciles, noTasks, widenRange } from "../parts/empty.js";
+import { objectLink } from "../parts/reconciles.js";
+import { dash, pageQuery, pager, table } from "../parts/table.js";
+import { link } from "../parts/text.js";
+import { taskName, totalColumns } from "../parts/totals.js";
+import { hrefTo } from "../route.js";
+/** @import { Content } from "../dom.js" */
+/** @import { Column } from "../parts/table.js" */
+/** @import { Effects, KindTotal, List, ObjectTotal, TaskTotal, Totals } from "../types.js" */
+/** @import { Context, View } from "./index.js" */
+
+/** @type {View} */
+export async function objectsView(context) {
+  /** @param {ObjectTotal[]} rows @returns {Column<ObjectTotal>[]} */
+  const columnsOf = (rows) => [
+    { title: "Object", type: "name", sort: "name", cell: objectLink },
+    ...reconcileColumns(rows),
+  ];
+  return { title: "Objects", body: await totalsCard(context, "objects", columnsOf, noReconciles) };
+}
+
+/** @type {View} */
+export async function kindsView(context) {
+  /** @param {KindTotal} total */
+  const cell = ({ kind, group }) => [
+    link(hrefTo("objects", { kind }), kindName(kind)),
+    " ",
+    h("span.muted", {}, group),
+  ];
+  /** @param {KindTotal[]} rows @returns {Column<KindTotal>[]} */
+  const columnsOf = (rows) => [
+    { title: "Kind", type: "name", sort: "kind", cell },
+    { title: "Objects", type: "figure", sort: "objects", cell: (row) => number(row.objects) },
+    ...reconcileColumns(rows),
+  ];
+  return { title: "Kinds", body: await totalsCard(context, "kinds", columnsOf, noReconciles) };
+}
+
+/** @type {View} */
+export async function tasksView(context) {
+  /** @param {TaskTotal[]} rows @returns {Column<TaskTotal>[]} */
+  const columnsOf = (rows) => {
+    const { runs, rate, errors, wall, memory, cpu } = totalColumns(rows);
+    return [
+      { title: "Task", type: "name", sort: "name", cell: taskName },
+      {
+        title: "Kind",
+        sort: "kind",
+        cell: (row) => h("div.clip.narrow", {}, link(hrefTo("objects", { kind: row.kind }), kindName(row.kind))),
+      },
+      runs,
+      rate,
+      errors,
+      wall,
+      memory,
+      { title: "CPU a run", type: "figure", cell: (row) => duration(row.cpu_seconds / (row.runs || 1)) },
+      cpu,
+    ];
+  };
+  return { title: "Tasks", body: await totalsCard(context, "tasks", columnsOf, noTasks) };
+}
+
+/**
+ * @param {Totals[]} rows
+ * @returns {Column<Totals & Effects>[]}
+ */
+function reconcileColumns(rows) {
+  const { runs, rate, errors, wall, memory, cpu } = totalColumns(rows);
+  /** @type {Column<Effects>} */
+  const unchanged = {
+    title: "Unchanged",
+    type: "figure",
+    hint: "The part of the runs that changed nothing, among those whose effect is known",
+    cell: (row) => (row.changed + row.unchanged ? percent(row.unchanged / (row.changed + row.unchanged)) : dash),
+  };
+  return [runs, rate, errors, unchanged, wall, memory, cpu];
+}
+
+/**
+ * @template T
+ * @param {Context} context
+ * @param {"objects" | "kinds" | "tasks"} route
+ * @param {(rows: T[]) => Column<T>[]} columnsOf
+ * @param {(context: Context) => Content} whenEmpty
+ */
+async function totalsCard(context, route, columnsOf, whenEmpty) {
+  const { get, params, range } = context;
+  const { q, kind, namespace, order, sort = "cpu_seconds" } = params;
+  const query = { ...range.query, q, kind, namespace, sort, order };
+  /** @type {[List<T>, List<KindTotal> | false]} */
+  const [list, kinds] = await Promise.all([
+    get(route, { ...query, ...pageQuery(params) }),
+    route !== "kinds" && get("kinds", { ...range.query, limit: 200 }),
+  ]);
+
+  const grouping = [
+    { label: "Objects", href: hrefTo("objects"), current: route === "objects" },
+    { label: "Kinds", href: hrefTo("kinds"), current: route === "kinds" },
+  ];
+  const noMatch = empty("Nothing matches", "", link(hrefTo(route), "Clear the filters"), widenRange(context));
+  const none = q || kind || namespace ? noMatch : whenEmpty(context);
+  return h(
+    "section.card",
+    {},
+    h(
+      "header.toolbar",
+      {},
+      route !== "tasks" && choice("Add up by", grouping),
+      searchBox(params, "Filter by name"),
+      kinds ? kindMenu(context, kinds.items) : filterChip(params, "kind"),
+      filterChip(params, "namespace"),
+      h(
+        "a.button.end",
+        { href: apiURL(route, { ...query, format: "csv" }), download: `${route}.csv` },
+        icon("download"),
+        "CSV",
+      ),
+    ),
+    list.items.length ? table(columnsOf(list.items), list.items, { sorting: { sort, order } }) : none,
+    pager(params, list),
+  );
+}
+
+/**
+ * @param {Context} context
+ * @param {KindTotal[]} kinds
+ */
+function kindMenu({ params }, kinds) {
+  const names = [...new Set(kinds.map(({ kind }) => kind))].filter(Boolean).sort();
+  return menu(params, "kind", "Kind", [
+    ["", "All kinds"],
+    ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
+  ]);
+}
