@@ -17,8 +17,10 @@ type Query struct {
 	Range
 	Limit  int
 	Cursor string
-	// Kind, Namespace, Name and UID match an object exactly; Search matches part of a name.
+	// Kind, Namespace, Name and UID match an object exactly, Kind in any case. Search matches part of a name.
 	Kind, Namespace, Name, UID, Search string
+	// Type matches a signal's type, or a capture's profile.
+	Type string
 	// Sort is a JSON field of a list of totals, "cpu_seconds" by default, largest first unless Ascending.
 	Sort      string
 	Ascending bool

@@ -1,0 +1,203 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// A codec packs values into varints, or unpacks them. Its methods take pointers
+// and work in both directions, so one function describes a layout for both.
+// Packing never writes through a pointer.
+type codec struct {
+	packing bool
+	data    []byte
+	dict    *dictionary
+	// at is the row's time. Each time is kept as its distance from the last one.
+	at, last int64
+	err      error
+}
+
+// pack returns the value of a row whose time is at.
+func pack[T any](d *dictionary, at int64, value *T, layout func(*codec, *T)) ([]byte, error) {
+	c := codec{packing: true, data: make([]byte, 0, 256), dict: d, at: at, last: at}
+	layout(&c, value)
+	return c.data, c.err
+}
+
+func unpack[T any](d *dictionary, at int64, data []byte, layout func(*codec, *T)) (T, error) {
+	var value T
+	c := codec{data: data, dict: d, at: at, last: at}
+	layout(&c, &value)
+	return value, c.err
+}
+
+func (c *codec) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+func (c *codec) truncated() {
+	c.fail(fmt.Errorf("%w: a packed value is cut short", errDamaged))
+	c.data = nil
+}
+
+// varint packs n and returns it, or ignores it and returns the next number.
+func (c *codec) varint(n int64) int64 {
+	if c.packing {
+		c.data = binary.AppendVarint(c.data, n)
+		return n
+	}
+	n, size := binary.Varint(c.data)
+	if size <= 0 {
+		c.truncated()
+		return 0
+	}
+	c.data = c.data[size:]
+	return n
+}
+
+// set stores what was unpacked.
+func set[T any](c *codec, field *T, value T) {
+	if !c.packing {
+		*field = value
+	}
+}
+
+func integers[T int | int64](c *codec, fields ...*T) {
+	for _, field := range fields {
+		set(c, field, T(c.varint(int64(*field))))
+	}
+}
+
+func (c *codec) flag(field *bool) {
+	var n int64
+	if *field {
+		n = 1
+	}
+	set(c, field, c.varint(n) == 1)
+}
+
+// bytes handles sizes, which are mostly whole KiB. The low bit says if one is.
+func (c *codec) bytes(fields ...*int64) {
+	for _, field := range fields {
+		n := *field << 1
+		if *field%1024 == 0 {
+			n = *field/1024<<1 | 1
+		}
+		n = c.varint(n)
+		set(c, field, n>>1<<(n&1*10))
+	}
+}
+
+// decimals handles floats to nine places. The low two bits give the number of places, in threes.
+func (c *codec) decimals(fields ...*float64) {
+	for _, field := range fields {
+		var digits, thousands int64
+		switch size := math.Abs(*field); {
+		case size < 1e9:
+			digits, thousands = int64(math.Round(*field*1e9)), 3
+		case size < 1e18:
+			digits = int64(math.Round(*field))
+		}
+		for thousands > 0 && digits%1000 == 0 {
+			digits, thousands = digits/1000, thousands-1
+		}
+		n := c.varint(digits<<2 | thousands)
+		set(c, field, float64(n>>2)/[...]float64{1, 1e3, 1e6, 1e9}[n&3])
+	}
+}
+
+// times keeps the zero time as 0, and others as twice the distance plus one.
+func (c *codec) times(fields ...*time.Time) {
+	for _, field := range fields {
+		var n int64
+		if !field.IsZero() {
+			n = (field.UnixMicro()-c.last)<<1 | 1
+		}
+		if n = c.varint(n); n != 0 {
+			c.last += n >> 1
+			set(c, field, timeAt(c.last))
+		}
+	}
+}
+
+// length handles the length of what follows, whose every item takes a byte at least.
+func (c *codec) length(n int) int {
+	n = int(c.varint(int64(n)))
+	if !c.packing && (n < 0 || n > len(c.data)) {
+		c.truncated()
+		return 0
+	}
+	return n
+}
+
+// text handles a string that seldom repeats.
+func (c *codec) text(field *string) {
+	n := c.length(len(*field))
+	if c.packing {
+		c.data = append(c.data, *field...)
+		return
+	}
+	*field, c.data = string(c.data[:n]), c.data[n:]
+}
+
+// label handles strings that often occur together, as one key into the labels table.
+func (c *codec) label(sort string, fields ...*string) {
+	l := label{sort: sort}
+	if c.packing {
+		for i, field := range fields {
+			l.words[i] = *field
+		}
+		id, err := c.dict.labelID(l, c.at)
+		c.fail(err)
+		c.varint(id)
+		return
+	}
+	l, err := c.dict.label(c.varint(0))
+	c.fail(err)
+	for i, field := range fields {
+		*field = l.words[i]
+	}
+}
+
+// object handles an object as a key into the objects table.
+func (c *codec) object(field *attribute.Object) {
+	var err error
+	if c.packing {
+		var id int64
+		id, err = c.dict.objectID(*field, c.at)
+		c.varint(id)
+	} else {
+		*field, err = c.dict.object(c.varint(0))
+	}
+	c.fail(err)
+}
+
+func list[T any](c *codec, field *[]T, layout func(*codec, *T)) {
+	if n := c.length(len(*field)); n > 0 && !c.packing {
+		*field = make([]T, n)
+	}
+	for i := range *field {
+		layout(c, &(*field)[i])
+	}
+}
+
+// listOf is the layout of a column that holds just a list.
+func listOf[T any](layout func(*codec, *T)) func(*codec, *[]T) {
+	return func(c *codec, field *[]T) { list(c, field, layout) }
+}
+
+// present handles whether a pointer is set, and reports whether its value follows.
+func present[T any](c *codec, field **T) bool {
+	follows := *field != nil
+	c.flag(&follows)
+	if follows && !c.packing {
+		*field = new(T)
+	}
+	return follows
+}

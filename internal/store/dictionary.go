@@ -1,0 +1,121 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// cacheSize bounds each of a dictionary's maps.
+const cacheSize = 2048
+
+// A label is a few strings under one key. The empty one has key 0, and no row.
+type label struct {
+	sort  string
+	words [4]string
+}
+
+// A key is a row's ID, with the last minute that the row is known to be kept for.
+type key struct{ id, used int64 }
+
+// A dictionary turns labels and objects into keys and back, through a cache.
+type dictionary struct {
+	*session
+	labelKeys  map[label]key
+	objectKeys map[attribute.Object]key
+	labels     map[int64]label
+	objects    map[int64]attribute.Object
+}
+
+// forget empties the cache, after a change to the tables behind it.
+func (d *dictionary) forget() { *d = dictionary{session: d.session} }
+
+func remember[K comparable, V any](cache *map[K]V, k K, v V) {
+	if *cache == nil || len(*cache) >= cacheSize {
+		*cache = map[K]V{}
+	}
+	(*cache)[k] = v
+}
+
+// labelID returns the key of l, and keeps its row for as long as records of that time.
+func (d *dictionary) labelID(l label, at int64) (int64, error) {
+	if l.words == [4]string{} {
+		return 0, nil
+	}
+	k, ok := d.labelKeys[l]
+	if ok && at < k.used+minute {
+		return k.id, nil
+	}
+	words, err := json.Marshal(l.words)
+	if err != nil {
+		return 0, err
+	}
+	err = d.get(`INSERT INTO labels (sort, words, used) VALUES (?, ?, ?)
+		ON CONFLICT DO UPDATE SET used = max(used, excluded.used) RETURNING id, used`,
+		l.sort, string(words), floor(at, minute)).into(&k.id, &k.used)
+	if err == nil {
+		remember(&d.labelKeys, l, k)
+	}
+	return k.id, err
+}
+
+// objectID is like labelID.
+func (d *dictionary) objectID(o attribute.Object, at int64) (int64, error) {
+	k, ok := d.objectKeys[o]
+	if ok && at < k.used+minute {
+		return k.id, nil
+	}
+	args := []any{o.Group, o.Kind, o.Namespace, o.Name, o.UID, floor(at, minute)}
+	err := d.get(`UPDATE objects SET used = max(used, ?6)
+		WHERE api_group = ?1 AND kind = ?2 AND namespace = ?3 AND name = ?4 AND uid = ?5 RETURNING id, used`,
+		args...).into(&k.id, &k.used)
+	if errors.Is(err, ErrNotFound) {
+		err = d.get(`INSERT INTO objects (api_group, kind, namespace, name, uid, used)
+			VALUES (?, ?, ?, ?, ?, ?) RETURNING id, used`, args...).into(&k.id, &k.used)
+	}
+	if err == nil {
+		remember(&d.objectKeys, o, k)
+	}
+	return k.id, err
+}
+
+// label returns the label with that key, or an empty one if retention has taken it.
+func (d *dictionary) label(id int64) (label, error) {
+	l, ok := d.labels[id]
+	if ok || id == 0 {
+		return l, nil
+	}
+	var words []byte
+	if err := d.get(`SELECT sort, words FROM labels WHERE id = ?`, id).into(&l.sort, &words); err != nil {
+		return l, optional(err)
+	}
+	if err := decode(words, &l.words); err != nil {
+		return l, err
+	}
+	remember(&d.labels, id, l)
+	return l, nil
+}
+
+// object is like label.
+func (d *dictionary) object(id int64) (attribute.Object, error) {
+	o, ok := d.objects[id]
+	if ok {
+		return o, nil
+	}
+	err := d.get(`SELECT api_group, kind, namespace, name, uid FROM objects WHERE id = ?`, id).
+		into(&o.Group, &o.Kind, &o.Namespace, &o.Name, &o.UID)
+	if err == nil {
+		remember(&d.objects, id, o)
+	}
+	return o, optional(err)
+}
+
+// decode reads a JSON column.
+func decode(body []byte, value any) error {
+	if err := json.Unmarshal(body, value); err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil
+}

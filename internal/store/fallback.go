@@ -1,0 +1,222 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"strings"
+	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// When the disk fails, a Writer moves to a small recording in memory, so that the
+// dashboard and findings go on. When the disk is back, it carries that over.
+
+const retryInterval = 3 * time.Second
+
+var (
+	errClosed  = errors.New("the recording is closed")
+	errTooSlow = errors.New("the download was too slow: the recording's log had no more room to wait for it")
+)
+
+// commit writes one part, elsewhere if need be, and then does the chores.
+func (w *Writer) commit(p *pending, tidy bool) error {
+	unfit, err := w.db.write(p)
+	if err != nil && w.recover(err) {
+		unfit, err = w.db.write(p)
+	}
+	w.count("recording_unfit_record", unfit)
+	if err != nil {
+		w.count("recording_failed_commit", 1)
+		return err
+	}
+	if !tidy {
+		return nil
+	}
+	dropped, err := w.db.tidy()
+	w.count("incident_thinned", dropped)
+	if err == nil {
+		err = w.boundLog()
+	}
+	if err != nil {
+		w.recover(err)
+	}
+	return nil
+}
+
+// boundLog keeps the write-ahead log within its budget. It only grows past that
+// while a reader holds on to an old snapshot.
+func (w *Writer) boundLog() error {
+	if w.folder == nil {
+		return nil
+	}
+	size, limit := fileSize(w.folder.path()+"-wal"), w.db.budget.wal/2
+	if size <= limit {
+		return nil
+	}
+	if c := w.recording.copying.Load(); c != nil {
+		// A copy that needs no file of its own lends its room to the log.
+		if !c.spools && size <= limit+w.db.budget.file {
+			return nil
+		}
+		c.abort(errTooSlow)
+	}
+	return w.db.exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
+}
+
+// recover moves to another database if the cause lies with this one, and reports whether it did.
+func (w *Writer) recover(cause error) bool {
+	if w.folder == nil {
+		return false
+	}
+	if isDamage(cause) {
+		w.recording.abortCopy(cause)
+		_ = w.db.close() // it is past saving
+		cause = w.folder.setAside(cause, w.options.MaxSize)
+		w.notes = w.folder.notes
+		w.count("recording_damaged", 1)
+		_ = w.release()
+		w.db = nil
+		if cause == nil {
+			cause = w.moveToDisk()
+		}
+		if cause != nil {
+			w.moveToMemory(cause)
+		}
+		return true
+	}
+	// The system's error is plainer than SQLite's.
+	if err := w.folder.probe(w.db.budget.wal / 64); err != nil {
+		cause = err
+	} else if hasCode(cause, sqlite3.SQLITE_FULL) && w.db.nearBudget() {
+		return false
+	}
+	w.moveToMemory(cause)
+	return true
+}
+
+// reconsider acts on damage that a reader found, and goes back to the disk when it can.
+func (w *Writer) reconsider() {
+	if w.db.readers.damaged.Swap(false) {
+		w.recover(fmt.Errorf("%w pages", errDamaged))
+	}
+	if w.folder == nil && time.Now().After(w.retryAt) {
+		began := time.Now()
+		if err := w.moveToDisk(); err != nil {
+			w.retryAt = time.Now().Add(max(retryInterval, 100*time.Since(began)))
+			w.reportMissing(err)
+		}
+	}
+}
+
+func (w *Writer) moveToDisk() (err error) {
+	defer func() {
+		if err != nil {
+			// The paths of our own files in it would only distract.
+			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+				err = pathErr.Err
+			}
+			err = fmt.Errorf("cannot record in %s: %w", w.options.Dir, err)
+		}
+	}()
+	if w.options.MaxSize < MinSize {
+		return fmt.Errorf("the size limit is %d bytes, and must be at least 1Mi", w.options.MaxSize)
+	}
+	f, err := lockFolder(w.options.Dir)
+	if err != nil {
+		return err
+	}
+	db, err := f.open(w.options.MaxSize, w.options.MaxAge.Microseconds())
+	if len(f.notes) > 0 {
+		w.notes = f.notes
+		w.count("recording_damaged", 1)
+	}
+	if err != nil {
+		return cmp.Or(err, f.unlock())
+	}
+	if w.db != nil {
+		err = carry(w.db, db, -forever)
+	}
+	if err == nil {
+		err = w.shareState(db)
+	}
+	if err != nil {
+		return cmp.Or(err, db.close(), f.unlock())
+	}
+	w.switchTo(db, f)
+	how := append([]string{"writing to " + f.path()}, w.notes...)
+	w.options.Emit(model.Working(model.AbilityRecording, strings.Join(how, "; ")))
+	return nil
+}
+
+func (w *Writer) moveToMemory(cause error) {
+	db, err := openMemory(w.options.MaxAge.Microseconds())
+	if err != nil {
+		panic(fmt.Sprintf("store: a database in memory needs nothing but memory: %v", err))
+	}
+	if w.db != nil {
+		// Whatever can still be read is a gain.
+		_ = carry(w.db, db, w.db.now-5*minute)
+	}
+	w.switchTo(db, nil)
+	w.retryAt = time.Now().Add(retryInterval)
+	w.reportMissing(cause)
+}
+
+func (w *Writer) reportMissing(cause error) {
+	remedy := "Make room on the volume or lower --max-size, or give --data-dir a folder that this user can write. Recording resumes by itself."
+	switch {
+	case errors.Is(cause, errInUse):
+		remedy = "Give each profiler its own --data-dir. This one takes over when the other stops."
+	case errors.Is(cause, errNewer):
+		remedy = "Run the newer profiler again, or move " + FileName + " away."
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+		cause = fmt.Errorf("cannot record in %s: %w", w.options.Dir, pathErr.Err)
+	}
+	w.options.Emit(model.Missing(model.AbilityRecording, cause.Error()+"; the latest records are kept in memory", remedy))
+}
+
+func (w *Writer) switchTo(db *database, f *folder) {
+	w.recording.source.Store(db.readers)
+	if w.db != nil {
+		_ = w.release() // all that could be saved has been carried over
+	}
+	w.db, w.folder = db, f
+}
+
+// release closes the database and unlocks its folder.
+func (w *Writer) release() error {
+	err := w.db.close()
+	if w.folder != nil {
+		err = errors.Join(err, w.folder.unlock())
+		w.folder = nil
+	}
+	return err
+}
+
+// shareState reads the saved state, and saves what has been observed since, which is newer.
+func (w *Writer) shareState(db *database) error {
+	saved := map[string][]byte{}
+	var key string
+	var value []byte
+	err := db.get(`SELECT key, value FROM state WHERE key != ?`, saltKey).each(func() error {
+		saved[key] = value
+		return nil
+	}, &key, &value)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	observed := maps.Clone(w.state)
+	maps.Copy(saved, observed)
+	w.state = saved
+	w.mu.Unlock()
+	_, err = db.write(&pending{state: observed})
+	return err
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// These are the packed columns of format 1. Any change here needs a new format.
+
+// The sorts of label.
+const (
+	labelKind    = "kind"
+	labelProgram = "program"
+	labelState   = "state"
+	labelTask    = "task"
+	labelText    = "text"
+)
+
+func usageLayout(c *codec, u *model.Usage) {
+	cpu, memory := &u.CPUSeconds, &u.MemoryBytes
+	c.times(&u.Time)
+	c.decimals(&u.Seconds, &cpu.Operator, &cpu.Reconciles, &cpu.Shared, &cpu.Unattributed, &u.PeakCores, &u.OldestSeconds)
+	c.bytes(&memory.Operator, &memory.Reconciles, &memory.Shared, &memory.Unattributed)
+	integers(c, &u.Children, &u.Zombies, &u.Helpers, &u.LeakedHelpers, &u.InFlight, &u.Sockets)
+	list(c, &u.Kinds, func(c *codec, k *attribute.KindUsage) {
+		c.label(labelKind, &k.Group, &k.Kind)
+		c.decimals(&k.CPUSeconds)
+		c.bytes(&k.MemoryBytes)
+		integers(c, &k.InFlight)
+	})
+	list(c, &u.Tools, func(c *codec, t *attribute.ToolUsage) {
+		c.label(labelProgram, &t.Tool)
+		c.decimals(&t.CPUSeconds)
+		c.bytes(&t.MemoryBytes)
+		integers(c, &t.Processes)
+	})
+	if present(c, &u.Container) {
+		k := u.Container
+		c.decimals(&k.CPUSeconds, &k.CPULimitCores, &k.ThrottledSeconds)
+		integers(c, &k.Periods, &k.ThrottledPeriods)
+		c.bytes(&k.MemoryBytes, &k.PageCacheBytes, &k.MemoryLimitBytes)
+	}
+	if present(c, &u.ReceivedBytes) {
+		integers(c, u.ReceivedBytes)
+	}
+}
+
+func metricsLayout(c *codec, m *collect.OperatorMetrics) {
+	c.times(&m.Time)
+	integers(c, &m.Goroutines)
+	c.bytes(&m.HeapBytes)
+	c.decimals(&m.APIRequests, &m.APIRejections, &m.RateLimitSeconds)
+	c.label(labelText, &m.Lease)
+	if present(c, &m.Leader) {
+		c.flag(m.Leader)
+	}
+	list(c, &m.Controllers, func(c *codec, k *collect.ControllerMetrics) {
+		c.label(labelKind, &k.Name)
+		integers(c, &k.ActiveWorkers, &k.MaxWorkers, &k.QueueDepth)
+		c.decimals(&k.LongestRunningSeconds, &k.Reconciles, &k.Errors, &k.Retries, &k.ReconcileSeconds, &k.Dequeued, &k.QueueSeconds)
+	})
+}
+
+func taskLayout(c *codec, t *attribute.Task) {
+	c.label(labelTask, &t.Name, &t.Role, &t.Module, &t.Path)
+	c.times(&t.Start, &t.End)
+	c.decimals(&t.CPUSeconds)
+	c.bytes(&t.PeakMemoryBytes)
+	c.flag(&t.Failed)
+}
+
+func processRunLayout(c *codec, p *attribute.ProcessRun) {
+	integers(c, &p.PID, &p.PPID)
+	c.label(labelProgram, &p.Tool, &p.Detail, &p.Version)
+	c.times(&p.Start, &p.End)
+	c.decimals(&p.CPUSeconds)
+	c.bytes(&p.PeakRSSBytes)
+}
+
+func frameLayout(c *codec, f *frame) {
+	list(c, &f.gone, func(c *codec, pid *int) { integers(c, pid) })
+	list(c, &f.changed, func(c *codec, p *attribute.Process) {
+		integers(c, &p.PID, &p.PPID)
+		c.label(labelProgram, &p.Tool, &p.Detail, &p.Version)
+		c.label(labelState, (*string)(&p.Account), (*string)(&p.Helper))
+		c.label(labelText, &p.Task, &p.WaitingFor)
+		c.text(&p.Reconcile)
+		c.object(&p.Object)
+		c.flag(&p.Operator)
+		c.flag(&p.Zombie)
+		c.times(&p.Start, &p.LastActive)
+		c.decimals(&p.CPUSeconds, &p.CPUCores)
+		c.bytes(&p.RSSBytes, &p.PSSBytes, &p.MemoryBytes)
+	})
+}
+
+func tallyLayout(c *codec, t *tally) {
+	integers(c, &t.runs, &t.errors, &t.running, &t.wall)
+	c.decimals(&t.cpu)
+	c.bytes(&t.memory)
+}
+
+func objectTallyLayout(c *codec, t *objectTally) {
+	integers(c, &t.object, &t.changed, &t.unchanged)
+	tallyLayout(c, &t.tally)
+	set(c, &t.first, c.at+c.varint(t.first-c.at))
+	set(c, &t.last, t.first+c.varint(t.last-t.first))
+}
+
+func taskTallyLayout(c *codec, t *taskTally) {
+	integers(c, &t.object)
+	c.label(labelTask, &t.name, &t.role, &t.module, &t.path)
+	tallyLayout(c, &t.tally)
+}

@@ -1,0 +1,137 @@
+package store
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+const (
+	// maxPending bounds, in bytes, what waits for a slow disk.
+	maxPending = 8 << 20
+	// Usage, captures, incidents and findings still get in for this much more.
+	pendingReserve = 8 << 20
+)
+
+// pending is what waits for the next commit.
+type pending struct {
+	usage      []model.Usage
+	metrics    []collect.OperatorMetrics
+	tables     []model.ProcessTable
+	reconciles []attribute.Reconcile
+	withdrawn  []string
+	names      []attribute.Object
+	signals    []signal
+	captures   []model.Capture
+	incidents  []model.Incident
+	findings   []model.Finding
+	status     *model.Status
+	state      map[string][]byte
+
+	// size is roughly the memory that all this holds. refused counts what did not fit.
+	size    int
+	refused int64
+}
+
+// A signal has an ID, so that writing it twice does no harm.
+type signal struct {
+	id string
+	model.Signal
+}
+
+// recordSize is roughly the memory of one small record.
+const recordSize = 256
+
+func reconcileSize(r *attribute.Reconcile) int {
+	return recordSize + (len(r.Tasks)+len(r.Processes))*recordSize/2
+}
+
+// enqueue appends a record of that size, if all that waits stays within limit.
+func enqueue[T any](p *pending, queue *[]T, record T, size, limit int) {
+	if p.size+size > limit {
+		p.refused++
+		return
+	}
+	p.size += size
+	*queue = append(*queue, record)
+}
+
+func (p *pending) add(b *model.Batch) {
+	const withReserve = maxPending + pendingReserve
+	if b.Usage != nil {
+		enqueue(p, &p.usage, *b.Usage, recordSize*(1+len(b.Usage.Kinds)/4), withReserve)
+	}
+	if b.Metrics != nil {
+		enqueue(p, &p.metrics, *b.Metrics, recordSize*(1+len(b.Metrics.Controllers)/2), maxPending)
+	}
+	if b.Processes != nil {
+		enqueue(p, &p.tables, *b.Processes, recordSize*(1+len(b.Processes.Processes)), maxPending)
+	}
+	for _, r := range b.Reconciles {
+		enqueue(p, &p.reconciles, r, reconcileSize(&r), maxPending)
+	}
+	for _, id := range b.Withdrawn {
+		enqueue(p, &p.withdrawn, id, recordSize, withReserve)
+	}
+	for _, o := range b.Names {
+		enqueue(p, &p.names, o, recordSize, withReserve)
+	}
+	for _, s := range b.Signals {
+		enqueue(p, &p.signals, signal{rand.Text()[:12], s}, recordSize, maxPending)
+	}
+	for _, c := range b.Captures {
+		// A profile is let in whatever its size, as long as there is any room.
+		enqueue(p, &p.captures, c, recordSize+len(c.Data), withReserve+len(c.Data))
+	}
+	for _, in := range b.Incidents {
+		enqueue(p, &p.incidents, in, recordSize*(1+len(in.Usage)+len(in.Processes)+len(in.Reconciles)), withReserve)
+	}
+	for _, f := range b.Findings {
+		enqueue(p, &p.findings, f, 4*recordSize, withReserve)
+	}
+	if b.Status != nil {
+		p.status = b.Status
+		p.size++
+	}
+	if len(b.State) > 0 {
+		if p.state == nil {
+			p.state = map[string][]byte{}
+		}
+		maps.Copy(p.state, b.State)
+		p.size++
+	}
+}
+
+// split cuts p into parts that each make a transaction of about that many bytes
+// at most, so that retention and checkpoints can keep up between them.
+func (p pending) split(size int) []pending {
+	if p.size <= size {
+		return []pending{p}
+	}
+	var parts []pending
+	for _, c := range p.captures {
+		parts = append(parts, pending{captures: []model.Capture{c}})
+	}
+	for _, in := range p.incidents {
+		parts = append(parts, pending{incidents: []model.Incident{in}})
+	}
+	for _, t := range p.tables {
+		parts = append(parts, pending{tables: []model.ProcessTable{t}})
+	}
+	records := max(size/recordSize/2, 1)
+	for some := range slices.Chunk(p.usage, records) {
+		parts = append(parts, pending{usage: some})
+	}
+	for some := range slices.Chunk(p.signals, records) {
+		parts = append(parts, pending{signals: some})
+	}
+	for some := range slices.Chunk(p.reconciles, records) {
+		parts = append(parts, pending{reconciles: some})
+	}
+	p.captures, p.incidents, p.tables, p.usage, p.signals, p.reconciles = nil, nil, nil, nil, nil, nil
+	return append(parts, p)
+}

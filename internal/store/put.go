@@ -1,0 +1,276 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// errUnfit marks a record that has no JSON form, such as one with a NaN.
+var errUnfit = errors.New("unfit to be stored")
+
+// write commits one part. It returns how many of its records were unfit.
+func (db *database) write(p *pending) (unfit int64, err error) {
+	attempt := func() error {
+		unfit = 0
+		return db.change(func() error { return db.put(p, &unfit) })
+	}
+	if err = attempt(); hasCode(err, sqlite3.SQLITE_FULL) && db.nearBudget() {
+		if err = db.trim(db.budget.file * 2 / 3); err == nil {
+			err = attempt()
+		}
+	}
+	return unfit, err
+}
+
+func (db *database) put(p *pending, unfit *int64) error {
+	for _, step := range []func() error{
+		func() error { return putAll(p.usage, db.putUsage, unfit) },
+		func() error { return putAll(p.metrics, db.putMetrics, unfit) },
+		func() error { return putAll(p.tables, db.putTable, unfit) },
+		func() error { return putAll(p.reconciles, db.putReconcile, unfit) },
+		func() error { return putAll(p.withdrawn, db.withdraw, unfit) },
+		func() error { return putAll(p.names, db.putName, unfit) },
+		func() error { return putAll(p.signals, db.putSignal, unfit) },
+		func() error { return putAll(p.captures, db.putCapture, unfit) },
+		func() error { return putAll(p.incidents, db.putIncident, unfit) },
+		func() error { return putAll(p.findings, db.putFinding, unfit) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	for key, value := range p.state {
+		if err := db.exec(`INSERT OR REPLACE INTO state VALUES (?, ?)`, key, value); err != nil {
+			return err
+		}
+	}
+	if p.status == nil {
+		return nil
+	}
+	return putAll([]model.Status{*p.status}, db.putStatus, unfit)
+}
+
+func putAll[T any](records []T, put func(*T) error, unfit *int64) error {
+	for i := range records {
+		if err := put(&records[i]); errors.Is(err, errUnfit) {
+			*unfit++
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowOverhead is roughly what a row takes beside its packed or JSON columns.
+const rowOverhead = 200
+
+// insert runs a statement whose last argument is a row's packed column.
+func (db *database) insert(at int64, query string, data []byte, args ...any) error {
+	db.written += int64(len(data)) + rowOverhead
+	if err := db.markStale(at, at); err != nil {
+		return err
+	}
+	return db.exec(query, append(args, data)...)
+}
+
+func (db *database) putUsage(u *model.Usage) error {
+	db.now = u.Time.UnixMicro()
+	data, err := pack(&db.dictionary, db.now, u, usageLayout)
+	if err != nil {
+		return err
+	}
+	return db.insert(db.now, `INSERT OR REPLACE INTO usage VALUES (?, ?)`, data, db.now)
+}
+
+func (db *database) putMetrics(m *collect.OperatorMetrics) error {
+	at, queued := m.Time.UnixMicro(), 0
+	for _, c := range m.Controllers {
+		queued += c.QueueDepth
+	}
+	data, err := pack(&db.dictionary, at, m, metricsLayout)
+	if err != nil {
+		return err
+	}
+	return db.insert(at, `INSERT OR REPLACE INTO metrics VALUES (?, ?, ?)`, data, at, queued)
+}
+
+func (db *database) putReconcile(r *attribute.Reconcile) error {
+	if sum := r.CPUSeconds + r.WaitSeconds; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return errUnfit
+	}
+	start, reach := r.Start.UnixMicro(), forever
+	var finish any
+	switch {
+	case !r.End.IsZero():
+		reach = r.End.UnixMicro()
+		finish = reach
+	case r.Result != attribute.ResultRunning:
+		reach, finish = start, start
+	}
+	object, err := db.objectID(r.Object, start)
+	if err != nil {
+		return err
+	}
+	tasks, err := pack(&db.dictionary, start, &r.Tasks, listOf(taskLayout))
+	if err != nil {
+		return err
+	}
+	processes, err := pack(&db.dictionary, start, &r.Processes, listOf(processRunLayout))
+	if err != nil {
+		return err
+	}
+	// A later record can move the start into another minute.
+	if err := db.markReconcileStale(r.ID); err != nil {
+		return err
+	}
+	if err := db.markStale(start, reach); err != nil {
+		return err
+	}
+	db.written += int64(len(tasks)+len(processes)) + 2*rowOverhead
+	return db.exec(`INSERT INTO reconciles VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+		ON CONFLICT DO UPDATE SET reconcile_id = ?2, object = ?3, controller = ?4, start = ?5, finish = ?6, result = ?7, effect = ?8,
+			evidence = ?9, cpu_seconds = ?10, peak_memory_bytes = ?11, wait_seconds = ?12, tasks = ?13, processes = ?14`,
+		r.ID, r.ReconcileID, object, r.Controller, start, finish, string(r.Result), string(r.Effect),
+		string(r.Evidence), r.CPUSeconds, r.PeakMemoryBytes, r.WaitSeconds, tasks, processes)
+}
+
+func (db *database) withdraw(id *string) error {
+	if err := db.markReconcileStale(*id); err != nil {
+		return err
+	}
+	return db.exec(`DELETE FROM reconciles WHERE id = ?`, *id)
+}
+
+// putName names what was known by its UID alone, in every record at once.
+func (db *database) putName(o *attribute.Object) error {
+	if o.UID == "" || o.Name == "" {
+		return nil
+	}
+	db.forget()
+	db.written += rowOverhead
+	return db.exec(`UPDATE objects INDEXED BY objects_unnamed SET name = ?1, namespace = ?2,
+		api_group = iif(?4 = '', api_group, ?3), kind = iif(?4 = '', kind, ?4) WHERE name = '' AND uid = ?5`,
+		o.Name, o.Namespace, o.Group, o.Kind, o.UID)
+}
+
+// putJSON runs a statement whose last argument is the record as JSON.
+func (db *database) putJSON(query string, record any, args ...any) error {
+	body, err := db.encode(record)
+	if err != nil {
+		return err
+	}
+	return db.script(query, append(args, body)...)
+}
+
+func (db *database) encode(record any) (string, error) {
+	body, err := json.Marshal(record)
+	if err != nil {
+		return "", errUnfit
+	}
+	db.written += int64(len(body)) + rowOverhead
+	return string(body), nil
+}
+
+func (db *database) putSignal(s *signal) error {
+	at := s.Time.UnixMicro()
+	if err := db.markStale(at, at); err != nil {
+		return err
+	}
+	return db.putJSON(`INSERT OR REPLACE INTO signals VALUES (?, ?, ?)`, s.Signal, s.id, at)
+}
+
+func (db *database) putStatus(s *model.Status) error {
+	return db.putJSON(`INSERT OR REPLACE INTO statuses VALUES (?, ?, ?)`, s, s.Pod.Name, s.Time.UnixMicro())
+}
+
+func (db *database) putFinding(f *model.Finding) error {
+	var cleared any
+	if !f.Cleared.IsZero() {
+		cleared = f.Cleared.UnixMicro()
+	}
+	return db.putJSON(`INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)`, f, f.ID, f.Raised.UnixMicro(), cleared)
+}
+
+func (db *database) putCapture(c *model.Capture) error {
+	if size, limit := int64(len(c.Data)), db.budget.file/6; size > limit {
+		c.State, c.Data = model.CaptureFailed, nil
+		c.Error = fmt.Sprintf("the profile has %d KiB, and the recording has room for %d KiB in one", size>>10, limit>>10)
+	}
+	if len(c.Data) > 0 {
+		db.written += int64(len(c.Data))
+		if err := db.script(`INSERT OR REPLACE INTO profiles VALUES (?, ?)`, c.ID, c.Data); err != nil {
+			return err
+		}
+	}
+	db.captured = true
+	return db.putJSON(`INSERT OR REPLACE INTO captures VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		c, c.ID, c.Time.UnixMicro(), c.State, c.Profile, c.Trigger, c.Baseline)
+}
+
+// incidentDetail is the part of an incident that lists leave out.
+type incidentDetail struct {
+	Usage      []model.Usage         `json:"usage,omitempty"`
+	Processes  []attribute.Process   `json:"processes,omitempty"`
+	Reconciles []attribute.Reconcile `json:"reconciles,omitempty"`
+}
+
+func (db *database) putIncident(in *model.Incident) error {
+	detail, err := db.encodeDetail(incidentDetail{in.Usage, in.Processes, in.Reconciles})
+	if err != nil {
+		return err
+	}
+	brief := *in
+	brief.Usage, brief.Processes, brief.Reconciles = nil, nil, nil
+	db.captured = true
+	return db.putJSON(`INSERT OR REPLACE INTO incidents VALUES (?1, ?2, ?3,
+		EXISTS (SELECT 1 FROM incidents WHERE id != ?1 AND reason = ?3 AND time BETWEEN ?2 - ?4 AND ?2), ?6, ?5)`,
+		brief, in.ID, in.Time.UnixMicro(), in.Reason, 60*minute, detail)
+}
+
+// encodeDetail halves d until it suits the budget, so that a small recording still keeps its incidents.
+func (db *database) encodeDetail(d incidentDetail) (string, error) {
+	for {
+		detail, err := db.encode(d)
+		if err != nil || int64(len(detail)) <= db.budget.file/8 {
+			return detail, err
+		}
+		d = incidentDetail{d.Usage[(len(d.Usage)+1)/2:], d.Processes[:len(d.Processes)/2], d.Reconciles[:len(d.Reconciles)/2]}
+	}
+}
+
+// closeLeftovers ends what an earlier sidecar left open, as of its last record.
+func (db *database) closeLeftovers() error {
+	var last int64
+	if err := db.get(`SELECT coalesce(max(time), 0) FROM usage`).into(&last); err != nil {
+		return err
+	}
+	minutes, err := column[int64](db.get(`SELECT time FROM minutes WHERE reach = ?`, forever))
+	if err != nil {
+		return err
+	}
+	for _, m := range minutes {
+		err := db.change(func() error {
+			return db.script(`UPDATE reconciles SET finish = coalesce(finish, max(start, ?3)), result = 'unknown'
+				WHERE start >= ?1 AND start < ?2 AND result = 'running';
+				UPDATE minutes SET reach = max(?2, ?3), usage = NULL, objects = NULL, tasks = NULL WHERE time = ?1`, m, m+minute, last)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return db.change(func() error {
+		return db.script(`UPDATE captures SET state = 'failed',
+				body = json_set(body, '$.state', 'failed', '$.error', 'the profiler stopped before it was done') WHERE state = 'running';
+			UPDATE findings SET cleared = max(time, ?1),
+				body = json_set(body, '$.cleared', iif(time > ?1, body ->> 'raised', ?2)) WHERE cleared IS NULL`,
+			last, timeAt(last).Format("2006-01-02T15:04:05.999999Z"))
+	})
+}
