@@ -53,6 +53,8 @@ func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 // A lineSplitter turns chunks of bytes into lines, in bounded memory.
 type lineSplitter struct {
 	each func(LogLine)
+	// joined is set where kubelet has already joined the runtime's fragments.
+	joined bool
 	// partial is the line whose end has yet to be read.
 	partial lineBuffer
 	// fragments holds a runtime's unfinished line for each of stdout and stderr.
@@ -107,23 +109,23 @@ func (s *lineSplitter) flush() {
 func (s *lineSplitter) join(now time.Time, line lineBuffer) {
 	line.text = bytes.TrimRight(bytes.TrimPrefix(line.text, []byte("\ufeff")), "\r")
 	prefix, ok := parseCRIPrefix(line.text)
-	if !ok {
+	if !ok || s.joined {
 		s.deliver(now, line)
 		return
 	}
-	joined := &s.fragments[prefix.stream]
+	whole := &s.fragments[prefix.stream]
 	switch {
-	case len(joined.text) > 0:
-		joined.add(line.text[min(prefix.tag+len("P "), len(line.text)):])
+	case len(whole.text) > 0:
+		whole.add(line.text[min(prefix.tag+len("P "), len(line.text)):])
 	case prefix.partial:
-		joined.add(line.text)
-		joined.text[prefix.tag] = 'F'
+		whole.add(line.text)
+		whole.text[prefix.tag] = 'F'
 	default:
 		s.deliver(prefix.time, line)
 		return
 	}
 	if !prefix.partial {
-		s.deliver(prefix.time, joined.take())
+		s.deliver(prefix.time, whole.take())
 	}
 }
 
