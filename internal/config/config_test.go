@@ -110,7 +110,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"retention:\n  maxAge: 0s":                           "line 2: maxAge: it must be above zero",
 		"retention:\n  maxAge: 1h\n  maxage: 2h":             "line 3: maxAge is already set on line 2",
 		"metrics: {}\n---\nrules: []":                        "line 3: a second document",
-		"metrics:\n\ttopObjects: 1":                          "not valid YAML: line 2",
+		"metrics:\n\ttopObjects: 1":                          "line 2: found character that cannot start any token (indent with spaces",
 		strings.Repeat("#", maxFileBytes+1):                  "at most 1 MiB",
 		strings.Repeat("[", 200_000):                         "not valid YAML",
 	} {

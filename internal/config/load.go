@@ -48,7 +48,7 @@ func Parse(data []byte) (Config, error) {
 		case errors.Is(err, io.EOF):
 			return readConfig(settings)
 		case err != nil:
-			return Config{}, errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
+			return Config{}, syntaxError(err, data)
 		case isEmpty(document.Content[0]):
 		case settings != nil:
 			return Config{}, errorAt(document.Content[0], "a second document: put all settings in one")
@@ -56,4 +56,16 @@ func Parse(data []byte) (Config, error) {
 			settings = document.Content[0]
 		}
 	}
+}
+
+func syntaxError(err error, data []byte) error {
+	message := "not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
+	// Neither shows in an editor, and the parser names neither.
+	switch {
+	case bytes.Contains(data, []byte("\n\t")):
+		message += " (indent with spaces, not tabs)"
+	case bytes.ContainsRune(data, '\u00a0'):
+		message += " (the file has no-break spaces)"
+	}
+	return errors.New(message)
 }
