@@ -169,3 +169,18 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTheDocumentedExamplesLoad(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(page), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	if c, err := Parse([]byte(example)); err != nil || len(c.Rules) != 1 {
+		t.Errorf("the docs' example: %+v, %v", c, err)
+	}
+	if c, err := Load("../../examples/demo-operator/config.yaml"); err != nil || len(c.Rules) != 1 {
+		t.Errorf("the demo's config: %+v, %v", c, err)
+	}
+}
