@@ -60,7 +60,7 @@ func (p *Parser) Log(line string) LogEvent {
 	if e.Time.IsZero() {
 		e.Time = l.RuntimeTime
 	}
-	sanitize(&e.Group, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Controller, &e.ReconcileID, &e.Task, &e.Role)
+	sanitizeAll(&e.Group, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Controller, &e.ReconcileID, &e.Task, &e.Role)
 	return e
 }
 
@@ -80,16 +80,19 @@ func (p *Parser) Command(inv collect.Invocation) Command {
 	}
 	p.ownByRule(inv, &c)
 
-	sanitize(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Group, &c.Version, &c.Kind, &c.Namespace, &c.Name, &c.UID, &c.ReconcileID)
+	sanitizeAll(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Group, &c.Version, &c.Kind, &c.Namespace, &c.Name, &c.UID, &c.ReconcileID)
 	c.Dir, c.Socket = strings.Clone(c.Dir), strings.Clone(c.Socket)
 	return c
 }
 
-// sanitize replaces each string by a copy that is short, valid UTF-8 and printable.
-func sanitize(fields ...*string) {
+// sanitize returns a copy of s that is short, valid UTF-8 and printable.
+func sanitize(s string) string {
+	return strings.Clone(strings.Map(printable, s[:min(len(s), maxField)]))
+}
+
+func sanitizeAll(fields ...*string) {
 	for _, field := range fields {
-		s := (*field)[:min(len(*field), maxField)]
-		*field = strings.Clone(strings.Map(printable, s))
+		*field = sanitize(*field)
 	}
 }
 
