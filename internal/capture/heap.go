@@ -39,7 +39,7 @@ func unmarshalledKind(name string) (string, bool) {
 	isAPI := strings.Contains(pkg, "k8s.io/api/") ||
 		strings.Contains(pkg, "k8s.io/apiextensions-apiserver/pkg/apis/") ||
 		strings.Contains(pkg, "github.com/openshift/api/")
-	return kind, kind != "" && isAPI || kind == "PartialObjectMetadata"
+	return kind, isAPI && kind != ""
 }
 
 func (s stack) inList() bool {

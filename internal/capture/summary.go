@@ -23,38 +23,51 @@ var decoding sync.Mutex
 // capture that is done, and lacks only its ID, time and trigger. Its Data is the
 // profile without labels.
 func Summarize(kind string, data []byte) (model.Capture, error) {
-	capture, _, err := summarize(kind, data)
+	capture := model.Capture{Profile: kind, CachedTypes: []model.CachedType{}}
+	_, err := summarize(&capture, data)
 	return capture, err
 }
 
-// summarize also returns every function's share, from which growth is worked out.
-func summarize(kind string, data []byte) (model.Capture, tally, error) {
+// summarize completes a capture. It returns every function's share, from which growth is worked out.
+func summarize(capture *model.Capture, data []byte) (tally, error) {
+	kind := capture.Profile
 	sampleType, err := sampleTypeOf(kind)
 	if err != nil {
-		return model.Capture{}, nil, err
+		return nil, err
 	}
 	decoding.Lock()
 	defer decoding.Unlock()
 	p, err := decode(data)
 	if err != nil {
-		return model.Capture{}, nil, err
+		return nil, err
 	}
 	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
 	if column < 0 {
-		return model.Capture{}, nil, fmt.Errorf("the answer is not a %s profile", kind)
+		return nil, fmt.Errorf("the answer is not a %s profile", kind)
 	}
+	var packed bytes.Buffer
+	if err := p.Write(&packed); err != nil {
+		return nil, fmt.Errorf("packing the profile: %w", err)
+	}
+	capture.State, capture.Data = model.CaptureDone, packed.Bytes()
+	if kind == model.ProfileCPU {
+		capture.Seconds = time.Duration(p.DurationNanos).Seconds()
+	}
+	return addUp(capture, p.Sample, column), nil
+}
 
-	capture := model.Capture{Profile: kind, State: model.CaptureDone, CachedTypes: []model.CachedType{}}
+// addUp fills in a capture's figures from one column of the samples.
+func addUp(capture *model.Capture, samples []*profile.Sample, column int) tally {
 	functions, types, reconcilers, waiting := tally{}, tally{}, tally{}, groups{}
 	stacks := stackReader{frames: map[*profile.Function]frame{}}
-	for _, sample := range p.Sample {
+	for _, sample := range samples {
 		value := sample.Value[column]
 		if value <= 0 {
 			continue
 		}
 		capture.Total += value
 		s := stacks.read(sample)
-		switch kind {
+		switch capture.Profile {
 		case model.ProfileHeap:
 			functions.add(s.spender(), value)
 			types.add(s.cachedType(), value)
@@ -75,16 +88,7 @@ func summarize(kind string, data []byte) (model.Capture, tally, error) {
 	for _, share := range types.largest(maxShares) {
 		capture.CachedTypes = append(capture.CachedTypes, model.CachedType{Type: share.Name, Bytes: share.Value})
 	}
-	if kind == model.ProfileCPU {
-		capture.Seconds = time.Duration(p.DurationNanos).Seconds()
-	}
-
-	var packed bytes.Buffer
-	if err := p.Write(&packed); err != nil {
-		return model.Capture{}, nil, fmt.Errorf("packing the profile: %w", err)
-	}
-	capture.Data = packed.Bytes()
-	return capture, functions, nil
+	return functions
 }
 
 // sampleTypeOf names the column of a kind of profile that a capture's Total adds up.

@@ -33,6 +33,8 @@ type Capture struct {
 	Error string `json:"error,omitempty"`
 	// Seconds is how long a CPU profile samples.
 	Seconds float64 `json:"duration_seconds,omitempty"`
+	// ForcedGC is set on a heap profile that is up to date. Others show the last collection, which can be minutes old.
+	ForcedGC bool `json:"forced_gc,omitempty"`
 	// Total is bytes in use, nanoseconds or goroutines. So is every Value below.
 	Total int64   `json:"total"`
 	Top   []Share `json:"top,omitempty"`

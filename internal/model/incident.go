@@ -28,7 +28,7 @@ type Incident struct {
 	Culprit  string   `json:"culprit"`
 	Evidence []string `json:"evidence"`
 	ExitCode *int     `json:"exit_code,omitempty"`
-	// Settled is set once, on the record after which the reason does not change.
+	// Settled is set once, on the record to count and announce. Evidence that comes later can still amend it.
 	Settled bool        `json:"-"`
 	Memory  MemorySplit `json:"memory"`
 	// Captures are the IDs of the last ones before it, which are kept as long as it is.
@@ -49,6 +49,8 @@ type MemorySplit struct {
 	PageCacheBytes int64     `json:"page_cache_bytes"`
 	Children       []Holder  `json:"children"`
 	Helpers        []Holder  `json:"helpers"`
+	// OtherBytes is what no process explains: tmpfs files, the kernel's share, processes too brief to see.
+	OtherBytes int64 `json:"other_bytes"`
 }
 
 // A Holder is the processes of one program, and their memory.

@@ -1,0 +1,60 @@
+package capture
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+const (
+	// longestStartUp is the number of readings after which an operator that is never calm gets its baseline anyway.
+	longestStartUp = 30
+	// baselineLifetime renews the baseline before retention takes it.
+	baselineLifetime = 6 * time.Hour
+	// maxBaselineFunctions bounds what is remembered of a baseline.
+	maxBaselineFunctions = 500
+)
+
+// A baseline is the profile that later ones of its kind are compared with.
+type baseline struct {
+	id        string
+	taken     time.Time
+	functions tally
+}
+
+// newBaselineGate paces the retries after a failure, and a crash loop's baselines.
+func newBaselineGate() gate { return gate{cooldown: 15 * time.Second, budget: 20} }
+
+// takeBaseline marks the end of the start-up, and orders a baseline if one is due.
+func (c *Capturer) takeBaseline() (ordered bool) {
+	v := &c.view
+	calm := v.calm() && !v.unserved
+	if v.settled == 0 && (calm || len(v.history) >= longestStartUp) {
+		v.settled = v.latest(ownMemory)
+	}
+	last, exists := c.baselines[model.ProfileHeap]
+	due := v.settled > 0 && !exists || exists && calm && v.now.Sub(last.taken) > baselineLifetime
+	if !c.baselineGate.pass(v.now, due && c.endpoint != nil && !c.cramped()) {
+		return false
+	}
+	c.order(model.TriggerBaseline, planFreshHeap)
+	return true
+}
+
+// compare gives a capture its growth since the baseline, or makes it the baseline.
+func (c *Capturer) compare(capture *model.Capture, functions tally) {
+	if capture.Trigger == model.TriggerBaseline {
+		kept := tally{}
+		for _, share := range functions.largest(maxBaselineFunctions) {
+			kept[share.Name] = share.Value
+		}
+		c.baselines[capture.Profile] = baseline{id: capture.ID, taken: capture.Time, functions: kept}
+		return
+	}
+	if base, ok := c.baselines[capture.Profile]; ok {
+		for name, value := range base.functions {
+			functions[name] -= value
+		}
+		capture.Baseline, capture.Growth = base.id, functions.largest(maxShares)
+	}
+}

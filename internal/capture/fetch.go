@@ -1,0 +1,112 @@
+package capture
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// fetchTimeout is on top of the time that a CPU profile samples for.
+const fetchTimeout = 10 * time.Second
+
+// fetchProfile's errors give the cause in our own words: an answer's text could hold anything.
+func fetchProfile(ctx context.Context, e *collect.Endpoint, capture model.Capture) ([]byte, error) {
+	path := capture.Profile
+	switch {
+	case capture.Profile == model.ProfileCPU:
+		path = fmt.Sprintf("profile?seconds=%.0f", capture.Seconds)
+	case capture.ForcedGC:
+		path += "?gc=1"
+	}
+	timeout := fetchTimeout + time.Duration(capture.Seconds)*time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the endpoint did not answer within %s", timeout))
+	defer cancel()
+
+	body, err := get(ctx, e, path)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	data, err := readBounded(body)
+	if err != nil && !errors.Is(err, errTooLarge) {
+		return nil, explain(ctx, err)
+	}
+	return data, err
+}
+
+// fetchGoroutineCount reads pprof's index, which unlike a profile costs the operator the same for any count.
+func fetchGoroutineCount(ctx context.Context, e *collect.Endpoint) (int, bool) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	body, err := get(ctx, e, "")
+	if err != nil {
+		return 0, false
+	}
+	defer body.Close()
+	// The row is <td>45</td><td><a href='goroutine?debug=1'>, with quotes that depend on Go's version.
+	page := head(body)
+	before, _, found := bytes.Cut(page, []byte("goroutine?debug=1"))
+	before = before[:max(bytes.LastIndex(before, []byte("</td>")), 0)]
+	n, err := strconv.Atoi(string(before[bytes.LastIndexByte(before, '>')+1:]))
+	return n, found && err == nil && n > 0
+}
+
+// head returns as much of the start of a page as can be read.
+func head(r io.Reader) []byte {
+	data, _ := io.ReadAll(io.LimitReader(r, 16<<10))
+	return data
+}
+
+func get(ctx context.Context, e *collect.Endpoint, path string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.URL+"/debug/pprof/"+path, nil)
+	if err != nil {
+		return nil, errors.New("the pprof URL is not valid")
+	}
+	response, err := e.Client.Do(request)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	status := fmt.Sprintf("%d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	switch {
+	case response.StatusCode/100 == 3:
+		return nil, fmt.Errorf("the endpoint redirects (%s), and redirects are not followed", status)
+	case bytes.Contains(head(response.Body), []byte("profiling already in use")):
+		return nil, errors.New("the operator is already being profiled by someone else")
+	}
+	return nil, fmt.Errorf("the endpoint answered %s", status)
+}
+
+func explain(ctx context.Context, err error) error {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return context.Cause(ctx)
+	case ctx.Err() != nil:
+		return errors.New("the profiler stopped")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return errors.New("the endpoint refused the connection")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return errors.New("the connection closed before the profile was complete, as it does when the operator dies")
+	case badCertificate:
+		return errors.New("the endpoint's certificate is not trusted")
+	case isNetwork:
+		return fmt.Errorf("the endpoint cannot be reached: %w", network.Err)
+	}
+	return errors.New("the endpoint's answer is not valid HTTP")
+}

@@ -1,0 +1,165 @@
+package incident
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// The bounds on what one incident holds.
+const (
+	maxUsage           = 180 // seconds
+	maxUsageRows       = 8   // kinds, and tools, in each of them
+	maxProcesses       = 100
+	maxReconciles      = 50
+	maxTasks           = 3 // of each reconcile
+	maxCapturesPerKind = 3
+)
+
+const (
+	// peakLifetime is how long a peak of memory stays the one that explains a death.
+	peakLifetime = 30 * time.Second
+	// nearPeak is the share of a peak at which a newer table is the better evidence.
+	nearPeak = 0.95
+	// dyingTime is how long before a death is noticed its reconciles can be seen to end.
+	dyingTime = 2 * time.Second
+)
+
+// A watch keeps the recent past, from which a scene is cut when something dies.
+type watch struct {
+	usage     []model.Usage
+	container *model.Container
+	table     model.ProcessTable
+	peak      peak
+	inFlight  map[string]attribute.Reconcile
+	captures  captures
+	// since is when the previous operator died.
+	since time.Time
+}
+
+// A peak is the processes at a high of their memory.
+type peak struct {
+	table     model.ProcessTable
+	container *model.Container
+	bytes     int64
+}
+
+func (w *watch) observe(b model.Batch) {
+	if b.Processes != nil {
+		w.table = *b.Processes
+	}
+	for _, r := range b.Reconciles {
+		if _, known := w.inFlight[r.ID]; known || r.Result == attribute.ResultRunning && len(w.inFlight) < 4*maxReconciles {
+			w.inFlight[r.ID] = outline(r)
+		}
+	}
+	for _, id := range b.Withdrawn {
+		delete(w.inFlight, id)
+	}
+	for _, c := range b.Captures {
+		if c.Time.After(w.since) {
+			w.captures = w.captures.with(c)
+		}
+	}
+	if b.Usage != nil {
+		w.tick(*b.Usage)
+	}
+}
+
+func trim(u model.Usage) model.Usage {
+	u.Kinds = largest(u.Kinds, maxUsageRows, func(k attribute.KindUsage) int64 { return k.MemoryBytes })
+	u.Tools = largest(u.Tools, maxUsageRows, func(t attribute.ToolUsage) int64 { return t.MemoryBytes })
+	return u
+}
+
+func (w *watch) tick(u model.Usage) {
+	if len(w.usage) == maxUsage {
+		w.usage = slices.Delete(w.usage, 0, 1)
+	}
+	w.usage = append(w.usage, trim(u))
+
+	maps.DeleteFunc(w.inFlight, func(_ string, r attribute.Reconcile) bool {
+		return r.Result != attribute.ResultRunning && !near(u.Time, r.End, dyingTime)
+	})
+	// A table holds until the next one.
+	w.consider(model.ProcessTable{Time: u.Time, Processes: w.table.Processes}, u.Container)
+}
+
+// consider makes a table the peak if it is as high, or the peak is stale.
+func (w *watch) consider(table model.ProcessTable, container *model.Container) {
+	if !slices.ContainsFunc(table.Processes, func(p attribute.Process) bool { return p.Operator && !p.Zombie && p.MemoryBytes > 0 }) {
+		return // the operator is dying or dead
+	}
+	w.container = cmp.Or(container, w.container)
+	next := peak{table: table, container: w.container}
+	for _, p := range table.Processes {
+		next.bytes += p.MemoryBytes
+	}
+	if !near(table.Time, w.peak.table.Time, peakLifetime) {
+		w.peak = next
+	} else if float64(next.bytes) >= nearPeak*float64(w.peak.bytes) {
+		// Measuring against the true high keeps a slow decline from carrying the peak down with it.
+		next.bytes = max(next.bytes, w.peak.bytes)
+		w.peak = next
+	}
+}
+
+// forgetOperator keeps only the usage, which goes on from one life to the next.
+func (w *watch) forgetOperator(at time.Time) {
+	*w = watch{usage: w.usage, since: at, inFlight: map[string]attribute.Reconcile{}}
+}
+
+func (w *watch) scene(at time.Time) scene {
+	s := scene{at: at, usage: slices.Clone(w.usage), peak: w.peak, captures: w.captures}
+	byStart := func(a, b attribute.Reconcile) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
+	for _, r := range slices.SortedFunc(maps.Values(w.inFlight), byStart) {
+		s.addReconcile(r)
+	}
+	return s
+}
+
+// outline keeps of a reconcile the tasks that are running, or else its last.
+func outline(r attribute.Reconcile) attribute.Reconcile {
+	var tasks []attribute.Task
+	for i, task := range r.Tasks {
+		if task.End.IsZero() && len(tasks) < maxTasks || len(tasks) == 0 && i == len(r.Tasks)-1 {
+			tasks = append(tasks, task)
+		}
+	}
+	r.Tasks, r.Processes = tasks, nil
+	return r
+}
+
+// largest returns the n largest items. It does not change the list, which others share.
+func largest[T any](list []T, n int, size func(T) int64) []T {
+	if len(list) <= n {
+		return list
+	}
+	sorted := slices.SortedStableFunc(slices.Values(list), func(a, b T) int { return cmp.Compare(size(b), size(a)) })
+	return slices.Clone(sorted[:n])
+}
+
+// captures holds the baseline and the last few of each kind of profile, newest first.
+type captures []model.Capture
+
+// with returns a new list, so that scenes can share an old one.
+func (cs captures) with(c model.Capture) captures {
+	if c.State != model.CaptureDone {
+		return cs
+	}
+	c.Data, c.Goroutines = nil, nil
+	type group struct {
+		profile  string
+		baseline bool
+	}
+	counts := map[group]int{}
+	return slices.DeleteFunc(slices.Concat(captures{c}, cs), func(c model.Capture) bool {
+		g := group{c.Profile, c.Trigger == model.TriggerBaseline}
+		counts[g]++
+		return counts[g] > maxCapturesPerKind || g.baseline && counts[g] > 1
+	})
+}
