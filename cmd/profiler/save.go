@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/operator-profiler/operator-profiler/internal/client"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+)
+
+func init() { root.AddCommand(saveCommand()) }
+
+func saveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "save [FILE]",
+		Short: "Write a copy of the recording to standard output",
+		Long: `Write a consistent copy of the running profiler's recording to standard output.
+If no profiler answers, the recording in --data-dir is copied instead.
+Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
+		Example: `  kubectl exec POD -c profiler -- /profiler save > recording.db
+  profiler save --anonymize recording.db > public.db`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	connect := addClientFlags(cmd)
+	anonymize := cmd.Flags().Bool("anonymize", false, "replace the names of namespaces, objects, pods and nodes")
+	dataDir := cmd.Flags().String("data-dir", "", "`folder` to read if no profiler answers (default from PROFILER_DATA_DIR)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, out := cmd.Context(), cmd.OutOrStdout()
+		if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+			return errors.New("a recording is binary: add > recording.db, and leave out the -t of kubectl exec")
+		}
+		if len(args) == 1 {
+			return saveFile(ctx, out, args[0], *anonymize)
+		}
+		err := saveLive(ctx, out, connect(), *anonymize)
+		dir := cmp.Or(*dataDir, os.Getenv("PROFILER_DATA_DIR"))
+		// A --url that was given means that profiler, and not the one in the environment.
+		if !errors.Is(err, client.ErrUnreachable) || dir == "" || *dataDir == "" && cmd.Flags().Changed("url") {
+			return err
+		}
+		if fileErr := saveFile(ctx, out, filepath.Join(dir, store.FileName), *anonymize); fileErr != nil {
+			return fmt.Errorf("%w; and %w", err, fileErr)
+		}
+		cmd.PrintErrf("profiler: %v; saved the recording in %s instead\n", err, dir)
+		return nil
+	}
+	return cmd
+}
+
+func saveLive(ctx context.Context, out io.Writer, c *client.Client, anonymize bool) error {
+	body, err := c.Open(ctx, fmt.Sprintf("recording?anonymize=%t", anonymize))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	const magic = "SQLite format 3"
+	in := bufio.NewReader(body)
+	if start, _ := in.Peek(len(magic)); string(start) != magic {
+		return errors.New("the answer is not a recording: is --url the profiler's dashboard port?")
+	}
+	if _, err := io.Copy(out, in); err != nil {
+		return fmt.Errorf("the copy is incomplete: %w", err)
+	}
+	return nil
+}
+
+func saveFile(ctx context.Context, out io.Writer, path string, anonymize bool) error {
+	recording, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(recording.Copy(ctx, out, anonymize), recording.Close())
+}
