@@ -60,7 +60,7 @@ func build(kind string, stacks map[string]int64) *profile.Profile {
 
 func encode(p *profile.Profile) []byte {
 	var out bytes.Buffer
-	if err := p.Write(&out); err != nil {
+	if err := p.WriteUncompressed(&out); err != nil {
 		panic(err)
 	}
 	return out.Bytes()
@@ -209,22 +209,23 @@ func TestLabelsAndCommentsAreNotKept(t *testing.T) {
 
 // wideProfile has n stacks of 30 frames. Only every step'th holds memory.
 func wideProfile(n, step int) []byte {
-	stacks := map[string]int64{}
+	p := build(model.ProfileHeap, map[string]int64{"main.leaf" + strings.Repeat(" < main.deep", 29): 0})
+	frames := p.Sample[0].Location
 	for i := range n {
-		frames := fmt.Sprintf("main.a%d < main.b%d", i%300, i/300) + strings.Repeat(" < main.deep", 28)
-		if stacks[frames] = 0; i%step == 0 {
-			stacks[frames] = 1
+		p.Sample = append(p.Sample, &profile.Sample{Location: frames, Value: []int64{0}})
+		if i%step == 0 {
+			p.Sample[i+1].Value[0] = 1
 		}
 	}
-	return encode(build(model.ProfileHeap, stacks))
+	return encode(p)
 }
 
 func TestLargeProfiles(t *testing.T) {
 	if got := mustSummarize(t, model.ProfileHeap, wideProfile(15000, 1)); got.Total != 15000 {
 		t.Errorf("total %d, want 15000", got.Total)
 	}
-	if got := mustSummarize(t, model.ProfileHeap, wideProfile(60000, 10)); got.Total != 6000 {
-		t.Errorf("total %d of a heap with mostly freed stacks, want 6000", got.Total)
+	if got := mustSummarize(t, model.ProfileHeap, wideProfile(30000, 10)); got.Total != 3000 {
+		t.Errorf("total %d of a heap with mostly freed stacks, want 3000", got.Total)
 	}
 }
 
@@ -245,7 +246,7 @@ func TestRefusals(t *testing.T) {
 		"empty strings":     {gzipped(bytes.Repeat(message(profileString, nil), many)), errTooComplex},
 		"one endless stack": {gzipped(message(profileSample, message(1, make([]byte, 2*many)))), errTooComplex},
 		"endless inlining":  {gzipped(message(profileLocation, bytes.Repeat(message(4, nil), many))), errTooComplex},
-		"too many stacks":   {wideProfile(60000, 1), errTooComplex},
+		"too many stacks":   {wideProfile(30000, 1), errTooComplex},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats

@@ -91,16 +91,6 @@ func (p *pod) start(processes ...attribute.Process) {
 	p.signal(p.now, model.SignalOperatorStarted)
 }
 
-func (p *pod) exit() {
-	p.died, p.processes = p.now, nil
-	p.Exited(p.now, nil)
-}
-
-// termination is the last exit as kubelet tells it.
-func (p *pod) termination(code int, reason string) collect.Termination {
-	return collect.Termination{ExitCode: code, Reason: reason, Started: p.born.Truncate(time.Second), Finished: p.died.Truncate(time.Second)}
-}
-
 // play follows a script such as "kill exit 1s 137:OOMKilled start".
 func (p *pod) play(script string) {
 	var status collect.Termination
@@ -108,12 +98,14 @@ func (p *pod) play(script string) {
 		switch step {
 		case "kill":
 			p.OOMKill(p.now, 1)
-		case "exit":
-			p.exit()
-			status = p.termination(0, "")
-		case "unseen-exit":
-			p.died = p.now
-			status = p.termination(0, "")
+		case "exit", "unseen-exit":
+			if p.processes != nil || p.died.IsZero() {
+				p.died, p.processes = p.now, nil
+				status = collect.Termination{Started: p.born.Truncate(time.Second), Finished: p.now.Truncate(time.Second)}
+			}
+			if step == "exit" {
+				p.Exited(p.now, nil)
+			}
 		case "start":
 			p.start(operator(30)...)
 		case "lease":
