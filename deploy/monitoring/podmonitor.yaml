@@ -1,0 +1,21 @@
+# Scrapes every pod that "profiler inject" has changed, in any namespace.
+# Add whatever label your Prometheus selects PodMonitors by; see docs/alerts.md.
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: operator-profiler
+  labels:
+    app.kubernetes.io/name: operator-profiler
+spec:
+  namespaceSelector:
+    any: true
+  selector:
+    matchLabels:
+      operator-profiler.io/enabled: "true"
+  podMetricsEndpoints:
+    - port: profiler
+      relabelings:
+        # The alerts know the sidecars by this job.
+        - action: replace
+          targetLabel: job
+          replacement: operator-profiler
