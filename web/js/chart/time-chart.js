@@ -21,6 +21,7 @@ import { tooltipTable } from "./tooltip.js";
  * @property {Unit} unit
  * @property {Span[]} intervals Oldest first.
  * @property {Series[]} [areas] Stacked, from the bottom.
+ * @property {Series} [backdrop] A pale area behind the stack, for a figure that the stack is a part of.
  * @property {Series[]} [lines]
  * @property {number[]} [limits] The limit in each interval; NaN for none.
  * @property {Mark[]} [marks]
@@ -34,10 +35,14 @@ const farthestLimit = 6;
 
 /** @param {Chart} chart */
 export function timeChart(chart) {
-  const { span, unit, intervals, areas = [], lines = [], limits = [], selected, short } = chart;
+  const { span, unit, intervals, areas = [], lines = [], limits = [], backdrop, selected, short } = chart;
   const marks = chart.marks?.filter(({ time }) => time >= span.from && time <= span.to + 1000);
   const levels = stack(intervals, areas);
-  const highest = largest([...levels[areas.length], ...lines.flatMap((line) => line.values)]);
+  const highest = largest([
+    ...levels[areas.length],
+    ...(backdrop?.values ?? []),
+    ...lines.flatMap((line) => line.values),
+  ]);
   const limit = limits.findLast((value) => value > 0) ?? 0;
   const limitShown = limit > 0 && limit <= highest * farthestLimit;
   const reach = Math.max(highest, limitShown ? largest(limits) : 0);
@@ -50,6 +55,8 @@ export function timeChart(chart) {
   const drawing = h(
     "svg.layer",
     { viewBox: `0 0 ${box} ${box}`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    backdrop &&
+      h("path.area", { d: bandPath(span, top, intervals, levels[0], backdrop.values), style: paint(backdrop.colour) }),
     areas.map(({ colour }, i) =>
       h("path.area", { d: bandPath(span, top, intervals, levels[i], levels[i + 1]), style: paint(colour) }),
     ),
@@ -81,6 +88,7 @@ export function timeChart(chart) {
       "ul.legend",
       {},
       areas.map(({ name, colour }) => h("li", {}, swatch(colour), name)),
+      backdrop && h("li", {}, swatch(backdrop.colour), backdrop.name),
       lines.map(({ name, colour }) => h("li", {}, swatch(colour, "line"), name)),
       limit > 0 &&
         h(
@@ -116,7 +124,7 @@ export function largest(values) {
  * @param {Chart} chart
  * @param {number} time
  */
-function valuesAt({ unit, intervals, areas = [], lines = [], limits = [] }, time) {
+function valuesAt({ unit, intervals, areas = [], lines = [], limits = [], backdrop }, time) {
   const i = intervals.findIndex(({ to }) => to >= time);
   if (i < 0 || intervals[i].from - time > 1000) return tooltipTable(moment(time), [["Not recorded", ""]]);
 
@@ -129,6 +137,7 @@ function valuesAt({ unit, intervals, areas = [], lines = [], limits = [] }, time
     const total = areas.reduce((sum, { values }) => sum + (values[i] || 0), 0);
     rows.push([h("strong", {}, "Total"), h("strong", {}, unit.format(total))]);
   }
+  if (backdrop) rows.push([[swatch(backdrop.colour), backdrop.name], unit.format(backdrop.values[i])]);
   for (const { name, colour, values } of lines) {
     if (!Number.isNaN(values[i])) rows.push([[swatch(colour, "line"), name], unit.format(values[i])]);
   }

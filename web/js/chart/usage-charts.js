@@ -12,7 +12,7 @@ import { layersOf, usageIntervals } from "./usage-series.js";
 /** @typedef {Omit<Chart, "label" | "unit" | "intervals"> & { split?: Split }} Options */
 
 /** How many intervals to ask for: about one for every two or three pixels. */
-export const chartPoints = 300;
+export const chartPoints = 200;
 
 /**
  * @param {Usage[]} usage
@@ -63,7 +63,7 @@ export function cpuCard(usage, { split = "account", marks, ...options }) {
       unit: units.cores,
       intervals: usageIntervals(usage),
       areas: areasOf(usage, split, "cpu_seconds"),
-      lines: merged ? [{ name: "Busiest second", colour: "outline", values: peaks }] : [],
+      backdrop: merged ? { name: "Busiest second", colour: "pale", values: peaks } : undefined,
       limits: usage.map((u) => u.container?.cpu_limit_cores || NaN),
       marks: marks?.filter(({ profile }) => !profile || profile === "cpu"),
     }),
@@ -75,7 +75,6 @@ export function cpuCard(usage, { split = "account", marks, ...options }) {
  * @param {Options} options
  */
 export function memoryCard(usage, { split = "account", marks, ...options }) {
-  const container = usage.map((u) => u.container?.memory_bytes ?? NaN);
   const used = usage.map((u) => u.container?.memory_bytes ?? allAccounts(u.memory_bytes));
   const limits = usage.map((u) => u.container?.memory_limit_bytes || NaN);
   const peak = largest(used);
@@ -88,7 +87,7 @@ export function memoryCard(usage, { split = "account", marks, ...options }) {
       unit: units.bytes,
       intervals: usageIntervals(usage),
       areas: areasOf(usage, split, "memory_bytes"),
-      lines: largest(container) ? [{ name: "Container", colour: "outline", values: container }] : [],
+      backdrop: usage.some((u) => u.container) ? { name: "Whole container", colour: "pale", values: used } : undefined,
       limits,
       marks: marks?.filter(({ profile }) => profile !== "cpu"),
     }),

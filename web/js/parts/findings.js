@@ -1,5 +1,5 @@
 import { h } from "../dom.js";
-import { capitalize, moment } from "../format.js";
+import { capitalize, clock, moment } from "../format.js";
 import { hrefForAPI, hrefTo, recordPath } from "../route.js";
 import { badge, bullets, link, prose } from "./text.js";
 /** @import { Finding, Incident } from "../types.js" */
@@ -33,17 +33,17 @@ export function findingEntry(finding, { brief = false } = {}) {
       !brief && grounds,
       remedy && h("p", {}, h("strong", {}, "What to do: "), prose(remedy)),
       h(
-        "p.entry-links",
+        "div.entry-links",
         {},
         finding.links?.map(({ title, path }) => link(hrefForAPI(path), capitalize(title))),
-        h(
-          "span.muted",
-          {},
-          `${finding.code} · `,
-          cleared ? `${moment(raised)} to ${moment(cleared)}` : `since ${moment(raised)}`,
-        ),
+        brief && h("details", {}, h("summary", {}, "Evidence"), grounds),
       ),
-      brief && h("details", {}, h("summary", {}, "Evidence"), grounds),
+    ),
+    h(
+      "div.entry-when",
+      {},
+      h("div", {}, cleared ? `${moment(raised)} to ${clock(cleared)}` : `since ${moment(raised)}`),
+      finding.code,
     ),
   );
 }
@@ -86,12 +86,8 @@ export function incidentEntry(incident) {
       "div.entry-text",
       {},
       h("h3", {}, prose(capitalize(incident.summary))),
-      h(
-        "p.entry-links",
-        {},
-        link(incidentHref(incident), "Read the post-mortem"),
-        h("span.muted", {}, `at ${moment(incident.time)}`),
-      ),
+      h("div.entry-links", {}, link(incidentHref(incident), "Read the post-mortem")),
     ),
+    h("div.entry-when", {}, moment(incident.time)),
   );
 }

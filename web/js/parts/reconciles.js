@@ -43,7 +43,11 @@ export function reconcileTable(reconciles, now, subject = [{ title: "Object", ty
     [
       { title: "Started", cell: (r) => link(reconcileHref(r.id), moment(r.start)) },
       ...subject,
-      { title: "Result", cell: resultBadge },
+      // Only what is out of the ordinary gets a badge.
+      {
+        title: "Result",
+        cell: (r) => (r.result === "success" ? h("span.muted.unbadged", {}, "Success") : resultBadge(r)),
+      },
       { title: "Duration", type: "figure", cell: (r) => duration(elapsed(r, now)) },
       {
         title: "CPU time",

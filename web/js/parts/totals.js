@@ -51,5 +51,5 @@ export function taskLink({ name, kind }) {
 export function taskName({ name, role, module, path }) {
   const file = path?.split("/").slice(-2).join("/");
   const origin = [role, module, file].filter(Boolean).join(" · ");
-  return [h("div.clip", { title: name }, name), origin && h("div.clip.muted.small", { title: path }, origin)];
+  return [h("div.clip", { title: name }, name), origin && h("div.origin.muted.small", { title: path }, origin)];
 }

@@ -12,8 +12,12 @@ export function identity({ pod, operator, mode }) {
   return h(
     "div.identity",
     {},
-    h("strong.clip", { title: name }, name),
-    h("span.clip.muted", { title: source }, source),
+    h(
+      "div.identity-names",
+      {},
+      h("h2.clip", { title: name }, name),
+      h("p.clip.muted.small", { title: source }, source),
+    ),
     operator?.leader === true && badge("Leader", "good"),
     operator?.leader === false && badge("Standby", "warning"),
     pod?.name && operator?.leader === undefined && badge("No leader election seen"),

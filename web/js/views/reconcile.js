@@ -45,7 +45,8 @@ export async function reconcileView({ get, id, now, status }) {
     ],
     body: [
       summary(reconcile, now),
-      tasks.length > 0 && card({ title: "Tasks", note: "the costliest is in bold colour" }, taskWaterfall(tasks, span)),
+      tasks.length > 0 &&
+        card({ title: "Tasks", note: "the one that used the most CPU stands out" }, taskWaterfall(tasks, span)),
       processes.length > 0 &&
         card(
           { title: "Processes", note: "those that lived long enough to be seen" },
