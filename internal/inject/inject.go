@@ -30,12 +30,16 @@ func Add(input []byte, opts Options) (Result, error) {
 	}
 	for _, w := range workloads {
 		b.warnOfManager(w)
+		previous := w.sidecar()
 		if err := w.removeSidecar(); err != nil {
 			return Result{}, err
 		}
 		companions, err := b.addSidecar(w, opts)
 		if err != nil {
 			return Result{}, err
+		}
+		if previous != nil && !previous.Equal(w.sidecar()) {
+			b.note(w, "replaced the sidecar that it had; options that were given then and not now no longer apply")
 		}
 		if err := b.setCompanions(w, companions); err != nil {
 			return Result{}, err

@@ -90,7 +90,8 @@ func TestSamples(t *testing.T) {
 			expect(t, "removed", original, removed)
 
 			plain := Options{Image: "other", Namespace: opts.Namespace, ServiceAccount: opts.ServiceAccount}
-			changed, _ := run(t, Add, injected, plain)
+			changed, notes := run(t, Add, injected, plain)
+			expectIn(t, notes, "replaced the sidecar")
 			fresh, _ := run(t, Add, original, plain)
 			if !slices.EqualFunc(documents(t, fresh), documents(t, changed), (*manifest.Node).Equal) {
 				t.Errorf("injecting with other options leaves traces of the first:\n%s", cmp.Diff(fresh, changed))

@@ -110,8 +110,11 @@ func (f *File) explain(err error) error {
 		return again != nil && cause(again) == cause(err)
 	})
 	line = max(line, 1)
-	if strings.Contains(f.text[lines[line-1]:lines[line]], "{{") {
+	switch text := f.text[lines[line-1]:lines[line]]; {
+	case strings.Contains(text, "{{"):
 		return errTemplate(line)
+	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
+		return fmt.Errorf("line %d: broken YAML: it is indented with a tab", line)
 	}
 	return fmt.Errorf("line %d: broken YAML: %s", line, cause(err))
 }

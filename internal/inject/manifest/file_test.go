@@ -154,7 +154,7 @@ func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a: 1\n---\nb:\n  c: 1\n  d: 2\n e: hunter2\n": "line 6: broken YAML: did not find expected key",
-		"a:\n\tb: hunter2\n":                           "line 2: broken YAML: found character that cannot start any token",
+		"a:\n\tb: hunter2\n":                           "line 2: broken YAML: it is indented with a tab",
 		"a: 1\npassword: *hunter2\n":                   "line 2: broken YAML: unknown anchor referenced",
 		"a: 1\nb: 'hunter2\nc: 3\n":                    "line 2: broken YAML: found unexpected end of stream",
 		"a: 1\nb: \xffhunter2\n":                       "line 2: broken YAML: invalid leading UTF-8 octet",

@@ -72,6 +72,9 @@ func scalar(n *Node) string {
 	if n.plain {
 		return n.value
 	}
+	if strings.Contains(n.value, `"`) && !strings.ContainsFunc(n.value, func(r rune) bool { return r == '\'' || !unicode.IsPrint(r) }) {
+		return "'" + n.value + "'"
+	}
 	return strconv.Quote(n.value) // YAML has all of Go's escapes
 }
 

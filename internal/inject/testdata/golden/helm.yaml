@@ -27,7 +27,7 @@ spec:
     metadata:
       annotations:
         operator-profiler.io/config-hash: 1cb09a67d87dce49
-        operator-profiler.io/undo: "{\"was\":{\"spec.template.metadata.annotations\":\"\\n        {}\",\"spec.template.spec.initContainers\":\"\",\"spec.template.spec.shareProcessNamespace\":\"false\",\"spec.template.spec.volumes\":\"[]\"},\"added\":{\"spec.template.spec.securityContext.fsGroup\":\"1001\"},\"pullSecrets\":[\"vendor\",\"ours\"]}"
+        operator-profiler.io/undo: '{"was":{"spec.template.metadata.annotations":"\n        {}","spec.template.spec.initContainers":"","spec.template.spec.shareProcessNamespace":"false","spec.template.spec.volumes":"[]"},"added":{"spec.template.spec.securityContext.fsGroup":"1001"},"pullSecrets":["vendor","ours"]}'
       labels:
         app: widgets
         operator-profiler.io/enabled: "true"

@@ -75,7 +75,7 @@ spec:
           labels:
             operator-profiler.io/enabled: "true"
           annotations:
-            operator-profiler.io/undo: "{\"was\":{\"spec\":\"{}\"},\"added\":{\"spec.deploymentTemplate.spec.selector\":\"{}\",\"spec.deploymentTemplate.spec.template.spec.containers\":\"[{name: package-runtime}]\",\"spec.serviceAccountTemplate.metadata.name\":\"provider-aws\"}}"
+            operator-profiler.io/undo: '{"was":{"spec":"{}"},"added":{"spec.deploymentTemplate.spec.selector":"{}","spec.deploymentTemplate.spec.template.spec.containers":"[{name: package-runtime}]","spec.serviceAccountTemplate.metadata.name":"provider-aws"}}'
   serviceAccountTemplate:
     metadata:
       name: provider-aws

@@ -1,0 +1,5 @@
+image: ""
+act: ""
+podAnnotations: {}
+initContainers: []
+volumes: []
