@@ -2,6 +2,8 @@ module github.com/operator-profiler/operator-profiler
 
 go 1.26.0
 
+ignore ./node_modules
+
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63

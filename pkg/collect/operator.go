@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -47,11 +48,11 @@ func (s *Sampler) chooseOperator(now time.Time) {
 // wrapped returns the process that e only exists to run, if any.
 func (s *Sampler) wrapped(e *entry, now time.Time) *entry {
 	launcher, script := slices.Contains(launchers, e.Comm), isScript(e)
-	unknown := !launcher && !script
-	if unknown && (s.scope.cgroup == "" || now.Sub(e.firstSeen) > wrapperWindow) {
+	if !launcher && !script && (s.scope.cgroup == "" || now.Sub(e.firstSeen) > wrapperWindow || serves(e.PID)) {
 		return nil
 	}
-	var only *entry
+	var first *entry
+	lasting := 0
 	for _, child := range s.entries {
 		if child.PPID != e.PID || child.State == 'Z' || child.Forked || slices.Contains(chores, child.Comm) {
 			continue
@@ -59,22 +60,20 @@ func (s *Sampler) wrapped(e *entry, now time.Time) *entry {
 		if launcher {
 			return child
 		}
-		if now.Sub(child.Start) < scriptStep {
-			continue
-		}
-		if script && serves(child.PID) {
+		age := now.Sub(child.Start)
+		// An operator talks to the API server, and a wrapper that we have no name for talks to nobody.
+		if (script && age > scriptStep/5 || age > scriptStep) && child.lastActive.Equal(now) && serves(child.PID) {
 			return child
 		}
-		if only != nil {
-			return nil
+		if age > scriptStep {
+			first, lasting = cmp.Or(first, child), lasting+1
 		}
-		only = child
 	}
-	// An operator talks to the API server; a wrapper that we have no name for talks to nobody.
-	if only != nil && unknown && (!serves(only.PID) || CountSockets(e.PID) > 0) {
-		return nil
+	// Failing that: the one thing that a script started with, or starts again.
+	if script && lasting == 1 && (first.Start.Sub(e.Start) < scriptStep || first.Comm == s.scope.lastOperator) {
+		return first
 	}
-	return only
+	return nil
 }
 
 // isScript also looks at argv[0], since a "#!" line gives a shell its script's name.
@@ -87,6 +86,9 @@ func serves(pid int) bool { return CountSockets(pid) > 0 }
 func (s *Sampler) setOperator(e *entry) {
 	if e == s.operator {
 		return
+	}
+	if e != nil && e != s.root {
+		s.scope.lastOperator = e.Comm
 	}
 	s.memory.close()
 	s.operator, s.memory = e, nil

@@ -16,6 +16,8 @@ type scope struct {
 	container string
 	// command is a tree's first command line, by which a restart is recognised.
 	command []string
+	// lastOperator is the name of the last one that was found below a wrapper.
+	lastOperator string
 	// stacks holds the stack addresses of members that have just gone. A daemon
 	// that forked twice between two peeks is known as one of ours by that address.
 	stacks map[uint64]time.Time
