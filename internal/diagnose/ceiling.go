@@ -1,0 +1,70 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// A ceiling is all that the operator can have of a resource: its container's
+// limit, or else what the node has. The amount is zero where neither is known.
+type ceiling struct {
+	amount  float64
+	isLimit bool
+	// text is the amount with its unit.
+	text string
+}
+
+func (c ceiling) String() string {
+	if c.isLimit {
+		return "the limit of " + c.text
+	}
+	return "the node's " + c.text
+}
+
+// share is the part of the ceiling that a quantity takes.
+func (c ceiling) share(quantity float64) float64 { return ratio(quantity, c.amount) }
+
+// container is the newest reading of the operator's cgroup. Just after a
+// restart, only the incident has one.
+func (w *window) container() model.Container {
+	usages := [][]model.Usage{w.detail.usage}
+	for _, i := range w.incidents {
+		usages = append(usages, i.Usage)
+	}
+	for _, usage := range usages {
+		if read := filter(usage, func(u model.Usage) bool { return u.Container != nil }); len(read) > 0 {
+			return *read[len(read)-1].Container
+		}
+	}
+	return model.Container{}
+}
+
+func (w *window) cpuCeiling() ceiling {
+	c := ceiling{amount: float64(w.status.Node.CPUs)}
+	if limit := w.container().CPULimitCores; limit > 0 && (c.amount == 0 || limit <= c.amount) {
+		c = ceiling{amount: limit, isLimit: true}
+	}
+	c.text = human.Count(c.amount, "core")
+	return c
+}
+
+func (w *window) memoryCeiling() ceiling {
+	c := ceiling{amount: float64(w.status.Node.MemoryBytes)}
+	if limit := w.container().MemoryLimitBytes; limit > 0 {
+		c = ceiling{amount: float64(limit), isLimit: true}
+	}
+	c.text = human.Bytes(c.amount)
+	return c
+}
+
+// roomyFill is how full a container is with the concurrency or the limit that a remedy gives.
+const roomyFill = 0.6
+
+// limitFor is a memory limit, as a manifest has it, under which a peak fits with room to spare.
+func limitFor(peak float64) string {
+	const step = 32
+	return fmt.Sprintf("%.0fMi", math.Ceil(peak/roomyFill/mib/step)*step)
+}

@@ -1,0 +1,166 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	saturationSpan = 30 * time.Second
+	// The CPU is full at this share of a limit, or of the node, where others take their part.
+	fullLimit, fullNode = 0.85, 0.7
+	// A quota that runs out in this share of its periods is full too.
+	fullThrottled = 0.5
+	// leaseThrottled is the share that makes the quota a likely cause of a lost lease.
+	leaseThrottled = 0.25
+	// crowded is the number of reconciles for each core at which they slow each other down.
+	crowded = 1.4
+)
+
+// cpuSaturation finds more concurrent reconciles than the CPU can serve.
+func cpuSaturation(w *window) []model.Finding {
+	h := w.recent(saturationSpan)
+	if lost, ok := w.incident(model.ReasonLeaderLost); ok {
+		before := history{usage: lost.Usage}.since(lost.Time.Add(-saturationSpan))
+		if before.throttled() >= leaseThrottled {
+			d := describeSaturation(w, before, lost.Time)
+			d.Summary = "The leader lease was lost while the CPU quota held the operator back. " + d.Summary
+			d.blame(lost)
+			d.remedy("A longer --leader-elect-renew-deadline (RenewDeadline) and --leader-elect-lease-duration ride out what throttling is left.")
+			return d.done()
+		}
+	}
+	if h.seconds() < (w.patience(saturationSpan)-time.Second).Seconds() || !w.cpuFull(h) {
+		return nil
+	}
+	// One child at a time may use all it is given. The Go process has a single
+	// quota for its workers, its caches and its lease, so there a queue is enough.
+	controllers := h.controllers()
+	tooMany := w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuCeiling().amount))
+	starved := h.rate(operatorCPU) > h.rate(allCPU)/2 && h.throttled() >= fullThrottled &&
+		(len(controllers) == 0 || sum(controllers, func(c controller) int { return c.minDepth }) > 0)
+	if !tooMany && !starved {
+		return nil
+	}
+	return describeSaturation(w, h, w.at).done()
+}
+
+func (w *window) cpuFull(h history) bool {
+	cpu, full := w.cpuCeiling(), fullNode
+	if cpu.isLimit {
+		full = fullLimit
+	}
+	return w.reaches(codeCPUSaturation, cpu.share(h.rate(allCPU)), full) || w.reaches(codeCPUSaturation, h.throttled(), fullThrottled)
+}
+
+// concurrency is the average number of reconciles at work, by the ledger or by the operator's metrics.
+func concurrency(h history) float64 {
+	return max(h.mean(func(u model.Usage) float64 { return float64(u.InFlight) }), sum(h.controllers(), busyWorkers))
+}
+
+func describeSaturation(w *window, h history, end time.Time) *draft {
+	cpu, running := w.cpuCeiling(), concurrency(h)
+	used, own := h.rate(allCPU), h.rate(operatorCPU)
+	d := newDraft(model.SeverityWarning, theOperator)
+	d.evidence("Over %s it used %s of %s.", human.Seconds(h.seconds()), human.Count(used, "core"), cpu)
+	if h.throttled() > 0 {
+		d.evidence("The quota ran out in %s of its periods.", human.Percent(h.throttled()))
+	}
+
+	user := fmt.Sprintf("child processes use %s of it, the operator's own process %s", human.Percent(1-ratio(own, used)), human.Percent(ratio(own, used)))
+	if own > used/2 {
+		user = fmt.Sprintf("the operator's own process uses %s of it", human.Percent(ratio(own, used)))
+		blameReconciler(w, d, end)
+	} else {
+		blameKinds(d, h)
+	}
+	for _, c := range filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }) {
+		d.evidence("Controller %s has %d of %d workers busy, and %d queued.", c.Name, c.ActiveWorkers, c.MaxWorkers, c.QueueDepth)
+	}
+
+	kinds, fit := busyKinds(h), max(1, int(cpu.amount))
+	cores := max(math.Ceil(running), math.Ceil(2*cpu.amount))
+	if running >= crowded {
+		cores = math.Ceil(running)
+		d.summary("%s run at once against %s, which is full: %s.", human.Count(running, "reconcile"), cpu, user)
+		d.remedy("Set %s.", w.workersFor(fit, kinds))
+	} else {
+		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
+	}
+	if running == 0 {
+		d.Suspected = true
+		d.unseen("Neither its log nor its metrics tell how many reconciles run at once.")
+	}
+	if cpu.isLimit {
+		d.remedy("With resources.limits.cpu: %.0f the present load would fit.", cores)
+	} else {
+		d.remedy("The present load would need a node with %s to spare.", human.Count(cores, "core"))
+	}
+	if kinds > fit {
+		d.remedy("Even one worker for each kind needs %s.", human.Count(kinds, "core"))
+	}
+	d.linkSpan("CPU by account", "usage", end.Add(-detailSpan), end)
+	return d
+}
+
+// blameKinds names the kinds whose children use the CPU, or else their tool.
+func blameKinds(d *draft, h history) {
+	var kinds, tools []cpuShare
+	for _, u := range h.usage {
+		kinds = append(kinds, each(u.Kinds, func(k attribute.KindUsage) cpuShare { return cpuShare{kindName(k.Kind), k.CPUSeconds} })...)
+		tools = append(tools, each(u.Tools, func(t attribute.ToolUsage) cpuShare { return cpuShare{t.Tool, t.CPUSeconds} })...)
+	}
+	kinds, tools = mainShares(kinds), mainShares(tools)
+	name := func(s cpuShare) string { return s.name }
+	cores := func(s cpuShare) string { return s.name + " " + human.Number(ratio(s.seconds, h.seconds())) }
+	d.Culprit = "child processes"
+	if len(tools) > 0 {
+		d.Culprit = tools[0].name
+		d.evidence("Cores by tool: %s.", human.List(each(tools, cores), 4))
+	}
+	if len(kinds) > 0 {
+		d.Culprit = human.List(each(kinds, name), 3) + " reconciles"
+		d.evidence("Cores by kind: %s.", human.List(each(kinds, cores), 5))
+		d.link("The costliest tasks", "tasks", "kind", kinds[0].name)
+	}
+}
+
+type cpuShare struct {
+	name    string
+	seconds float64
+}
+
+// mainShares adds shares up by name, and returns those above a twentieth, largest first.
+func mainShares(shares []cpuShare) []cpuShare {
+	seconds := func(s cpuShare) float64 { return s.seconds }
+	total := sum(shares, seconds)
+	byName := each(groupBy(shares, func(s cpuShare) string { return s.name }), func(same []cpuShare) cpuShare {
+		return cpuShare{same[0].name, sum(same, seconds)}
+	})
+	return descending(filter(byName, func(s cpuShare) bool { return s.seconds > total/20 }), seconds)
+}
+
+// blameReconciler names the code that uses the Go process's CPU.
+func blameReconciler(w *window, d *draft, end time.Time) {
+	profile, ok := first(takenSince(w.cpus, end.Add(-trendSpan)), func(c model.Capture) bool { return len(c.Top) > 0 })
+	if !ok {
+		d.Suspected = true
+		w.wantProfile(d, "CPU", "which reconciler and function use it")
+		return
+	}
+	top := profile.Top[0]
+	d.Culprit = top.Name
+	d.evidence("In the CPU profile, %s takes %s.", top.Name, human.Percent(ratio(top.Value, profile.Total)))
+	if r, ok := largest(profile.Reconcilers, shareValue); ok && r.Value > profile.Total/3 {
+		d.Culprit = r.Name
+		d.evidence("%s of the profile is inside %s.", human.Percent(ratio(r.Value, profile.Total)), r.Name)
+	}
+	d.linkCapture(profile)
+}
+
+func shareValue(s model.Share) int64 { return s.Value }

@@ -1,0 +1,84 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	minTaskRuns = 3
+	// A task dominates with this share of its kind's CPU, or of its time.
+	dominantCPU, dominantWall = 0.5, 0.7
+	// It must also cost this many seconds a run, since something dominates every
+	// cheap reconcile. Ansible's start-up takes one or two at best.
+	costlyCPU, costlyStartup, costlyWall = 1.5, 3.0, 20.0
+)
+
+// expensiveTask finds the task that dominates a kind's reconciles.
+func expensiveTask(w *window) []model.Finding {
+	var found []model.Finding
+	for _, t := range descending(w.tasks, func(t model.TaskTotal) float64 { return t.CPUSeconds }) {
+		kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == t.Group && k.Kind == t.Kind })
+		if !ok || t.Runs < minTaskRuns {
+			continue
+		}
+		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), costlyCPU
+		if t.Name == attribute.StartupTask {
+			costly = costlyStartup
+		}
+		cpuShare, wallShare := ratio(t.CPUSeconds, kind.CPUSeconds), ratio(t.WallSeconds, kind.WallSeconds)
+		burns := w.reaches(codeExpensiveTask, cpuShare, dominantCPU) && w.reaches(codeExpensiveTask, cpu, costly)
+		// Terraform's time is the cloud's, and a run that is starved of CPU is slow in every task.
+		waits := t.Module != "terraform" && w.reaches(codeExpensiveTask, wallShare, dominantWall) &&
+			w.reaches(codeExpensiveTask, wall, costlyWall) && !w.cpuFull(w.detail)
+		if !burns && !waits {
+			continue
+		}
+
+		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, kindName(t.Kind)))
+		cores := ratio(t.CPUSeconds, w.watched(totalsSpan).Seconds())
+		if burns {
+			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), kindName(t.Kind), human.Seconds(cpu))
+		} else {
+			d.summary("%q takes %s of the time of %s reconciles: %s a run.", t.Name, human.Percent(min(1, wallShare)), kindName(t.Kind), human.Seconds(wall))
+		}
+		d.evidence("%s in %s, each with %s of CPU in %s, and up to %s of memory.", human.Count(t.Runs, "run"),
+			human.Duration(w.watched(totalsSpan)), human.Seconds(cpu), human.Seconds(wall), human.Bytes(t.PeakMemoryBytes))
+		if t.Path != "" {
+			d.evidence("It is defined at %s, and calls %s.", t.Path, t.Module)
+		}
+		d.remedy("%s", taskAdvice(t))
+		if burns {
+			d.remedy("That would save up to %s.", human.Count(cores, "core"))
+		} else {
+			d.remedy("That would free a worker for %s in every run.", human.Seconds(wall))
+		}
+		if cores >= 0.5 || w.cpuCeiling().share(cores) >= 0.25 {
+			d.Severity = model.SeverityWarning
+		}
+		d.link("The kind's tasks", "tasks", "kind", t.Kind, "from", stamp(w.at.Add(-totalsSpan)), "to", stamp(w.at))
+		found = append(found, d.Finding)
+	}
+	return found
+}
+
+func taskAdvice(t model.TaskTotal) string {
+	switch {
+	case t.Name == attribute.StartupTask:
+		return "Ansible spends this before the first task: set ANSIBLE_GATHERING=explicit, remove unused collections and roles " +
+			"from the image, and run less often (reconcilePeriod in watches.yaml)."
+	case t.Module == "terraform" && t.Name == "init":
+		return "Keep plugins between runs with TF_PLUGIN_CACHE_DIR or a filesystem mirror."
+	case t.Module == "terraform":
+		return "Run it less often with a longer --poll, or use a provider release that shares one plugin (--provider-ttl) or runs no CLI."
+	case t.Module == "gather_facts" || t.Name == "Gathering Facts":
+		return "Set gather_facts: false in the playbook, or ANSIBLE_GATHERING=explicit."
+	case t.Path != "" || t.Role != "":
+		return "Skip it with when: if its inputs have not changed, and replace a loop by one call that takes the whole list."
+	default:
+		return "Skip it when the object's metadata.generation has not changed, or keep its result between reconciles."
+	}
+}

@@ -1,0 +1,135 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+const (
+	// warmUp is the part of an operator's life in which everything grows.
+	warmUp = 10 * time.Second
+	// minGrowthSpan is the shortest rise that counts as a leak.
+	minGrowthSpan = 45 * time.Second
+	quarters      = 4
+)
+
+// A reading is a level at one moment.
+type reading struct {
+	time  time.Time
+	value float64
+}
+
+// A gauge picks one level's readings out of a history.
+type gauge func(history) []reading
+
+func usageGauge(level func(model.Usage) float64) gauge {
+	return func(h history) []reading {
+		return each(h.usage, func(u model.Usage) reading { return reading{u.Time, level(u)} })
+	}
+}
+
+// A growth is a steady rise that is still going on.
+type growth struct {
+	from, to reading
+	// history is the part of the record that shows it.
+	history history
+}
+
+func (g growth) rise() float64       { return g.to.value - g.from.value }
+func (g growth) span() time.Duration { return g.to.time.Sub(g.from.time) }
+func (g growth) perSecond() float64  { return ratio(g.rise(), g.span().Seconds()) }
+
+// growth looks for a steady rise of at least an amount, and of a share of where
+// it began. It tries ever longer spans: a fast leak shows in a minute, a slow one in hours.
+func (w *window) growth(code string, read gauge, amount, share float64) (growth, bool) {
+	for _, look := range []struct {
+		history history
+		span    time.Duration
+	}{
+		{w.detail, 65 * time.Second}, {w.detail, detailSpan}, {w.trend, trendSpan}, {w.long, time.Hour}, {w.long, longSpan},
+	} {
+		h := look.history.since(w.at.Add(-look.span)).since(w.born.Add(min(warmUp, w.patience(2*warmUp)/2)))
+		readings := filter(read(h), func(r reading) bool { return r.value > 0 })
+		if len(readings) < quarters {
+			continue
+		}
+		g := growth{readings[0], readings[len(readings)-1], h}
+		if g.span() >= w.patience(minGrowthSpan)-time.Second && w.reaches(code, g.rise(), max(amount, share*g.from.value)) && steady(readings) {
+			return g, true
+		}
+	}
+	return growth{}, false
+}
+
+// steady reports whether the lowest level rose from each quarter to the next,
+// and on to the end. A step, a burst and a sawtooth all fail that.
+func steady(readings []reading) bool {
+	var floors []float64
+	for q := range quarters {
+		quarter := readings[q*len(readings)/quarters : (q+1)*len(readings)/quarters]
+		floors = append(floors, slices.Min(each(quarter, func(r reading) float64 { return r.value })))
+	}
+	last := readings[len(readings)-1].value
+	if len(readings) >= 2*quarters {
+		floors = append(floors, last)
+	}
+	least := (last - readings[0].value) / quarters / 4
+	for i := 1; i < len(floors); i++ {
+		if floors[i]-floors[i-1] < least {
+			return false
+		}
+	}
+	return true
+}
+
+// pace is a growth's slope, by the minute or, if that would be under one unit, by the hour.
+func (g growth) pace(unit float64, format func(float64) string) string {
+	if perMinute := 60 * g.perSecond(); perMinute >= unit {
+		return format(perMinute) + " a minute"
+	}
+	return format(3600*g.perSecond()) + " an hour"
+}
+
+// describeTimeToLimit projects the operator's memory over a growth to its ceiling.
+func describeTimeToLimit(w *window, d *draft, g growth) {
+	d.linkSpan("The growth", "usage", g.from.time, g.to.time)
+	readings, memory := usageGauge(operatorMemory)(g.history), w.memoryCeiling()
+	if len(readings) == 0 || memory.amount == 0 {
+		return
+	}
+	bytes := growth{from: readings[0], to: readings[len(readings)-1]}
+	if bytes.perSecond() <= 0 {
+		d.evidence("Memory has not grown with them yet.")
+		return
+	}
+	latest := w.detail.latest()
+	left := max(0, memory.amount-float64(latest.Memory())) / bytes.perSecond()
+	d.Summary += fmt.Sprintf(" At this pace memory reaches %s in %s.", memory, human.Seconds(left))
+	if left < (15 * time.Minute).Seconds() {
+		d.Severity = model.SeverityCritical
+	}
+}
+
+// growingStack returns the group of goroutines that grew most, between the first profile and one taken during a growth.
+func (w *window) growingStack(g growth) (model.Capture, model.GoroutineGroup, int64, bool) {
+	profiles := takenSince(w.goroutines, w.born)
+	if len(profiles) == 0 {
+		return model.Capture{}, model.GoroutineGroup{}, 0, false
+	}
+	newest := profiles[0]
+	var before []model.GoroutineGroup
+	if len(profiles) > 1 {
+		before = profiles[len(profiles)-1].Goroutines
+	}
+	added := func(now model.GoroutineGroup) int64 {
+		then, _ := first(before, func(b model.GoroutineGroup) bool { return b.Caller == now.Caller && b.WaitsFor == now.WaitsFor })
+		return now.Count - then.Count
+	}
+	group, ok := largest(newest.Goroutines, added)
+	// A handful proves nothing: the profile may be from before the leak.
+	return newest, group, added(group), ok && float64(added(group)) >= min(20, g.rise()/2)
+}

@@ -1,0 +1,136 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A history is the usage and the metrics of one operator process over a span, oldest first.
+type history struct {
+	usage   []model.Usage
+	metrics []collect.OperatorMetrics
+}
+
+func (h history) since(t time.Time) history {
+	for len(h.usage) > 0 && !h.usage[0].Time.After(t) {
+		h.usage = h.usage[1:]
+	}
+	for len(h.metrics) > 0 && h.metrics[0].Time.Before(t) {
+		h.metrics = h.metrics[1:]
+	}
+	return h
+}
+
+func (h history) seconds() float64 {
+	return sum(h.usage, func(u model.Usage) float64 { return u.Seconds })
+}
+
+// rate is the sum of a quantity, for each second.
+func (h history) rate(of func(model.Usage) float64) float64 {
+	return ratio(sum(h.usage, of), h.seconds())
+}
+
+// mean is the average of a level over time.
+func (h history) mean(of func(model.Usage) float64) float64 {
+	return h.rate(func(u model.Usage) float64 { return of(u) * u.Seconds })
+}
+
+// latest is the newest usage, or the zero one.
+func (h history) latest() model.Usage {
+	if len(h.usage) == 0 {
+		return model.Usage{}
+	}
+	return h.usage[len(h.usage)-1]
+}
+
+// throttled is the part of the CPU quota's periods in which it ran out.
+func (h history) throttled() float64 {
+	var periods, throttled int64
+	for _, u := range h.usage {
+		if c := u.Container; c != nil {
+			periods, throttled = periods+c.Periods, throttled+c.ThrottledPeriods
+		}
+	}
+	return ratio(throttled, periods)
+}
+
+// received is the pod's network input, where that is known.
+func (h history) received() (bytes int64, known bool) {
+	for _, u := range h.usage {
+		if u.ReceivedBytes != nil {
+			bytes, known = bytes+*u.ReceivedBytes, true
+		}
+	}
+	return bytes, known
+}
+
+func allCPU(u model.Usage) float64         { return u.CPUSeconds.Total() }
+func operatorCPU(u model.Usage) float64    { return u.CPUSeconds.Operator }
+func operatorMemory(u model.Usage) float64 { return float64(u.MemoryBytes.Operator) }
+
+// scraped is the time between the first scrape and the last.
+func (h history) scraped() time.Duration {
+	if len(h.metrics) == 0 {
+		return 0
+	}
+	return h.metrics[len(h.metrics)-1].Time.Sub(h.metrics[0].Time)
+}
+
+// increase is how much one of the operator's counters rose.
+func (h history) increase(of func(collect.OperatorMetrics) float64) float64 {
+	if len(h.metrics) == 0 {
+		return 0
+	}
+	return max(0, of(h.metrics[len(h.metrics)-1])-of(h.metrics[0]))
+}
+
+// A controller is one controller's work over a history.
+type controller struct {
+	// ControllerMetrics is the newest scrape.
+	collect.ControllerMetrics
+	first collect.ControllerMetrics
+	// span is the time between the two, and scraped is that of the newest.
+	span    time.Duration
+	scraped time.Time
+	// The queue's extremes, and the average of workers at work.
+	minDepth, maxDepth int
+	busyWorkers        float64
+}
+
+// perSecond is the rate of finished reconciles.
+func (c controller) perSecond() float64 {
+	return ratio(max(0, c.Reconciles-c.first.Reconciles), c.span.Seconds())
+}
+
+func (h history) controllers() []controller {
+	type scrape struct {
+		collect.ControllerMetrics
+		time time.Time
+	}
+	var all []scrape
+	for _, m := range h.metrics {
+		for _, c := range m.Controllers {
+			all = append(all, scrape{c, m.Time})
+		}
+	}
+	return each(groupBy(all, func(s scrape) string { return s.Name }), func(scrapes []scrape) controller {
+		oldest, newest := scrapes[0], scrapes[len(scrapes)-1]
+		c := controller{
+			ControllerMetrics: newest.ControllerMetrics,
+			first:             oldest.ControllerMetrics,
+			span:              newest.time.Sub(oldest.time),
+			scraped:           newest.time,
+			minDepth:          oldest.QueueDepth,
+			busyWorkers:       ratio(sum(scrapes, func(s scrape) int { return s.ActiveWorkers }), len(scrapes)),
+		}
+		for _, s := range scrapes {
+			c.minDepth, c.maxDepth = min(c.minDepth, s.QueueDepth), max(c.maxDepth, s.QueueDepth)
+		}
+		return c
+	})
+}
+
+func busyWorkers(c controller) float64 { return c.busyWorkers }
+func queueDepth(c controller) int      { return c.QueueDepth }

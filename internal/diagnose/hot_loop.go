@@ -1,0 +1,145 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	hotRuns = 10 // in a minute
+	// hotSpan tells a loop from the burst that follows a change.
+	hotSpan = 30 * time.Second
+	// hotFactor is how far above its peers' median an object must be.
+	hotFactor = 3
+	// maxBusiest bounds the objects among which peers are counted.
+	maxBusiest = 200
+)
+
+// hotLoop finds objects that are reconciled over and over, far more than their peers.
+func hotLoop(w *window) []model.Finding {
+	looping := filter(w.busiest, w.loops)
+	var found []model.Finding
+	for _, o := range looping[:min(len(looping), maxPerCode)] {
+		d := describeLoop(w, o)
+		if len(looping) > maxPerCode {
+			d.evidence("%s loop in all.", human.Count(len(looping), "object"))
+		}
+		found = append(found, d.Finding)
+	}
+	if len(found) == 0 {
+		return unloggedLoop(w)
+	}
+	return found
+}
+
+func (w *window) loops(o model.ObjectTotal) bool {
+	return o.Name+o.UID != "" &&
+		w.reaches(codeHotLoop, float64(o.Runs), hotRuns) && w.reaches(codeHotLoop, perMinute(o), hotRuns-0.5) &&
+		o.Last.Sub(o.First) >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) &&
+		w.reaches(codeHotLoop, float64(o.Runs), hotFactor*median(w.peerRuns(o))) &&
+		!backingOff(w.pauses(o.Object))
+}
+
+func perMinute(o model.ObjectTotal) float64 { return ratio(o.Runs-1, o.Last.Sub(o.First).Minutes()) }
+
+func failing(o model.ObjectTotal) bool { return 2*o.Errors > o.Runs }
+
+// peerRuns is how often each other object of the kind ran in the last minute.
+// Failing objects are no measure for each other: often only failures are logged.
+func (w *window) peerRuns(o model.ObjectTotal) []float64 {
+	same := filter(w.busiest, func(p model.ObjectTotal) bool { return p.Group == o.Group && p.Kind == o.Kind })
+	peers := filter(same, func(p model.ObjectTotal) bool { return p.Object != o.Object && (!failing(p) || !failing(o)) })
+	runs := each(peers, func(p model.ObjectTotal) float64 { return float64(p.Runs) })
+	if kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == o.Group && k.Kind == o.Kind }); ok && len(w.busiest) < maxBusiest {
+		runs = append(runs, make([]float64, max(0, kind.Objects-len(same)))...) // those at rest
+	}
+	return runs
+}
+
+// pauses is the seconds between an object's reconciles, newest first.
+func (w *window) pauses(o attribute.Object) []float64 {
+	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return objectName(r.Object) == objectName(o) })
+	runs = descending(runs, func(r attribute.Reconcile) int64 { return r.Start.UnixNano() })
+	var pauses []float64
+	for i := 1; i < len(runs); i++ {
+		if end := runs[i].End; !end.IsZero() {
+			pauses = append(pauses, max(0, runs[i-1].Start.Sub(end).Seconds()))
+		}
+	}
+	return pauses
+}
+
+// backingOff reports pauses that keep growing. The usual back-off makes a dozen
+// tries in its first minute, and then slows by itself.
+func backingOff(pauses []float64) bool {
+	return len(pauses) >= 3 && pauses[0] >= 2 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] &&
+		pauses[0] == slices.Max(pauses)
+}
+
+func describeLoop(w *window, o model.ObjectTotal) *draft {
+	d := newDraft(model.SeverityWarning, objectName(o.Object))
+	pauses := w.pauses(o.Object)
+	pause := human.Seconds(median(pauses[:min(len(pauses), hotRuns)]))
+	how := "without errors"
+	switch {
+	case failing(o):
+		how = "failing and retried with no growing back-off"
+		d.remedy("Mend the error that its status conditions and the operator's log give.")
+		if w.family() == crossplane {
+			d.remedy(`Meanwhile the annotation crossplane.io/paused: "true" stops it.`)
+		}
+		d.remedy("Retries come %s apart: return the error without RequeueAfter, and keep status updates from queueing the object "+
+			"(predicate.GenerationChangedPredicate), so that the pause doubles each time.", pause)
+	case 2*o.Changed > o.Runs:
+		how = "changing something each time"
+		fallthrough
+	default:
+		d.remedy("%s", w.family().loopCause)
+	}
+	d.summary("%s is reconciled %s times a minute, %s.", d.Culprit, human.Number(perMinute(o)), how)
+	d.evidence("%s in the last minute, of which %d failed. The usual pause between two is %s.", human.Count(o.Runs, "run"), o.Errors, pause)
+	if peers := w.peerRuns(o); len(peers) > 0 {
+		d.evidence("The median of its %s is %s.", human.Count(len(peers), "peer"), human.Count(median(peers), "run"))
+	} else {
+		d.unseen("No sound object of its kind was seen to be reconciled; %s logs every reconcile.", w.family().verbose)
+	}
+	if o.Changed+o.Unchanged > 0 {
+		d.evidence("%d of them changed something, and %d did not.", o.Changed, o.Unchanged)
+	}
+	if o.CPUSeconds > 0 {
+		cores := human.Count(ratio(o.CPUSeconds, w.watched(time.Minute).Seconds()), "core")
+		d.evidence("It alone keeps %s busy.", cores)
+	}
+	d.linkObject("Its reconciles", o.Object)
+	return d
+}
+
+// unloggedLoop suspects a loop where reconciles are not logged. A worker that is
+// busy most of the time, with no timers and never a queue, is feeding itself:
+// work from outside would pile up now and then.
+func unloggedLoop(w *window) []model.Finding {
+	c, ok := first(w.recent(90*time.Second).controllers(), func(c controller) bool {
+		runs := c.Reconciles - c.first.Reconciles
+		logged := slices.ContainsFunc(w.busiest, func(o model.ObjectTotal) bool { return controls(c.Name, o.Kind) })
+		busy := ratio(c.ReconcileSeconds-c.first.ReconcileSeconds, c.span.Seconds())
+		return !logged && c.span >= time.Minute && c.perSecond() >= 2 && c.maxDepth <= 1 &&
+			c.Retries-c.first.Retries < runs/10 && w.reaches(codeHotLoop, busy, 0.6) && busy <= 1.05
+	})
+	if !ok {
+		return nil
+	}
+	d := newDraft(model.SeverityWarning, fmt.Sprintf("an object of controller %s", c.Name))
+	d.Suspected = true
+	d.summary("Controller %s reconciles %s times a minute, back to back with an empty queue, as if one object kept queueing itself.",
+		c.Name, human.Number(60*c.perSecond()))
+	d.evidence("Over %s the queue never held more than one item, and under a tenth of the runs were retries or timers.", human.Duration(c.span))
+	d.remedy("%s", w.family().loopCause)
+	d.unseen("The log does not say which object it is; %s would.", w.family().verbose)
+	d.linkSpan("The controller's metrics", "operator-metrics", w.at.Add(-detailSpan), w.at)
+	return d.done()
+}

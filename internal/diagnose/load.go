@@ -1,0 +1,172 @@
+package diagnose
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// How much of each kind a window holds at most.
+const (
+	detailPoints, trendPoints = 200, 72
+	maxReconciles             = 500
+	maxTotals                 = 100
+	maxSignals                = 300
+	maxCaptures               = 8
+	maxIncidents              = 5
+)
+
+// A loader reads a window. It keeps the first error, so that each step need not ask.
+type loader struct {
+	*window
+	rec *store.Recording
+	// since is the sidecar's start. What an earlier one saw was another pod's, with other settings.
+	since time.Time
+	err   error
+}
+
+// load reads the window that ends at now, in which the open findings stand.
+func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
+	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
+	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.work, l.events} {
+		if step(ctx); l.err != nil {
+			return nil, fmt.Errorf("reading the recording: %w", l.err)
+		}
+	}
+	return l.window, nil
+}
+
+func (l *loader) note(err error) {
+	if l.err == nil {
+		l.err = err
+	}
+}
+
+// list returns the first page of one of the store's lists.
+func list[T any](ctx context.Context, l *loader, query func(context.Context, model.Query) (model.Page[T], error), q model.Query) []T {
+	page, err := query(ctx, q)
+	l.note(err)
+	return page.Items
+}
+
+// last is the part of the last span in which this operator was watched.
+func (l *loader) last(span time.Duration) model.Range {
+	return model.Range{From: l.at.Add(-l.watched(span)), To: l.at}
+}
+
+// life finds when the operator started, and whether it has ended.
+func (l *loader) life(ctx context.Context) {
+	l.status, l.err = l.rec.Status(ctx)
+	if l.status.Started.Before(l.now) {
+		l.since = l.status.Started
+	}
+	newest := func(t model.SignalType, until time.Time) time.Time {
+		for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: model.Range{To: until}, Limit: 1}) {
+			return s.Time
+		}
+		return time.Time{}
+	}
+	l.born = newest(model.SignalOperatorStarted, l.now)
+	if started := l.status.Operator.Started; started.After(l.born) && started.Before(l.now) {
+		l.born = started // retention has taken the signal
+	}
+	if l.born.IsZero() {
+		l.born = l.status.Recorded.From
+	}
+	// A recording's last usage comes just before the exit that ends it.
+	if exit := newest(model.SignalOperatorExited, l.now.Add(2*time.Second)); exit.After(l.born) {
+		l.ended = true
+		l.at = l.born.Add(max(0, exit.Sub(l.born)-time.Second))
+	}
+}
+
+func (l *loader) history(ctx context.Context, r model.Range, points int) history {
+	usage, err := l.rec.Usage(ctx, r, points)
+	l.note(err)
+	metrics, err := l.rec.OperatorMetrics(ctx, r, points)
+	l.note(err)
+	return history{usage, metrics}
+}
+
+func (l *loader) histories(ctx context.Context) {
+	watched := l.watched(longSpan)
+	l.detail = l.history(ctx, l.last(detailSpan), detailPoints)
+	l.trend, l.startup = l.detail, l.detail
+	if watched > detailSpan {
+		l.trend, l.startup = l.history(ctx, l.last(trendSpan), trendPoints), history{}
+		if l.age() <= trendSpan {
+			l.startup = l.history(ctx, model.Range{From: l.born, To: l.born.Add(detailSpan)}, detailPoints)
+		}
+	}
+	if watched > trendSpan {
+		l.long = l.history(ctx, l.last(longSpan), trendPoints)
+	}
+}
+
+func (l *loader) tables(ctx context.Context) {
+	table := func(at time.Time) []attribute.Process {
+		t, err := l.rec.Processes(ctx, at)
+		l.note(err)
+		if t.Time.Before(l.born) {
+			return nil
+		}
+		return t.Processes
+	}
+	l.processes = table(l.at)
+	// An old table is rebuilt from its changes, which is worth it only near the ceiling.
+	if peak, ok := fullest(l.detail); ok && l.memoryCeiling().share(float64(peak.Memory())) >= tightNode/2 {
+		l.peakProcesses = table(peak.Time)
+	}
+}
+
+func (l *loader) work(ctx context.Context) {
+	totals := model.Query{Range: l.last(totalsSpan), Limit: maxTotals}
+	if l.kinds = list(ctx, l, l.rec.Kinds, totals); len(l.kinds) == 0 {
+		return
+	}
+	l.tasks = list(ctx, l, l.rec.Tasks, totals)
+	l.busiest = list(ctx, l, l.rec.Objects, model.Query{Range: l.last(time.Minute), Sort: "runs", Limit: maxBusiest})
+	l.reconciles = list(ctx, l, l.rec.Reconciles, model.Query{Range: totals.Range, Limit: maxReconciles})
+	l.hourKinds = l.kinds
+	if l.watched(churnSpan) > totalsSpan && l.stillChurning() {
+		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals})
+	}
+	if then := l.at.Add(-stuckAfter); then.After(l.born) {
+		running := list(ctx, l, l.rec.Reconciles, model.Query{Range: model.Range{From: then, To: then}, Limit: maxReconciles})
+		l.overdue = filter(running, func(r attribute.Reconcile) bool {
+			return !r.Start.Before(l.born) && (r.End.IsZero() || r.End.After(l.at))
+		})
+	}
+}
+
+func (l *loader) events(ctx context.Context) {
+	whole := model.Range{From: l.since, To: l.now.Add(2 * time.Second)}
+	l.signals = list(ctx, l, l.rec.Signals, model.Query{Range: l.last(trendSpan), Limit: maxSignals})
+	l.informers = list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalInformerStarted), Range: whole, Limit: maxSignals})
+
+	captures := func(profile string) []model.Capture {
+		all := list(ctx, l, l.rec.Captures, model.Query{Type: profile, Range: whole, Limit: maxCaptures})
+		return filter(all, func(c model.Capture) bool { return c.State == model.CaptureDone })
+	}
+	l.heaps, l.goroutines, l.cpus = captures(model.ProfileHeap), captures(model.ProfileGoroutine), captures(model.ProfileCPU)
+	// Without a forced GC a heap profile can be minutes out of date.
+	if fresh := filter(l.heaps, func(c model.Capture) bool { return c.ForcedGC }); len(fresh) > 0 {
+		l.heaps = fresh
+	}
+
+	whole.From = slices.MaxFunc([]time.Time{l.since, l.at.Add(-totalsSpan)}, time.Time.Compare)
+	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true} // which prove no finding
+	for _, i := range list(ctx, l, l.rec.Incidents, model.Query{Range: whole, Limit: maxIncidents}) {
+		if !reasons[i.Reason] {
+			reasons[i.Reason] = true
+			whole, err := l.rec.Incident(ctx, i.ID)
+			l.note(err)
+			l.incidents = append(l.incidents, whole)
+		}
+	}
+}

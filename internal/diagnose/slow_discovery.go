@@ -1,0 +1,119 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+const (
+	slowStart = 5 * time.Second
+	// idleCores is the most CPU that a start uses if it is waiting, not working.
+	idleCores = 0.15
+	// minDiscoveryRequests is fewer than the API groups of any cluster.
+	minDiscoveryRequests = 10
+)
+
+// slowDiscovery finds time lost in asking the API server for one group after another.
+func slowDiscovery(w *window) []model.Finding {
+	if found := slowStartup(w); found != nil {
+		return found
+	}
+	return repeatedDiscovery(w)
+}
+
+func slowStartup(w *window) []model.Finding {
+	if len(w.startup.usage) == 0 {
+		return nil
+	}
+	took, served := w.startupTime()
+	ready := w.born.Add(took)
+	h := history{usage: filter(w.startup.usage, func(u model.Usage) bool { return !u.Time.After(ready) })}
+	profile, g, seen := w.waiting(w.born, waitsFor(model.WaitDiscovery))
+	seen = seen && !profile.Time.After(ready)
+	if took < slowStart || h.seconds() < took.Seconds()/2 && h.seconds() < time.Minute.Seconds() {
+		return nil
+	}
+	var requests float64
+	if after := w.startup.since(ready).metrics; len(after) > 0 {
+		requests = after[0].APIRequests
+	}
+	connected := h.mean(func(u model.Usage) float64 {
+		if u.Sockets > 0 || u.ReceivedBytes != nil && *u.ReceivedBytes > 0 {
+			return 1
+		}
+		return 0
+	})
+	// A profile that shows another wait clears discovery, and so does a small number of requests.
+	refuted := slices.ContainsFunc(takenSince(w.goroutines, w.born), func(c model.Capture) bool { return c.Time.Before(ready) }) ||
+		requests > 0 && requests < minDiscoveryRequests
+	waited := h.rate(allCPU) < idleCores && h.throttled() < leaseThrottled && connected >= 0.5
+	if !seen && (refuted || !waited) {
+		return nil
+	}
+
+	d := newDraft(model.SeverityWarning, "API discovery at start-up")
+	state := "took %s to start serving"
+	if !served {
+		state = "was still starting after %s"
+	}
+	d.evidence("In that time it used %s of CPU.", human.Seconds(sum(h.usage, allCPU)))
+	if requests > 0 {
+		d.evidence("By its first scrape it had made %s to the API server: %s each, if made in series.",
+			human.Count(requests, "request"), human.Seconds(took.Seconds()/requests))
+	}
+	if seen {
+		d.Culprit = "API discovery in " + g.Caller
+		d.summary("The operator "+state+", waiting for %s.", human.Duration(took), d.Culprit)
+		d.evidence("%s waited there: %s.", human.Count(g.Count, "goroutine"), callPath(g))
+		d.linkCapture(profile)
+	} else {
+		d.Suspected = true
+		d.summary("The operator "+state+", idle with a connection open, as it is when discovery asks for one API group at a time.", human.Duration(took))
+		w.wantProfile(d, "goroutine", "what it waits for")
+		d.unseen("The manager's pprof answers only once the manager has started: to see before that, serve net/http/pprof from the top of main.")
+	}
+	discoveryRemedy(d, took)
+	d.linkSpan("The start", "usage", w.born, ready)
+	return d.done()
+}
+
+// startupTime is how long the operator took to serve, or else how long it is known not to have.
+func (w *window) startupTime() (took time.Duration, served bool) {
+	if s, ok := first(w.signals, func(s model.Signal) bool { return s.Type == model.SignalServing }); ok {
+		return time.Duration(s.Seconds * float64(time.Second)), true
+	}
+	if profile, _, ok := w.waiting(w.born, func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler == "" }); ok {
+		took = profile.Time.Sub(w.born)
+	}
+	if s, ok := first(w.signalsOf(model.SignalRuleFired), func(s model.Signal) bool { return s.Rule == "slow-start" }); ok {
+		took = max(took, s.Time.Sub(w.born))
+	}
+	return took, false
+}
+
+// repeatedDiscovery finds reconciles that run discovery themselves.
+func repeatedDiscovery(w *window) []model.Finding {
+	inReconcile := func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler != "" }
+	profiles := takenSince(takenSince(w.goroutines, w.born), w.at.Add(-totalsSpan))
+	caught := filter(profiles, func(c model.Capture) bool { return slices.ContainsFunc(c.Goroutines, inReconcile) })
+	if len(caught) < 2 || caught[0].ID != profiles[0].ID {
+		return nil
+	}
+	g, _ := first(caught[0].Goroutines, inReconcile)
+	d := newDraft(model.SeverityWarning, "API discovery in "+cmp.Or(g.Caller, g.Reconciler))
+	d.summary("Reconciles wait for %s.", d.Culprit)
+	d.evidence("%d of the last %d goroutine profiles caught them there: %s.", len(caught), len(profiles), callPath(g))
+	d.remedy("Make one client and one RESTMapper at start-up and share them (mgr.GetClient(), mgr.GetRESTMapper()), or wrap discovery in memory.NewMemCacheClient.")
+	d.linkCapture(caught[0])
+	return d.done()
+}
+
+func discoveryRemedy(d *draft, took time.Duration) {
+	d.remedy("Use a lazy RESTMapper, which asks only for the groups in use: apiutil.NewDynamicRESTMapper, the default from controller-runtime 0.15. "+
+		"Where all groups are needed, call ServerGroupsAndResources once: it asks in parallel, or in two requests from Kubernetes 1.27. "+
+		"That saves most of the %s.", human.Duration(took))
+}

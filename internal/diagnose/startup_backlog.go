@@ -1,0 +1,138 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	// longWait is too long for a new object to wait for its first reconcile.
+	longWait = 15 * time.Second
+	// A queue that has not been empty for queueSpan, and needs longDrain to empty, would make one wait.
+	queueSpan = 40 * time.Second
+	longDrain = time.Minute
+	// minAhead is the fewest re-reconciles that make a backlog.
+	minAhead = 3
+)
+
+// A wait is a new object's time in the queue.
+type wait struct {
+	attribute.Reconcile
+	// ahead are the re-reconciles of its kind that started meanwhile.
+	ahead int
+}
+
+// startupBacklog finds new objects that wait behind re-reconciles.
+func startupBacklog(w *window) []model.Finding {
+	controllers := w.recent(time.Minute).controllers()
+	waited, measured := w.longestWait()
+	queue, queued := first(controllers, func(c controller) bool { return controls(c.Name, waited.Kind) })
+	if !measured {
+		if queue, queued = largest(filter(controllers, w.standingQueue), drainSeconds); !queued {
+			return nil
+		}
+	}
+
+	kind, known := waited.Kind, measured
+	if !measured {
+		var total model.KindTotal
+		total, known = first(w.kinds, func(k model.KindTotal) bool { return controls(queue.Name, k.Kind) })
+		kind = total.Kind
+	}
+	d := newDraft(model.SeverityWarning, "the queue of controller "+queue.Name)
+	if known {
+		d.Culprit = "re-reconciles of " + kindName(kind)
+		d.link("The kind's reconciles", "reconciles", "kind", kind)
+	}
+	drain := "The queue has drained since."
+	switch {
+	case !queued:
+		drain = ""
+		d.unseen("Without the operator's metrics, the queue's depth and when it will drain are unknown.")
+	case queue.QueueDepth > 0:
+		drain = fmt.Sprintf("%d are queued.", queue.QueueDepth)
+		if queue.perSecond() > 0 {
+			drain = fmt.Sprintf("%d are queued, and will drain in about %s.", queue.QueueDepth, human.Seconds(drainSeconds(queue)))
+		}
+	}
+	if measured {
+		d.summary("%s waited %s from its creation to its first reconcile, behind %s.",
+			objectName(waited.Object), human.Seconds(waited.WaitSeconds), human.Count(waited.ahead, "re-reconcile"))
+		d.evidence("Its first reconcile began %s after the operator's start, which queues every existing object.", human.Duration(waited.Start.Sub(w.born)))
+		d.linkObject("The object that waited", waited.Object)
+	} else {
+		d.Suspected = true
+		d.summary("A new object would wait behind %s.", d.Culprit)
+		d.evidence("The queue has not been empty for %s. The operator started %s ago.", human.Duration(queue.span), human.Duration(w.age()))
+		d.unseen("No new object has been seen to wait yet.")
+	}
+	if queued {
+		d.Summary += " " + drain
+		d.evidence("Controller %s finishes %s a minute with %s.", queue.Name, human.Count(60*queue.perSecond(), "reconcile"), human.Count(queue.MaxWorkers, "worker"))
+		d.linkSpan("The queue's depth", "operator-metrics", w.at.Add(-w.watched(trendSpan)), w.at)
+	}
+	backlogRemedy(w, d, kind, queue)
+	return d.done()
+}
+
+func backlogRemedy(w *window, d *draft, kind string, queue controller) {
+	h, cpu := w.recent(time.Minute), w.cpuCeiling()
+	workers := float64(max(1, queue.MaxWorkers))
+	if w.cpuFull(h) || cpu.share(h.rate(allCPU)) > 0.5 {
+		d.remedy("The operator uses %s of %s, so more workers alone will not help: with %s it would drain twice as fast.",
+			human.Count(h.rate(allCPU), "core"), cpu, human.Count(math.Ceil(2*cpu.amount), "core"))
+	} else {
+		faster := min(4, 0.8/max(cpu.share(h.rate(allCPU)), 0.01))
+		d.remedy("There is CPU to spare: with %s it would drain about %s times as fast.",
+			fmt.Sprintf(w.family().workers, int(math.Ceil(workers*faster))), human.Number(math.Ceil(workers*faster)/workers))
+	}
+	if task, ok := largest(filter(w.tasks, func(t model.TaskTotal) bool { return t.Kind == kind }), func(t model.TaskTotal) float64 { return t.WallSeconds }); ok {
+		d.remedy("Make a run that has nothing to do end early: its longest step is %q, at %s.", task.Name, human.Seconds(ratio(task.WallSeconds, task.Runs)))
+	}
+	if w.family() == controllerRuntime {
+		d.remedy("UsePriorityQueue in controller.Options puts new objects before the initial list.")
+	}
+}
+
+// longestWait returns the longest recent wait that re-reconciles caused. Time
+// in which no operator ran does not count, nor does a batch of new objects that wait for each other.
+func (w *window) longestWait() (wait, bool) {
+	var waits []wait
+	for _, r := range w.reconciles {
+		inQueue := min(time.Duration(r.WaitSeconds*float64(time.Second)), r.Start.Sub(w.born))
+		if inQueue < longWait || !w.within(2*time.Minute, r.Start) {
+			continue
+		}
+		before := filter(w.reconciles, func(o attribute.Reconcile) bool {
+			return o.Kind == r.Kind && o.Start.Before(r.Start) && r.Start.Sub(o.Start) < inQueue
+		})
+		if ahead := len(filter(before, isRepeat)); ahead >= minAhead && 2*ahead > len(before) {
+			waits = append(waits, wait{r, ahead})
+		}
+	}
+	return largest(waits, func(w wait) float64 { return w.WaitSeconds })
+}
+
+func isRepeat(r attribute.Reconcile) bool { return r.WaitSeconds == 0 }
+
+// standingQueue reports a long queue that moves, and is not made of new objects.
+func (w *window) standingQueue(c controller) bool {
+	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return controls(c.Name, r.Kind) })
+	// Where new objects cannot be told from old, only a queue that dates from the start counts.
+	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.born) < time.Minute
+	if whole, ok := first(w.trend.since(w.born.Add(20*time.Second)).controllers(), func(o controller) bool { return o.Name == c.Name }); ok {
+		fromStart = fromStart && whole.minDepth > 0
+	}
+	repeats := fromStart || w.family() == ansible || w.isOpen(codeStartupBacklog)
+	return repeats && 2*len(filter(runs, isRepeat)) >= len(runs) &&
+		c.span >= w.patience(queueSpan) && c.minDepth > 0 && c.QueueDepth >= minAhead &&
+		w.reaches(codeStartupBacklog, drainSeconds(c), longDrain.Seconds())
+}
+
+// drainSeconds is how long the queue takes to empty at its present pace; zero if it stands still.
+func drainSeconds(c controller) float64 { return ratio(c.QueueDepth, c.perSecond()) }

@@ -1,0 +1,105 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+const (
+	// Churn matters from this many cores, or this share of the CPU's ceiling.
+	churnCores, churnShare = 0.5, 0.5
+	// idleRuns is the share of a kind's runs that must change nothing.
+	idleRuns        = 0.8
+	minChurnObjects = 3
+)
+
+// A churn is one kind's objects, each reconciled again and again to no effect.
+type churn struct {
+	kind    string
+	objects int
+	// cost is CPU-seconds a run; interval is the seconds between two runs of one object.
+	cost, interval float64
+	idle           float64
+}
+
+func (c churn) cores() float64 { return float64(c.objects) * c.cost / c.interval }
+
+// steadyChurn finds cores kept busy by runs that change nothing, with no object to blame.
+func steadyChurn(w *window) []model.Finding {
+	churns := descending(w.churns(), churn.cores)
+	cores, threshold := sum(churns, churn.cores), w.churnThreshold()
+	if w.watched(totalsSpan) < w.patience(time.Minute) || !w.reaches(codeSteadyChurn, cores, threshold) || !w.stillChurning() {
+		return nil
+	}
+
+	top := churns[0]
+	d := newDraft(model.SeverityWarning, "periodic reconciles of "+human.List(each(churns, func(c churn) string { return kindName(c.kind) }), 3))
+	d.summary("Runs that change nothing keep %s busy, and no one object stands out: %s of %s × %s of CPU ÷ %s.",
+		human.Count(cores, "core"), human.Count(top.objects, "object"), kindName(top.kind), human.Seconds(top.cost), human.Seconds(top.interval))
+	for _, c := range churns[:min(len(churns), 5)] {
+		d.evidence("%s: %d × %s ÷ %s = %s, and %s of the runs changed nothing.", kindName(c.kind), c.objects,
+			human.Seconds(c.cost), human.Seconds(c.interval), human.Count(c.cores(), "core"), human.Percent(c.idle))
+	}
+	// Aim well below the threshold, in whole minutes.
+	minutes := math.Ceil(top.interval * cores / (threshold / 5) / 60)
+	d.remedy("Set %s, which brings it to about %s.", fmt.Sprintf(w.family().period, fmt.Sprintf("%.0fm", minutes)),
+		human.Count(cores*top.interval/(minutes*60), "core"))
+	if f := w.family(); f == ansible || f == helm {
+		d.remedy("If the period is already longer than %s, dependent resources start these runs: set watchDependentResources: false.", human.Seconds(top.interval))
+	}
+	d.link("The kind's objects", "objects", "kind", top.kind, "from", stamp(w.at.Add(-totalsSpan)), "to", stamp(w.at))
+	return d.done()
+}
+
+func (w *window) churnThreshold() float64 {
+	if cpu := w.cpuCeiling(); cpu.isLimit {
+		return min(churnCores, churnShare*cpu.amount)
+	}
+	return churnCores
+}
+
+// stillChurning lets the finding clear before the totals forget.
+func (w *window) stillChurning() bool {
+	return w.recent(time.Minute).rate(allCPU) >= w.churnThreshold()/2
+}
+
+func (w *window) churns() []churn {
+	var churns []churn
+	seconds := w.watched(totalsSpan).Seconds()
+	allRuns := sum(w.kinds, func(k model.KindTotal) int { return k.Runs })
+	looping := filter(w.busiest, w.loops)
+	for _, k := range w.kinds {
+		// Only a longer span shows that objects with a long period come round again.
+		hour, _ := first(w.hourKinds, func(h model.KindTotal) bool { return h.Group == k.Group && h.Kind == k.Kind })
+		outlier := slices.ContainsFunc(looping, func(o model.ObjectTotal) bool { return o.Kind == k.Kind })
+		idle := w.idleShare(k)
+		if outlier || hour.Objects < minChurnObjects || hour.Runs < 2*hour.Objects || idle < idleRuns {
+			continue
+		}
+		cost := ratio(k.CPUSeconds, k.Runs)
+		if cost == 0 { // it has no children, so take an even share of the operator's own
+			cost = ratio(w.trend.since(w.at.Add(-totalsSpan)).rate(operatorCPU)*seconds, allRuns)
+		}
+		churns = append(churns, churn{k.Kind, hour.Objects, cost, float64(hour.Objects) * seconds / float64(k.Runs), idle})
+	}
+	return churns
+}
+
+// idleShare is the share of a kind's runs that are known to have changed nothing.
+func (w *window) idleShare(k model.KindTotal) float64 {
+	if known := k.Changed + k.Unchanged; 2*known >= k.Runs {
+		return ratio(k.Unchanged, known)
+	}
+	// Where the log is silent, Terraform's commands tell.
+	commands := filter(w.tasks, func(t model.TaskTotal) bool { return t.Kind == k.Kind && t.Module == "terraform" })
+	if len(commands) == 0 {
+		return 0
+	}
+	writes := filter(commands, func(t model.TaskTotal) bool { return t.Name == "apply" || t.Name == "destroy" || t.Name == "import" })
+	return 1 - ratio(k.Errors+sum(writes, func(t model.TaskTotal) int { return t.Runs }), k.Runs)
+}

@@ -1,0 +1,145 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// How far back the parts of a window reach.
+const (
+	detailSpan = 3 * time.Minute
+	totalsSpan = 5 * time.Minute
+	trendSpan  = 15 * time.Minute
+	churnSpan  = time.Hour
+	longSpan   = 6 * time.Hour
+)
+
+const mib = 1 << 20
+
+// A window is all that the findings know. Usage and metrics are oldest first;
+// the other lists are newest first, as the store gives them.
+type window struct {
+	// now is the moment asked about. at is the same, unless the operator was dead
+	// by then: its last moment stands until the next one starts.
+	now, at time.Time
+	ended   bool
+	// born is when the operator started. Only incidents, captures and declared
+	// watches reach back before it.
+	born   time.Time
+	status model.Status
+	// open are the findings that were already raised.
+	open []model.Finding
+
+	// detail, trend and long cover their spans ever more coarsely.
+	detail, trend, long history
+	// startup is the operator's first minutes, while they are recent.
+	startup history
+
+	processes []attribute.Process
+	// peakProcesses is the table when children last held the most memory.
+	peakProcesses []attribute.Process
+
+	// reconciles are the newest within totalsSpan. overdue were running stuckAfter ago.
+	reconciles, overdue []attribute.Reconcile
+	// busiest are the objects with the most runs in the last minute.
+	busiest []model.ObjectTotal
+	// kinds and tasks cover totalsSpan; hourKinds covers churnSpan.
+	kinds, hourKinds []model.KindTotal
+	tasks            []model.TaskTotal
+
+	heaps, goroutines, cpus []model.Capture
+	// incidents are the newest of each reason within totalsSpan, with their usage.
+	incidents []model.Incident
+	// signals are the operator's own, within trendSpan; informers are all that were logged.
+	signals, informers []model.Signal
+}
+
+// age is how long the operator has run.
+func (w *window) age() time.Duration { return w.at.Sub(w.born) }
+
+// watchedSince is when the record of this operator begins.
+func (w *window) watchedSince() time.Time {
+	if w.status.Started.After(w.born) && w.status.Started.Before(w.at) {
+		return w.status.Started
+	}
+	return w.born
+}
+
+// watched is how much of the last span the record covers.
+func (w *window) watched(span time.Duration) time.Duration {
+	return min(span, w.at.Sub(w.watchedSince()))
+}
+
+// within reports whether t is in the last span.
+func (w *window) within(span time.Duration, t time.Time) bool { return w.at.Sub(t) <= span }
+
+// patience is how long a symptom must last. Of an operator that has died young
+// no more will be known, so half its life is enough.
+func (w *window) patience(usual time.Duration) time.Duration {
+	if w.ended {
+		return min(usual, max(w.age()/2, 3*time.Second))
+	}
+	return usual
+}
+
+func (w *window) isOpen(code string) bool {
+	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == code })
+}
+
+// reaches compares a value with a finding's threshold, which is lower once the
+// finding is open, so that a value that hovers there does not make it flap.
+func (w *window) reaches(code string, value, threshold float64) bool {
+	if w.isOpen(code) {
+		threshold *= 0.85
+	}
+	return value >= threshold
+}
+
+// recent is the last span of the detailed history.
+func (w *window) recent(span time.Duration) history { return w.detail.since(w.at.Add(-span)) }
+
+// incident returns the newest incident with one of the reasons.
+func (w *window) incident(reasons ...string) (model.Incident, bool) {
+	return first(w.incidents, func(i model.Incident) bool { return slices.Contains(reasons, i.Reason) })
+}
+
+// oomKill returns the newest OOM kill, of the operator or of a child.
+func (w *window) oomKill() (model.Incident, bool) {
+	return w.incident(model.ReasonOOMKilled, model.ReasonChildOOMKilled)
+}
+
+// signalsOf returns the signals of one type.
+func (w *window) signalsOf(t model.SignalType) []model.Signal {
+	return filter(w.signals, func(s model.Signal) bool { return s.Type == t })
+}
+
+// takenSince returns the captures taken from t on.
+func takenSince(captures []model.Capture, t time.Time) []model.Capture {
+	return filter(captures, func(c model.Capture) bool { return !c.Time.Before(t) })
+}
+
+// waiting returns the newest goroutine profile from t on in which some wait as
+// asked, with the largest such group.
+func (w *window) waiting(t time.Time, match func(model.GoroutineGroup) bool) (model.Capture, model.GoroutineGroup, bool) {
+	for _, c := range takenSince(w.goroutines, t) {
+		if g, ok := largest(filter(c.Goroutines, match), func(g model.GoroutineGroup) int64 { return g.Count }); ok {
+			return c, g, true
+		}
+	}
+	return model.Capture{}, model.GoroutineGroup{}, false
+}
+
+func waitsFor(what string) func(model.GoroutineGroup) bool {
+	return func(g model.GoroutineGroup) bool { return g.WaitsFor == what }
+}
+
+// controls reports whether a controller's name is that of a kind's:
+// "widget", "widget-v1-controller" or "managed/example.com/v1, kind=widget".
+func controls(controller, kind string) bool {
+	words := strings.FieldsFunc(controller, func(r rune) bool { return strings.ContainsRune("-_/.,= ", r) })
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, kind) })
+}

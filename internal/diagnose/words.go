@@ -1,0 +1,152 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// theOperator is the culprit where nothing inside the process can be seen.
+const theOperator = "the operator's own process"
+
+// A draft is a finding being written.
+type draft struct{ model.Finding }
+
+func newDraft(severity, culprit string) *draft {
+	return &draft{model.Finding{Severity: severity, Culprit: culprit}}
+}
+
+func (d *draft) summary(format string, args ...any) { d.Summary = fmt.Sprintf(format, args...) }
+
+func (d *draft) evidence(format string, args ...any) {
+	d.Evidence = append(d.Evidence, fmt.Sprintf(format, args...))
+}
+
+// remedy adds a sentence to the remedy.
+func (d *draft) remedy(format string, args ...any) {
+	d.Remedy = strings.TrimSpace(d.Remedy + " " + fmt.Sprintf(format, args...))
+}
+
+// unseen adds a sentence on what could not be seen.
+func (d *draft) unseen(format string, args ...any) {
+	d.Unseen = strings.TrimSpace(d.Unseen + " " + fmt.Sprintf(format, args...))
+}
+
+// link adds a route, with those of the query's pairs of key and value that have a value.
+func (d *draft) link(title, route string, query ...string) {
+	values := url.Values{}
+	for i := 0; i < len(query); i += 2 {
+		if query[i+1] != "" {
+			values.Set(query[i], query[i+1])
+		}
+	}
+	if len(values) > 0 {
+		route += "?" + values.Encode()
+	}
+	d.Links = append(d.Links, model.Link{Title: title, Path: route})
+}
+
+func (d *draft) linkSpan(title, route string, from, to time.Time) {
+	d.link(title, route, "from", stamp(from), "to", stamp(to))
+}
+
+func (d *draft) linkProcesses(at time.Time) { d.link("The processes", "processes", "at", stamp(at)) }
+
+func (d *draft) linkCapture(c model.Capture) { d.link("The "+c.Profile+" profile", "captures/"+c.ID) }
+
+func (d *draft) linkObject(title string, o attribute.Object) {
+	if o.Name == "" {
+		d.link(title, "reconciles", "kind", o.Kind, "uid", o.UID)
+		return
+	}
+	d.link(title, "reconciles", "kind", o.Kind, "namespace", o.Namespace, "name", o.Name)
+}
+
+// blame makes the finding critical, as the cause of an incident.
+func (d *draft) blame(i model.Incident) {
+	d.Severity = model.SeverityCritical
+	d.evidence("At %s UTC: %s", i.Time.UTC().Format(time.TimeOnly), i.Summary)
+	d.link("The incident", "incidents/"+i.ID)
+}
+
+func (d *draft) done() []model.Finding { return []model.Finding{d.Finding} }
+
+// wantProfile says which profile would show what, and how to get it.
+func (w *window) wantProfile(d *draft, profile, shows string) {
+	pprof, _ := first(w.status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityPprof })
+	if pprof.Working {
+		d.unseen("No %s profile of this has been taken yet; one would show %s. The dashboard's Profiles page takes one.", profile, shows)
+		return
+	}
+	d.unseen("A %s profile would show %s, but pprof is off.", profile, shows)
+	if w.family() == controllerRuntime {
+		d.unseen(`Set PprofBindAddress: "127.0.0.1:8082" in the manager's options (often the flag --pprof-bind-address=127.0.0.1:8082), ` +
+			"and give the profiler --pprof-url=http://127.0.0.1:8082.")
+		return
+	}
+	d.unseen("This kind of operator usually has no flag for it. A build that serves net/http/pprof on 127.0.0.1:8082 " +
+		"is read with --pprof-url=http://127.0.0.1:8082.")
+}
+
+// stamp is a time in a link, rounded up so that it includes what happened at t.
+func stamp(t time.Time) string {
+	return t.Add(time.Second - 1).UTC().Format(time.RFC3339)
+}
+
+// objectName is "Kind namespace/name", or as much of that as is known.
+func objectName(o attribute.Object) string {
+	name := cmp.Or(o.Name, o.UID, "(unnamed)")
+	if o.Namespace != "" && o.Name != "" {
+		name = o.Namespace + "/" + name
+	}
+	return strings.TrimSpace(o.Kind + " " + name)
+}
+
+// kindName stands in for the kind of objects that are known by their UID alone.
+func kindName(kind string) string { return cmp.Or(kind, "unnamed") }
+
+// programName is "terraform-provider aws 4.56.0", or as much of that as is known.
+func programName(p attribute.Program) string {
+	return strings.Join(strings.Fields(p.Tool+" "+p.Detail+" "+p.Version), " ")
+}
+
+// callPath is a stack's innermost calls, without the Go runtime's own.
+func callPath(g model.GoroutineGroup) string {
+	frames := filter(g.Stack, func(f string) bool {
+		return !strings.HasPrefix(f, "runtime.") && !strings.HasPrefix(f, "internal/")
+	})
+	short := each(frames[:min(len(frames), 5)], func(f string) string { return f[strings.LastIndex(f, "/")+1:] })
+	return cmp.Or(strings.Join(short, " ← "), g.Caller)
+}
+
+// countTimesSize is "7 × 53 MiB = 371 MiB".
+func countTimesSize(h model.Holder) string {
+	return fmt.Sprintf("%d × %s = %s", h.Count, human.Bytes(ratio(h.Bytes, h.Count)), human.Bytes(h.Bytes))
+}
+
+// holders adds up memory by tool, and by plugin and version where there is one. The largest comes first.
+func holders(parts []model.Holder) []model.Holder {
+	program := func(h model.Holder) attribute.Program {
+		if h.Version == "" && h.Tool != "terraform-provider" {
+			return attribute.Program{Tool: h.Tool}
+		}
+		return h.Program
+	}
+	return descending(each(groupBy(parts, program), func(same []model.Holder) model.Holder {
+		return model.Holder{Program: program(same[0]), Count: sum(same, holderCount), Bytes: sum(same, holderBytes)}
+	}), holderBytes)
+}
+
+func asHolder(p attribute.Process) model.Holder {
+	return model.Holder{Program: p.Program, Leaked: p.Helper == attribute.HelperLeaked, Count: 1, Bytes: p.MemoryBytes}
+}
+
+func holderCount(h model.Holder) int   { return h.Count }
+func holderBytes(h model.Holder) int64 { return h.Bytes }
+func isLeaked(h model.Holder) bool     { return h.Leaked }

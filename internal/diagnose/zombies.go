@@ -1,0 +1,54 @@
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	minZombies = 5
+	// zombieAge is far longer than a parent that waits takes to reap.
+	zombieAge = 20 * time.Second
+	// manyZombies is near the smallest limits on PIDs that clusters set.
+	manyZombies = 1000
+)
+
+// zombies finds children that have exited and are never reaped.
+func zombies(w *window) []model.Finding {
+	dead := filter(w.processes, func(p attribute.Process) bool { return p.Zombie })
+	if len(filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.patience(zombieAge) })) < minZombies {
+		return nil
+	}
+	names := map[int]string{}
+	for _, p := range w.processes {
+		names[p.PID] = fmt.Sprintf("%s (PID %d)", programName(p.Program), p.PID)
+	}
+	parentage := func(p attribute.Process) string {
+		if parent, ok := names[p.PPID]; ok {
+			return p.Tool + " under " + parent
+		}
+		return fmt.Sprintf("%s under PID %d", p.Tool, p.PPID)
+	}
+	groups := descending(groupBy(dead, parentage), func(g []attribute.Process) int { return len(g) })
+	// The table is bounded, and the count is not.
+	count, top := max(len(dead), w.detail.latest().Zombies), groups[0][0]
+
+	d := newDraft(model.SeverityWarning, parentage(top))
+	d.summary("%s never reaped, mostly %s.", human.Count(count, "exited process"), d.Culprit)
+	for _, g := range groups[:min(len(groups), 5)] {
+		d.evidence("%d × %s.", len(g), parentage(g[0]))
+	}
+	oldest, _ := largest(dead, w.idle)
+	d.evidence("The oldest has waited for about %s.", human.Duration(w.idle(oldest)))
+	d.remedy("Have the parent wait for every %s that it starts (cmd.Wait after cmd.Start, also after a kill). "+
+		"If they are orphans that it adopted as PID 1, start it under an init such as tini. Each of the %d holds a PID until the parent exits.", top.Tool, count)
+	if count >= manyZombies {
+		d.Severity = model.SeverityCritical
+	}
+	d.linkProcesses(w.at)
+	return d.done()
+}

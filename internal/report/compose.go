@@ -1,0 +1,120 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+func (r Report) compose(p page) {
+	p.heading(1, "Operator profile")
+	if r.Pod.Name != "" {
+		p.field("Pod", r.Pod.Namespace+"/"+r.Pod.Name)
+		p.field("Restarts", strconv.Itoa(r.Pod.Restarts))
+	}
+	p.field("Image", r.Pod.Image)
+	p.field("Operator", r.Operator.Tool)
+	p.field("Recorded", describeRange(r.Recorded))
+	p.field("Profiler", r.Version)
+
+	p.heading(2, "Findings")
+	if len(r.Findings) == 0 {
+		p.paragraph("None.")
+	}
+	for _, f := range r.Findings {
+		composeFinding(p, f)
+	}
+	if len(r.Cleared) > 0 {
+		p.heading(2, "Findings that have cleared")
+	}
+	for _, f := range r.Cleared {
+		composeFinding(p, f)
+	}
+
+	if len(r.Incidents) > 0 {
+		p.heading(2, "Incidents")
+	}
+	for _, i := range r.Incidents {
+		p.heading(3, fmt.Sprintf("%s at %s", qualified(i.Reason, "probable", i.Probable), clock(i.Time)))
+		p.paragraph(i.Summary)
+		p.list(i.Evidence)
+	}
+
+	r.composeCosts(p)
+	if len(r.Missing) > 0 {
+		p.heading(2, "What the profiler could not see or do")
+	}
+	for _, a := range r.Missing {
+		p.field(a.Name, strings.TrimSpace(sentence(a.Why)+" "+a.Remedy))
+	}
+}
+
+func composeFinding(p page, f model.Finding) {
+	p.heading(3, fmt.Sprintf("%s %s: %s", strings.ToUpper(f.Severity), qualified(f.Code, "suspected", f.Suspected), f.Culprit))
+	p.paragraph(f.Summary)
+	p.list(f.Evidence)
+	p.field("Remedy", f.Remedy)
+	p.field("Not seen", f.Unseen)
+	p.field("Raised", clock(f.Raised))
+	if !f.Cleared.IsZero() {
+		p.field("Cleared", clock(f.Cleared))
+	}
+	for _, l := range f.Links {
+		p.field(l.Title, "/api/v1/"+l.Path)
+	}
+}
+
+func (r Report) composeCosts(p page) {
+	columns := []string{"Runs", "Errors", "CPU", "CPU a run", "Time a run", "Peak memory"}
+	var objects, tasks [][]string
+	for _, o := range r.Objects {
+		name := cmp.Or(o.Name, o.UID)
+		if o.Namespace != "" {
+			name = o.Namespace + "/" + name
+		}
+		objects = append(objects, append([]string{o.Kind, name}, costCells(o.Totals)...))
+	}
+	for _, t := range r.Tasks {
+		tasks = append(tasks, append([]string{t.Kind, t.Name, cmp.Or(t.Path, t.Module)}, costCells(t.Totals)...))
+	}
+	if len(objects) > 0 {
+		p.heading(2, "Costliest objects")
+		p.table(append([]string{"Kind", "Object"}, columns...), objects)
+	}
+	if len(tasks) > 0 {
+		p.heading(2, "Costliest tasks")
+		p.table(append([]string{"Kind", "Task", "Where"}, columns...), tasks)
+	}
+}
+
+func costCells(t model.Totals) []string {
+	return []string{
+		strconv.Itoa(t.Runs), strconv.Itoa(t.Errors), human.Seconds(t.CPUSeconds),
+		human.Seconds(perRun(t.CPUSeconds, t.Runs)), human.Seconds(perRun(t.WallSeconds, t.Runs)), human.Bytes(t.PeakMemoryBytes),
+	}
+}
+
+func perRun(total float64, runs int) float64 { return total / float64(max(1, runs)) }
+
+func qualified(word, qualifier string, applies bool) string {
+	if applies {
+		return word + " (" + qualifier + ")"
+	}
+	return word
+}
+
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+
+func clock(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func describeRange(r model.Range) string {
+	if r.From.IsZero() {
+		return "nothing yet"
+	}
+	return fmt.Sprintf("%s to %s (%s)", clock(r.From), clock(r.To), human.Duration(r.To.Sub(r.From)))
+}

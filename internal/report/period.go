@@ -1,0 +1,124 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+const (
+	maxKinds, maxTasks = 200, 500
+	periodPoints       = 120
+)
+
+// ErrEmptyPeriod says that a range holds no samples.
+var ErrEmptyPeriod = errors.New("nothing was recorded in that range")
+
+// A Period is what an operator cost over a range of one recording.
+type Period struct {
+	Range model.Range `json:"range"`
+	// Seconds is how much of the range was sampled.
+	Seconds                 float64 `json:"sampled_seconds"`
+	CPUSeconds              float64 `json:"cpu_seconds"`
+	OperatorCPUSeconds      float64 `json:"operator_cpu_seconds"`
+	PeakMemoryBytes         int64   `json:"peak_memory_bytes"`
+	PeakOperatorMemoryBytes int64   `json:"peak_operator_memory_bytes"`
+	// ReceivedBytes is nil where it could not be measured.
+	ReceivedBytes *int64 `json:"received_bytes,omitempty"`
+	// Reconciles is the count by the operator's metrics, or else by the ledger.
+	Reconciles int               `json:"reconciles"`
+	Kinds      []model.KindTotal `json:"kinds"`
+	Tasks      []model.TaskTotal `json:"tasks"`
+	// Heap is the last heap profile, if there is one.
+	Heap *Heap `json:"heap,omitempty"`
+	// Findings are the codes of those that stood at some time in the range.
+	Findings []string `json:"findings"`
+}
+
+// A Heap is one heap profile's size, and its cached types'.
+type Heap struct {
+	TotalBytes  int64              `json:"total_bytes"`
+	CachedTypes []model.CachedType `json:"cached_types"`
+}
+
+// Measure adds up a range of a recording.
+func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, error) {
+	usage, err := rec.Usage(ctx, r, periodPoints)
+	if err != nil {
+		return Period{}, fmt.Errorf("reading usage: %w", err)
+	}
+	if len(usage) == 0 {
+		return Period{}, ErrEmptyPeriod
+	}
+	p := Period{Findings: []string{}}
+	p.addUsage(usage)
+
+	var metrics []collect.OperatorMetrics
+	var heaps []model.Capture
+	var findings []model.Finding
+	errs := make([]error, 5)
+	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds}))
+	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks}))
+	metrics, errs[2] = rec.OperatorMetrics(ctx, r, periodPoints)
+	heaps, errs[3] = items(rec.Captures(ctx, model.Query{Range: r, Type: model.ProfileHeap, Limit: 20}))
+	findings, errs[4] = items(rec.Findings(ctx, model.Query{Range: r, Limit: maxFindings}, true))
+	if err := errors.Join(errs...); err != nil {
+		return Period{}, fmt.Errorf("reading the range: %w", err)
+	}
+
+	for _, k := range p.Kinds {
+		p.Reconciles += k.Runs
+	}
+	p.Reconciles = max(p.Reconciles, countReconciles(metrics))
+	if i := slices.IndexFunc(heaps, func(c model.Capture) bool { return c.State == model.CaptureDone && c.ForcedGC }); i >= 0 {
+		p.Heap = &Heap{heaps[i].Total, heaps[i].CachedTypes}
+	}
+	for _, f := range findings {
+		p.Findings = append(p.Findings, f.Code)
+	}
+	slices.Sort(p.Findings)
+	p.Findings = slices.Compact(p.Findings)
+	return p, nil
+}
+
+func (p *Period) addUsage(usage []model.Usage) {
+	p.Range = model.Range{From: usage[0].Time.Add(-seconds(usage[0].Seconds)), To: usage[len(usage)-1].Time}
+	var received int64
+	for _, u := range usage {
+		p.Seconds += u.Seconds
+		p.CPUSeconds += u.CPUSeconds.Total()
+		p.OperatorCPUSeconds += u.CPUSeconds.Operator
+		p.PeakMemoryBytes = max(p.PeakMemoryBytes, u.Memory())
+		p.PeakOperatorMemoryBytes = max(p.PeakOperatorMemoryBytes, u.MemoryBytes.Operator)
+		if u.ReceivedBytes != nil {
+			received += *u.ReceivedBytes
+			p.ReceivedBytes = &received
+		}
+	}
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// countReconciles adds up the rise of the operator's counters, which start again when it does.
+func countReconciles(metrics []collect.OperatorMetrics) int {
+	var count float64
+	last := map[string]float64{}
+	for _, m := range metrics {
+		for _, c := range m.Controllers {
+			switch before, seen := last[c.Name]; {
+			case c.Reconciles < before:
+				count += c.Reconciles
+			case seen:
+				count += c.Reconciles - before
+			}
+			last[c.Name] = c.Reconciles
+		}
+	}
+	return int(count)
+}

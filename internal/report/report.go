@@ -1,0 +1,132 @@
+// Package report tells what a recording shows, and how two recordings differ,
+// as text, Markdown or JSON.
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/operator-profiler/operator-profiler/internal/anonymize"
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+)
+
+// How many of each a report lists.
+const (
+	maxCostliest = 10
+	maxIncidents = 20
+	maxFindings  = 100
+)
+
+// A Report is the findings, incidents and costliest objects and tasks of a recording.
+type Report struct {
+	Version  string         `json:"version"`
+	Pod      model.Pod      `json:"pod,omitzero"`
+	Operator model.Operator `json:"operator,omitzero"`
+	Recorded model.Range    `json:"recorded"`
+	// Findings stood at the recording's end, gravest first. Cleared ones had ended by then.
+	Findings  []model.Finding     `json:"findings"`
+	Cleared   []model.Finding     `json:"cleared_findings"`
+	Incidents []model.Incident    `json:"incidents"`
+	Objects   []model.ObjectTotal `json:"objects"`
+	Tasks     []model.TaskTotal   `json:"tasks"`
+	// Missing are the abilities that did not work.
+	Missing []model.Ability `json:"missing_abilities"`
+}
+
+// Options adjust Write.
+type Options struct {
+	// Format is "text" (the default), "markdown" or "json".
+	Format string
+	// Anonymize replaces namespaces and object names.
+	Anonymize bool
+}
+
+// Write writes the report of a recording.
+func Write(ctx context.Context, w io.Writer, rec *store.Recording, o Options) error {
+	r, err := Build(ctx, rec, o.Anonymize)
+	if err != nil {
+		return err
+	}
+	return r.Write(w, o.Format)
+}
+
+// Build makes the report of a recording. It diagnoses the last moment afresh,
+// since a short run ends before the sidecar has done so.
+func Build(ctx context.Context, rec *store.Recording, anonymize bool) (Report, error) {
+	status, err := rec.Status(ctx)
+	if err != nil {
+		return Report{}, fmt.Errorf("reading the status: %w", err)
+	}
+	r := Report{Version: status.Version, Pod: status.Pod, Operator: status.Operator, Recorded: status.Recorded}
+	r.Missing = append([]model.Ability{}, slices.DeleteFunc(status.Abilities, func(a model.Ability) bool { return a.Working })...)
+	if err := r.addFindings(ctx, rec); err != nil {
+		return Report{}, err
+	}
+	if r.Incidents, err = items(rec.Incidents(ctx, model.Query{Limit: maxIncidents})); err != nil {
+		return Report{}, fmt.Errorf("reading incidents: %w", err)
+	}
+	if r.Objects, err = items(rec.Objects(ctx, model.Query{Limit: maxCostliest})); err == nil && len(r.Objects) > 0 && r.Objects[0].CPUSeconds == 0 {
+		// Reconciles without children have no CPU of their own to be ranked by.
+		r.Objects, err = items(rec.Objects(ctx, model.Query{Limit: maxCostliest, Sort: "runs"}))
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("reading objects: %w", err)
+	}
+	if r.Tasks, err = items(rec.Tasks(ctx, model.Query{Limit: maxCostliest})); err != nil {
+		return Report{}, fmt.Errorf("reading tasks: %w", err)
+	}
+	if anonymize {
+		return r.anonymized(ctx, rec)
+	}
+	return r, nil
+}
+
+// anonymized gives the report with the pseudonyms that an anonymized download has.
+func (r Report) anonymized(ctx context.Context, rec *store.Recording) (Report, error) {
+	names, err := rec.Anonymizer(ctx)
+	if err != nil {
+		return Report{}, fmt.Errorf("reading the names: %w", err)
+	}
+	return anonymize.Value(names, r)
+}
+
+// items is a page's items, and never nil, so that JSON has a list.
+func items[T any](page model.Page[T], err error) ([]T, error) {
+	return append([]T{}, page.Items...), err
+}
+
+func (r *Report) addFindings(ctx context.Context, rec *store.Recording) error {
+	fresh, err := diagnose.Run(ctx, rec, r.Recorded.To)
+	if err != nil {
+		return fmt.Errorf("diagnosing: %w", err)
+	}
+	r.Findings, r.Cleared = append([]model.Finding{}, fresh...), []model.Finding{}
+	// The open ones are asked for apart, since an old one may lie beyond the newest that have cleared.
+	for _, cleared := range []bool{false, true} {
+		recorded, err := rec.Findings(ctx, model.Query{Limit: maxFindings}, cleared)
+		if err != nil {
+			return fmt.Errorf("reading findings: %w", err)
+		}
+		for _, f := range recorded.Items {
+			switch {
+			case slices.ContainsFunc(r.Findings, func(known model.Finding) bool { return known.ID == f.ID }):
+			case f.Cleared.IsZero():
+				r.Findings = append(r.Findings, f)
+			default:
+				r.Cleared = append(r.Cleared, f)
+			}
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b model.Finding) int {
+		return cmp.Compare(model.SeverityRank(b.Severity), model.SeverityRank(a.Severity))
+	})
+	return nil
+}
+
+// Write writes the report in a format.
+func (r Report) Write(w io.Writer, format string) error { return render(w, format, r, r.compose) }
