@@ -66,6 +66,6 @@ async function request(url, init) {
   }
   const body = JSON.parse(text);
   if (!response.ok) throw new Refused(response.status, body.error ?? response.statusText);
-  if (body.items === null) body.items = [];
+
   return body;
 }

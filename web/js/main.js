@@ -8,7 +8,7 @@ import { currentRoute } from "./route.js";
 import { listenForKeys } from "./shell/keys.js";
 import { failurePage, shell } from "./shell/shell.js";
 import { applyTheme } from "./shell/theme.js";
-import { viewFor } from "./views/index.js";
+import { beginsOnWholeRecording, viewFor } from "./views/index.js";
 /** @import { Screen } from "./shell/shell.js" */
 
 const retryDelay = 2000;
@@ -46,7 +46,7 @@ async function load(signal) {
   let { status, range } = screen;
   try {
     const latest = (status = await get("status", {}, signal));
-    range = resolveRange(route.params, latest);
+    range = resolveRange(route.params, latest, beginsOnWholeRecording(route));
     const page = await viewFor(route)({
       ...route,
       status: latest,

@@ -8,8 +8,8 @@
  * @typedef {object} RangeFields
  * @property {string} preset Empty where the start is fixed.
  * @property {boolean} live Whether the end moves with the clock.
- * @property {{ from: string, to?: string }} query The range as the API takes it.
- * @property {{ from?: string, to?: string }} picked Only the ends that the user set, for lists of rare records.
+ * @property {{ from?: string, to?: string }} query The range as the API takes it. An open end takes in the newest
+ *   records, and an open start the incidents that have outlived the samples.
  */
 /** @typedef {Span & RangeFields} Range */
 
@@ -61,27 +61,26 @@ export function present(status) {
 /**
  * @param {Route["params"]} params
  * @param {Status} status
+ * @param {boolean} [whole] Whether to show the whole recording until the user picks a range.
  * @returns {Range}
  */
-export function resolveRange(params, status) {
+export function resolveRange(params, status, whole = false) {
   const end = parseTime(params.to);
   const to = end ?? present(status);
   const asked = parseTime(params.from);
   const start = asked !== undefined && asked < to ? asked : undefined;
 
-  const fallback = status.mode === "view" ? "all" : "15m";
+  const fallback = whole || status.mode === "view" ? "all" : "15m";
   const preset = params.range && presets.has(params.range) ? params.range : fallback;
   const oldest = Math.min(parseTime(status.recorded.from) ?? to, to - youngest);
   const from = start ?? Math.max(oldest, to - (presets.get(preset) ?? 0));
 
-  const picked = { from: start ? iso(start) : undefined, to: end ? iso(end) : undefined };
   return {
     from,
     to,
     preset: start ? "" : preset,
     live: !end && status.mode !== "view",
-    query: { from: iso(from), to: picked.to },
-    picked,
+    query: { from: start || preset !== "all" ? iso(from) : undefined, to: end ? iso(end) : undefined },
   };
 }
 

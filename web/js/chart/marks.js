@@ -51,13 +51,14 @@ export function marksOf({ captures = [], signals = [], incidents = [] }) {
  * @param {Context} context
  */
 export async function loadMarks({ get, range }) {
-  /** @type {[List<Capture>, List<Signal>, List<Incident>]} */
-  const [captures, signals, incidents] = await Promise.all([
+  /** @type {[List<Capture>, List<Signal>, List<Signal>, List<Incident>]} */
+  const [captures, starts, gaps, incidents] = await Promise.all([
     get("captures", { ...range.query, limit: 60 }),
-    get("signals", { ...range.query, limit: 500 }),
+    get("signals", { ...range.query, type: "operator-started", limit: 100 }),
+    get("signals", { ...range.query, type: "log-gap", limit: 50 }),
     get("incidents", { ...range.query, limit: 50 }),
   ]);
-  return marksOf({ captures: captures.items, signals: signals.items, incidents: incidents.items });
+  return marksOf({ captures: captures.items, signals: [...gaps.items, ...starts.items], incidents: incidents.items });
 }
 
 /**

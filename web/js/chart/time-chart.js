@@ -49,6 +49,8 @@ export function timeChart(chart) {
   const ticks = valueTicks(reach, unit, short ? 3 : 5);
   const top = ticks[ticks.length - 1];
   const gaps = gapsIn(intervals);
+  // One area needs no strong colour to tell it from another, so it is a tint below a line.
+  const alone = areas.length === 1 && !backdrop;
 
   /** @param {number} value */
   const at = (value) => ({ bottom: cssPercent(value / top) });
@@ -58,9 +60,13 @@ export function timeChart(chart) {
     backdrop &&
       h("path.area", { d: bandPath(span, top, intervals, levels[0], backdrop.values), style: paint(backdrop.colour) }),
     areas.map(({ colour }, i) =>
-      h("path.area", { d: bandPath(span, top, intervals, levels[i], levels[i + 1]), style: paint(colour) }),
+      h("path.area", {
+        class: alone && "alone",
+        d: bandPath(span, top, intervals, levels[i], levels[i + 1]),
+        style: paint(colour),
+      }),
     ),
-    lines.map(({ colour, values }) =>
+    [...(alone ? areas : []), ...lines].map(({ colour, values }) =>
       h("path.line", { d: linePath(span, top, intervals, values), style: paint(colour) }),
     ),
     limitShown && h("path.line.limit", { d: linePath(span, top, intervals, limits) }),

@@ -1,7 +1,7 @@
 // An empty view says why it is empty, and what would fill it.
 
 import { h } from "../dom.js";
-import { capitalize, words } from "../format.js";
+import { words } from "../format.js";
 import { hrefWith } from "../route.js";
 import { link, prose } from "./text.js";
 /** @import { Content } from "../dom.js" */
@@ -61,7 +61,7 @@ export function blindSpots(status, names) {
       "div.blind-spot",
       {},
       h("p", {}, h("strong", {}, `${abilityTitle(name)}: `), prose(why)),
-      remedy && h("p.muted", {}, prose(capitalize(remedy))),
+      remedy && h("p.muted", {}, h("strong", {}, "To mend it: "), prose(remedy)),
     ),
   );
 }
@@ -71,7 +71,7 @@ export function blindSpots(status, names) {
  * @param {Context} context
  */
 export function widenRange({ range, status }) {
-  const whole = range.from <= Date.parse(status.recorded.from ?? "") && !range.picked.to;
+  const whole = range.from <= Date.parse(status.recorded.from ?? "") && !range.query.to;
   if (whole || !status.recorded.from) return null;
   return link(hrefWith({ range: "all", from: undefined, to: undefined }), "Look at the whole recording");
 }

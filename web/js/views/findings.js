@@ -7,12 +7,16 @@ import { pageQuery, pager } from "../parts/table.js";
 /** @type {import("./index.js").View} */
 export async function findingsView({ get, params, range, status }) {
   /** @type {List<Finding>} */
-  const list = await get("findings", { ...range.picked, ...pageQuery(params), cleared: "true" });
+  const list = await get("findings", { ...range.query, ...pageQuery(params), cleared: "true" });
   const open = bySeverity(list.items.filter((finding) => !finding.cleared));
   const cleared = list.items.filter((finding) => finding.cleared);
 
   const none = empty(
-    cleared.length ? "Every finding has cleared" : range.picked.to ? "No findings in this range" : "No findings",
+    cleared.length
+      ? "Every finding has cleared"
+      : range.query.from || range.query.to
+        ? "No findings in this range"
+        : "No findings",
     "The profiler looks for saturated CPU, leaks, hot loops, stuck reconciles, oversized caches and slow API calls. " +
       "A fault appears here within about two minutes of its onset.",
     blindSpots(status, ["processes", "logs", "log-level", "pprof", "operator-metrics"]),

@@ -7,9 +7,9 @@ import { pageQuery, pager } from "../parts/table.js";
 /** @type {import("./index.js").View} */
 export async function incidentsView({ get, params, range, status }) {
   /** @type {List<Incident>} */
-  const list = await get("incidents", { ...range.picked, ...pageQuery(params) });
+  const list = await get("incidents", { ...range.query, ...pageQuery(params) });
   const none = empty(
-    range.picked.to ? "No incidents in this range" : "No incidents",
+    range.query.from || range.query.to ? "No incidents in this range" : "No incidents",
     "If the operator is OOM-killed, loses a child or its lease, or exits, the minutes before are kept here as a post-mortem.",
     blindSpots(status, ["processes", "cgroup", "pod-status"]),
   );

@@ -41,11 +41,14 @@ import { kindsView, objectsView, tasksView } from "./totals.js";
  */
 /** @typedef {(context: Context) => Promise<Page>} View */
 
-/** @type {Map<string, { list?: View, record?: View, under?: string }>} `under` names the tab of a view without one. */
+/**
+ * `under` names the tab of a view that has none. `whole` marks lists of rare records, which begin on the whole recording.
+ * @type {Map<string, { list?: View, record?: View, under?: string, whole?: boolean }>}
+ */
 const views = new Map([
   ["overview", { list: overviewView }],
-  ["findings", { list: findingsView }],
-  ["incidents", { list: incidentsView, record: incidentView }],
+  ["findings", { list: findingsView, whole: true }],
+  ["incidents", { list: incidentsView, record: incidentView, whole: true }],
   ["timeline", { list: timelineView }],
   ["reconciles", { record: reconcileView, under: "timeline" }],
   ["objects", { list: objectsView }],
@@ -53,7 +56,7 @@ const views = new Map([
   ["object", { list: objectView, under: "objects" }],
   ["tasks", { list: tasksView }],
   ["processes", { list: processesView }],
-  ["profiles", { list: profilesView, record: profileView }],
+  ["profiles", { list: profilesView, record: profileView, whole: true }],
   ["operator", { list: operatorView }],
   ["signals", { list: signalsView }],
   ["status", { list: statusView }],
@@ -69,6 +72,11 @@ export function tabOf({ view }) {
 /** @param {Route} route */
 export function viewFor({ view, id }) {
   return views.get(view)?.[id ? "record" : "list"] ?? unknownView;
+}
+
+/** @param {Route} route */
+export function beginsOnWholeRecording({ view }) {
+  return views.get(view)?.whole;
 }
 
 /** @type {View} */

@@ -26,7 +26,7 @@ export async function objectView(context) {
   const [total] = totals.items;
   const page = {
     title: objectName(params),
-    subtitle: [kindName(total?.kind ?? kind ?? ""), total?.group].filter(Boolean).join(" · "),
+    subtitle: [kindName(total?.kind ?? kind ?? ""), total?.group, name && total?.uid].filter(Boolean).join(" · "),
   };
   if (!bars.items.length) return { ...page, body: h("div.card", {}, noReconciles(context)) };
 
@@ -53,13 +53,12 @@ function summary(total) {
     { "aria-label": "Summary" },
     facts([
       ["Reconciles", number(total.runs)],
-      ["Rate", `${number(total.runs_per_minute)} a minute`],
+      ["Per minute", number(total.runs_per_minute)],
       ["Errors", number(total.errors)],
       ["Changed nothing", total.changed + total.unchanged > 0 && plural(total.unchanged, "run")],
       ["Wall time", duration(total.wall_seconds)],
       ["CPU time", total.cpu_seconds > 0 && duration(total.cpu_seconds)],
       ["Peak memory", total.peak_memory_bytes > 0 && bytes(total.peak_memory_bytes)],
-      ["UID", total.uid && h("code", {}, total.uid)],
     ]),
   );
 }

@@ -20,7 +20,7 @@ import { card } from "../parts/text.js";
 /** @type {import("./index.js").View} */
 export async function operatorView(context) {
   const { get, range, status } = context;
-  const query = { ...range.query, points: chartPoints, limit: 1000 };
+  const query = { ...range.query, points: chartPoints };
   /** @type {[List<Scrape>, List<Usage>]} */
   const [scrapeList, usageList] = await Promise.all([get("operator-metrics", query), get("usage", query)]);
   const scrapes = scrapeList.items.toReversed();

@@ -29,8 +29,9 @@ export async function overviewView(context) {
   /** @type {[List<Finding>, List<Incident>, List<Usage>, Mark[], List<ObjectTotal>, List<TaskTotal>, List<Reconcile>]} */
   const [findings, incidents, usage, marks, objects, tasks, recent] = await Promise.all([
     get("findings", { ...range.query, cleared: "true" }),
-    get("incidents", { ...range.picked, limit: 1 }),
-    get("usage", { ...range.query, points: chartPoints, limit: 1000 }),
+    // The latest incident matters however long ago it was, unless the user has fixed the range.
+    get("incidents", { ...(range.preset ? { to: range.query.to } : range.query), limit: 1 }),
+    get("usage", { ...range.query, points: chartPoints }),
     loadMarks(context),
     get("objects", top),
     get("tasks", top),
@@ -44,7 +45,7 @@ export async function overviewView(context) {
   return {
     title: "Overview",
     body: [
-      verdict(findings.items, incidents.items[0], status),
+      verdict(context, findings.items, incidents.items[0]),
       charts(context, usage.items.toReversed(), marks),
       columns(
         costliest("objects", "Object", objects.items, objectLink),
@@ -57,22 +58,22 @@ export async function overviewView(context) {
 
 /**
  * What is wrong, in sentences.
+ * @param {Context} context
  * @param {Finding[]} findings
  * @param {Incident | undefined} incident
- * @param {Status} status
  */
-function verdict(findings, incident, status) {
-  const open = bySeverity(findings.filter((finding) => !finding.cleared));
+function verdict({ range, status }, findings, incident) {
+  const open = bySeverity(findings.filter(({ cleared }) => !cleared || Date.parse(cleared) > range.to));
   const shown = open.slice(0, findingsShown);
   const others = [
-    open.length > shown.length && `${plural(open.length - shown.length, "more finding")}`,
+    open.length > shown.length && plural(open.length - shown.length, "more finding"),
     findings.length > open.length && `${plural(findings.length - open.length, "finding")} that cleared`,
   ].filter(Boolean);
   return h(
     "section.card.entries",
     { "aria-label": "Findings and the latest incident" },
     incident && incidentEntry(incident),
-    others.length > 0 || incident || shown.length > 0 ? null : allClear(status),
+    !incident && !open.length && allClear(status),
     shown.map((finding) => findingEntry(finding, { brief: true })),
     others.length > 0 && h("p.more", {}, link(hrefTo("findings"), others.join(", and "))),
   );

@@ -14,11 +14,11 @@ import { hrefWith } from "../route.js";
 export async function processesView(context) {
   const { get, params, range, status } = context;
   const picked = parseTime(params.at);
-  const at = picked ?? parseTime(range.picked.to);
+  const at = picked ?? parseTime(range.query.to);
   /** @type {[List<Process> & { time: string }, List<Usage>, Mark[]]} */
   const [table, list, marks] = await Promise.all([
     get("processes", { at: at && iso(at), limit: 1000 }),
-    get("usage", { ...range.query, points: chartPoints, limit: 1000 }),
+    get("usage", { ...range.query, points: chartPoints }),
     loadMarks(context),
   ]);
 

@@ -30,10 +30,8 @@ export async function profileView(context) {
   }
 
   /** @type {List<Capture>} */
-  const all = await get("captures", { limit: 200 });
-  const others = all.items.filter(
-    (other) => other.profile === capture.profile && other.state === "done" && other.id !== id,
-  );
+  const all = await get("captures", { profile: capture.profile, limit: 100 });
+  const others = all.items.filter((other) => other.state === "done" && other.id !== id);
   const [leading, ...details] = captureSummary(capture);
   return {
     title,

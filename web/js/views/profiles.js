@@ -16,9 +16,9 @@ let request = {};
 export async function profilesView(context) {
   const { get, params, range, status, now } = context;
   /** @type {List<Capture>} */
-  const list = await get("captures", { ...range.picked, ...pageQuery(params) });
+  const list = await get("captures", { ...range.query, ...pageQuery(params) });
   const none = empty(
-    range.picked.to ? "No captures in this range" : "No captures yet",
+    range.query.from || range.query.to ? "No captures in this range" : "No captures yet",
     "The profiler takes a baseline once the operator is calm, and more when its CPU or memory climbs.",
     link(hrefTo("status"), "See the rules"),
   );

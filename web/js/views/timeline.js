@@ -20,7 +20,7 @@ export async function timelineView(context) {
   const [bars, rows, scrapes] = await Promise.all([
     get("reconciles", { ...query, limit: mostBars }),
     get("reconciles", { ...query, ...pageQuery(params) }),
-    get("operator-metrics", { ...range.query, points: chartPoints, limit: 1000 }),
+    get("operator-metrics", { ...range.query, points: chartPoints }),
   ]);
 
   const filters = [filterChip(params, "kind"), filterChip(params, "namespace")];
