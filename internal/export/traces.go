@@ -12,9 +12,7 @@ import (
 const (
 	maxQueuedSpans = 4096
 	maxBatchSpans  = 256
-	// batchDelay lets the reconciles that settle together leave together.
-	batchDelay   = time.Second
-	flushTimeout = time.Second
+	flushTimeout   = time.Second
 )
 
 // The causes of drops, which count spans.
@@ -96,18 +94,15 @@ func (t *Traces) Run(ctx context.Context) {
 	defer abort()
 	context.AfterFunc(ctx, func() { time.AfterFunc(flushTimeout, abort) })
 
-	for ctx.Err() == nil {
+	for {
 		select {
-		case <-ctx.Done():
 		case <-t.ready:
-			select {
-			case <-ctx.Done():
-			case <-time.After(batchDelay):
-			}
+			t.drain(sending)
+		case <-ctx.Done():
+			t.drain(sending)
+			return
 		}
-		t.drain(sending)
 	}
-	t.drain(sending)
 }
 
 // drain empties the queue. Once ctx has ended, that only counts what is lost.

@@ -1,0 +1,109 @@
+# Generated from alerts.yaml, which says how. Do not edit.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: operator-profiler
+  labels:
+    app.kubernetes.io/name: operator-profiler
+spec:
+  groups:
+    - name: operator-profiler-faults
+      rules:
+        # A timestamp, unlike a counter, also shows a death before the pod's first scrape.
+        - alert: OperatorOOMKilled
+          expr: time() - operator_profiler_last_incident_timestamp_seconds{reason=~"oom-killed|child-oom-killed"} < 900
+          labels:
+            severity: critical
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} had an OOM kill ({{ $labels.reason }}). Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the post-mortem."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatoroomkilled
+        - alert: OperatorLeaderLost
+          expr: time() - operator_profiler_last_incident_timestamp_seconds{reason="leader-lost"} < 900
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} lost its leader lease. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the post-mortem."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorleaderlost
+        - alert: OperatorCrashLooping
+          expr: |
+            operator_profiler_last_incident_timestamp_seconds{reason="exited"}
+            and ignoring (culprit) increase(operator_profiler_incidents_total[15m]) > 2.5
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} keeps exiting. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the post-mortems."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorcrashlooping
+        - alert: OperatorMemoryRunningOut
+          expr: |
+            topk by (namespace, pod) (1, operator_profiler_peak_memory_bytes)
+            and on (namespace, pod) operator_profiler_time_to_memory_limit_seconds < 900
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} will run out of memory within 15 minutes. Culprit: the {{ $labels.account }} account."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 before it dies."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemoryrunningout
+        # A finding has already lasted a while when it is raised, and brings its own severity.
+        - alert: OperatorHelpersLeaking
+          expr: operator_profiler_findings{code="leaked-helper"}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} leaks helper processes. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhelpersleaking
+        - alert: OperatorHotLoop
+          expr: operator_profiler_findings{code="hot-loop"}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} reconciles one object over and over. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhotloop
+        - alert: OperatorFinding
+          expr: operator_profiler_findings{code!~"leaked-helper|hot-loop", severity!="info"}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} has the finding {{ $labels.code }}. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorfinding
+    - name: operator-profiler-sidecar
+      rules:
+        # Many sound operators offer none of these four.
+        - alert: ProfilerDegraded
+          expr: operator_profiler_ability_working{ability!~"pprof|operator-metrics|log-level|names"} == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The profiler in {{ $labels.namespace }}/{{ $labels.pod }} lacks the ability {{ $labels.ability }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the remedy, under Status."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilerdegraded
+        - alert: ProfilerDown
+          expr: up{job="operator-profiler"} == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The profiler in {{ $labels.namespace }}/{{ $labels.pod }} cannot be scraped."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070. If that answers, something blocks the scrape."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilerdown
+        - alert: ProfilerMissing
+          expr: |
+            group by (namespace) (present_over_time(up{job="operator-profiler"}[2h]))
+            unless group by (namespace) (up{job="operator-profiler"})
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: "Namespace {{ $labels.namespace }} had a profiler and now has none."
+            description: "Run 'kubectl -n {{ $labels.namespace }} get pods -l operator-profiler.io/enabled=true'. If it lists none, whatever manages the operator removed the sidecar. Else try 'kubectl -n {{ $labels.namespace }} port-forward POD 7070'."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilermissing
+        - alert: ProfilerNeverScraped
+          expr: absent_over_time(up{job="operator-profiler"}[2h])
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: "Prometheus knows of no profiler at all."
+            description: "Run 'kubectl get pods -A -l operator-profiler.io/enabled=true'. If 'kubectl -n NAMESPACE port-forward POD 7070' reaches one, Prometheus does not select the PodMonitor."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilerneverscraped
