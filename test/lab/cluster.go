@@ -63,6 +63,10 @@ func InstallCRDs(t testing.TB, manifest string) {
 func RestartAPIServer(t testing.TB) {
 	t.Helper()
 	must(t, runHook("E2E_RESTART_API"))
+	Eventually(t, Patience, func() error {
+		_, err := TryKubectl("", "get", "--raw", "/readyz")
+		return err
+	})
 }
 
 // runHook runs the shell command in an environment variable: what differs from one kind of cluster to another.
