@@ -3,12 +3,14 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
@@ -90,6 +92,7 @@ func (w *window) cacheSeverity(bytes float64, unwanted bool) string {
 }
 
 func profiledCache(w *window, profile model.Capture) *draft {
+	profile = w.calibrated(profile)
 	types := descending(profile.CachedTypes, cachedBytes)
 	cache, ok := first(types, func(t model.CachedType) bool {
 		switch {
@@ -134,6 +137,28 @@ func profiledCache(w *window, profile model.Capture) *draft {
 	cacheRemedy(d, kind, declared)
 	d.remedy("That frees up to %s.", size)
 	return d
+}
+
+// calibrated scales a heap profile to the heap's true size. A profile samples one
+// allocation in 512 KiB, so its sizes are a tenth out at 50 MiB, while its shares
+// are good. The metrics give the true size if the operator is too quiet to add garbage.
+func (w *window) calibrated(profile model.Capture) model.Capture {
+	const sampledBytes = 512 << 10
+	h := w.recent(time.Minute).since(profile.Time)
+	heap, ok := heapFloor(h)
+	if !ok || len(h.metrics) < 2 || profile.Time.Before(w.born) {
+		return profile
+	}
+	quiet := !slices.ContainsFunc(h.metrics, func(m collect.OperatorMetrics) bool { return float64(m.HeapBytes) > 1.1*heap })
+	deviation := math.Sqrt(sampledBytes * heap)
+	if !quiet || math.Abs(heap-float64(profile.Total)) > 4*deviation {
+		return profile
+	}
+	profile.CachedTypes = each(profile.CachedTypes, func(t model.CachedType) model.CachedType {
+		return model.CachedType{Type: t.Type, Bytes: int64(heap * ratio(t.Bytes, profile.Total))}
+	})
+	profile.Total = int64(heap)
+	return profile
 }
 
 // fatalList explains a kill that came while a LIST was still being read, before anything was decoded.

@@ -55,6 +55,8 @@ func New(o Options) http.Handler {
 	get("/api/v1/captures", s.light(answer(list(r.Captures))))
 	get("/api/v1/captures/{id}", s.light(answer(record(r.Capture))))
 	get("/api/v1/captures/{id}/pprof", s.light(handler(s.downloadProfile)))
+	get("/api/v1/report", s.heavy(answer(s.report)))
+	get("/api/v1/period", s.heavy(answer(s.period)))
 	get("/api/v1/recording", handler(s.downloadRecording))
 	routes.Handle("/api/v1/captures", answer(s.capture)).Methods(http.MethodPost)
 

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+type accountReconciler struct{ client.Client }
+
+// Reconcile looks innocent, but the Get inside CreateOrUpdate starts an informer for all ConfigMaps.
+func (r *accountReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	if !*configMap {
+		return ctrl.Result{}, nil
+	}
+	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: request.Namespace, Name: request.Name + "-settings"}}
+	result, err := ctrl.CreateOrUpdate(ctx, r.Client, settings, func() error {
+		settings.Data = map[string]string{"account": request.Name}
+		return nil
+	})
+	ctrl.LoggerFrom(ctx).Info("Settings are in place", "result", result)
+	return ctrl.Result{}, err
+}
