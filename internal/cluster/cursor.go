@@ -30,16 +30,17 @@ func (m mark) next(line collect.LogLine) mark {
 // A cursor is how far a log has been delivered. The zero value is before any line.
 type cursor struct {
 	Last mark `json:"last"`
-	// Newest is the greatest stamp of late: a line with a greater one cannot be a repeat.
+	// Newest is the greatest stamp so far.
 	Newest int64 `json:"newest"`
 }
 
-func (c *cursor) advance(m mark) {
-	c.Last = m
-	// A stamp far behind means that the node's clock was set back.
-	if m.Stamp > c.Newest || m.Stamp < c.Newest-int64(maxDisorder) {
-		c.Newest = m.Stamp
-	}
+func (c *cursor) advance(m mark) { c.Last, c.Newest = m, max(c.Newest, m.Stamp) }
+
+// precedes tells whether a line with the stamp is too new to be a repeat.
+func (c cursor) precedes(stamp int64) bool {
+	// Once the node's clock has been set back, old lines have stamps in the future, and new ones do not.
+	setBack := c.Newest-c.Last.Stamp > int64(maxDisorder)
+	return stamp > c.Newest || setBack && stamp > c.Last.Stamp && stamp <= time.Now().UnixNano()
 }
 
 func (c cursor) time() time.Time { return time.Unix(0, c.Last.Stamp) }
@@ -63,6 +64,6 @@ func (r *replay) isNew(line collect.LogLine) bool {
 		r.found, r.past = true, true
 		return false
 	}
-	r.past = r.at.Stamp > r.from.Newest
+	r.past = r.from.precedes(r.at.Stamp)
 	return r.past
 }

@@ -169,17 +169,19 @@ func (l *logStream) join(ctx context.Context, resumed time.Time) bool {
 	}
 	// A 400 means that there is no previous container.
 	final := err == nil || statusCode(err) == http.StatusBadRequest || errors.Is(err, collect.ErrLogUnavailable)
-	switch {
-	case ctx.Err() != nil, !final && l.retry.patient():
+	if ctx.Err() != nil || !final && l.retry.patient() {
 		return false
-	case before == cursor{}:
-	case restarted && l.drained:
-		// The dead container's log was read to its end, so it may be gone without loss.
-	case !lines.found:
+	}
+	// A dead container's log that was read to its end may be gone without loss.
+	if before == (cursor{}) || restarted && l.drained {
+		return true
+	}
+	if !lines.found {
 		l.recordGap(before.time(), gapEnd)
-	case err != nil:
+	}
+	if lines.past && err != nil {
 		l.recordGap(l.cursor.time(), resumed)
-	default:
+	} else if lines.past {
 		l.checkBeginning(ctx, resumed)
 	}
 	return true

@@ -79,7 +79,7 @@ func (s *search) rightsRemedy(t *target) string {
 	case errToken != nil:
 		return serviceaccount.MountRemedy
 	case code == http.StatusForbidden:
-		return account.GrantInCluster("metrics", "--verb=get --non-resource-url=/metrics")
+		return account.GrantInCluster("metrics", "--verb=get --non-resource-url=/metrics") + "  # or: profiler inject --metrics-rbac"
 	}
 	// The operator checks a token by asking the API server, which needs rights too.
 	return account.GrantInCluster("reviews", "--verb=create --resource=tokenreviews.authentication.k8s.io,subjectaccessreviews.authorization.k8s.io")

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+var degradedStatus = model.Status{
+	Version:  "v1.0.0",
+	Pod:      model.Pod{Namespace: "ops", Name: "operator-0", Container: "manager"},
+	Operator: model.Operator{PID: 12, Tool: "manager\x1b[2J"},
+	Abilities: []model.Ability{
+		{Name: model.AbilityLogs, Why: "forbidden", Remedy: "kubectl create role && kubectl create rolebinding"},
+		{Name: model.AbilityPprof, Working: true, Why: "at http://127.0.0.1:8082"},
+	},
+	Drops: map[string]int64{"log_gap": 2, "log_line_too_long": 0},
+}
+
+func serveStatus(t *testing.T, status any) *httptest.Server {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if err := json.NewEncoder(w).Encode(status); err != nil {
+			t.Error(err)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server
+}
+
+func runDoctor(args ...string) (string, error) {
+	var out strings.Builder
+	cmd := newDoctorCommand()
+	cmd.SetOut(&out)
+	cmd.SetErr(io.Discard)
+	cmd.SetArgs(args)
+	err := cmd.Execute()
+	return out.String(), err
+}
+
+func TestDoctorPrintsRemedies(t *testing.T) {
+	got, err := runDoctor("--url", serveStatus(t, degradedStatus).URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := `profiler v1.0.0 watches manager [2J (PID 12) in container manager in pod ops/operator-0
+
+ok       pprof             at http://127.0.0.1:8082
+dropped  log_gap           2
+
+MISSING  logs              forbidden
+  remedy: kubectl create role && kubectl create rolebinding
+
+1 of 2 abilities work.
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDoctorPrintsJSON(t *testing.T) {
+	out, err := runDoctor("--url", serveStatus(t, degradedStatus).URL, "--format", "json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got model.Status
+	if err := json.Unmarshal([]byte(out), &got); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(degradedStatus, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDoctorSaysWhyItHasNoAnswer(t *testing.T) {
+	stranger, gone := serveStatus(t, struct{}{}), serveStatus(t, degradedStatus)
+	gone.Close()
+	for want, args := range map[string][]string{
+		"kubectl exec POD -c profiler -- /profiler doctor": {"--url", gone.URL},
+		"lists no abilities":   {"--url", stranger.URL},
+		"must be text or json": {"--url", stranger.URL, "--format", "yaml"},
+	} {
+		if _, err := runDoctor(args...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("doctor %q gives %v, want one line with %q", args, err, want)
+		}
+	}
+}

@@ -1,0 +1,301 @@
+package endpoint
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/pprof"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A rig is a Finder among real servers. Only the list of who listens where is made up.
+type rig struct {
+	*Finder
+	t *testing.T
+
+	mu    sync.Mutex
+	state state
+}
+
+type state struct {
+	server    collect.Server
+	listeners []collect.Listener
+	// requests holds "port path token" for each that a server has had.
+	requests  []string
+	pprof     *collect.Endpoint
+	serving   []bool
+	signals   []model.Signal
+	metrics   *collect.OperatorMetrics
+	abilities map[string]model.Ability
+}
+
+func newRig(t *testing.T) *rig {
+	t.Helper()
+	t.Parallel()
+	return &rig{t: t, state: state{server: collect.Server{Argv: []string{"/manager"}}, abilities: map[string]model.Ability{}}}
+}
+
+func (r *rig) with(use func(*state)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use(&r.state)
+}
+
+func (r *rig) run(opts Options) {
+	opts.InPod, opts.Account = true, serviceaccount.Mount(r.t.TempDir())
+	if err := os.WriteFile(opts.Account.TokenFile(), []byte("secret\n"), 0o600); err != nil {
+		r.t.Fatal(err)
+	}
+	opts.Pprof = func(e *collect.Endpoint) { r.with(func(s *state) { s.pprof = e }) }
+	opts.Serving = func(serving bool) { r.with(func(s *state) { s.serving = append(s.serving, serving) }) }
+	opts.Emit = func(b model.Batch) {
+		r.with(func(s *state) {
+			s.signals = append(s.signals, b.Signals...)
+			if b.Metrics != nil {
+				s.metrics = b.Metrics
+			}
+			for _, a := range b.Abilities {
+				s.abilities[a.Name] = a
+			}
+		})
+	}
+	r.Finder = New(opts)
+	r.listeners = func(int) ([]collect.Listener, error) { return r.snapshot().listeners, nil }
+	r.readServer = func(int) (collect.Server, error) { return r.snapshot().server, nil }
+	// An operator that is past its grace has failures reported at once.
+	r.SetOperator(7, time.Now().Add(-grace))
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(ctx) })
+	r.t.Cleanup(func() { cancel(); running.Wait() })
+}
+
+func (r *rig) snapshot() (snapshot state) {
+	r.with(func(s *state) { snapshot, snapshot.abilities = *s, maps.Clone(s.abilities) })
+	return snapshot
+}
+
+func (r *rig) await(what string, done func(state) bool) state {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		s := r.snapshot()
+		if done(s) {
+			return s
+		}
+		if time.Now().After(deadline) {
+			r.t.Fatalf("still waiting for %s: %+v", what, s)
+		}
+	}
+}
+
+func (r *rig) awaitAbility(name, why string) model.Ability {
+	r.t.Helper()
+	return r.await(name+" to say "+why, func(s state) bool { return strings.Contains(s.abilities[name].Why, why) }).abilities[name]
+}
+
+type site struct {
+	*httptest.Server
+	addr netip.AddrPort
+}
+
+// serve starts a server, which the Finder does not see until it is opened.
+func (r *rig) serve(secure bool, handler http.HandlerFunc) site {
+	server := httptest.NewUnstartedServer(nil)
+	addr := netip.MustParseAddrPort(server.Listener.Addr().String())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		r.with(func(s *state) {
+			s.requests = append(s.requests, fmt.Sprint(addr.Port(), " ", req.URL.Path, " ", req.Header.Get("Authorization")))
+		})
+		handler(w, req)
+	})
+	if secure {
+		server.StartTLS()
+	} else {
+		server.Start()
+	}
+	r.t.Cleanup(server.Close)
+	return site{server, addr}
+}
+
+func (r *rig) open(at site, ownership collect.Ownership) site {
+	r.with(func(s *state) {
+		s.listeners = append(s.listeners, collect.Listener{Addr: at.addr, Ownership: ownership})
+	})
+	return at
+}
+
+func (r *rig) announce(flag string, at site) site {
+	r.with(func(s *state) {
+		s.server.Ports = append(s.server.Ports, collect.Port{Name: flag, Number: int(at.addr.Port())})
+	})
+	return at
+}
+
+func (s state) requestsTo(at site) []string {
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r string) bool { return !strings.HasPrefix(r, fmt.Sprint(at.addr.Port(), " ")) })
+}
+
+func page(path, text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path != path {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, text)
+	}
+}
+
+func operatorMetrics(w http.ResponseWriter, req *http.Request) {
+	page("/metrics", "workqueue_depth{name=\"widget\"} 3\n")(w, req)
+}
+
+func protectedMetrics(w http.ResponseWriter, req *http.Request) {
+	if req.Header.Get("Authorization") != "Bearer secret" {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	operatorMetrics(w, req)
+}
+
+func hang(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }
+
+func TestUnannouncedServersAreFoundAndOthersLeftAlone(t *testing.T) {
+	r := newRig(t)
+	r.open(r.serve(false, hang), collect.Owned)
+	r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), collect.Owned)
+	catchAll := r.open(r.serve(false, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }), collect.Owned)
+	stranger := r.open(r.serve(false, pprof.Index), collect.NotOwned)
+	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), collect.Owned))
+	r.run(Options{})
+	r.awaitAbility(model.AbilityPprof, "no port")
+
+	profiles := r.open(r.serve(false, pprof.Index), collect.Owned)
+	metrics := r.open(r.serve(false, operatorMetrics), collect.Owned)
+	r.awaitAbility(model.AbilityPprof, "at "+profiles.URL)
+	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL+"/metrics")
+	s := r.snapshot()
+	if s.pprof.URL != profiles.URL || s.metrics.Controllers[0].QueueDepth != 3 {
+		t.Errorf("pprof is %+v, and the metrics %+v", s.pprof, s.metrics)
+	}
+	if len(s.requestsTo(stranger))+len(s.requestsTo(proxy)) > 0 || len(s.requestsTo(catchAll)) > 2 {
+		t.Errorf("requests are %q; want none to %v and %v, and two to %v", s.requests, stranger.addr, proxy.addr, catchAll.addr)
+	}
+	r.SetOperator(0, time.Time{})
+	r.await("pprof to be lost with the operator", func(s state) bool { return s.pprof == nil })
+	r.SetOperator(8, time.Now())
+	r.await("pprof to be found again", func(s state) bool { return s.pprof != nil })
+}
+
+func TestAnAnnouncedPprofPortIsPassedOnBeforeItAnswers(t *testing.T) {
+	r := newRig(t)
+	profiles := r.announce("pprof-bind-address", r.serve(false, hang))
+	r.run(Options{})
+	r.awaitAbility(model.AbilityPprof, "is not seen to listen")
+	r.open(profiles, collect.MaybeOwned)
+	r.await("pprof", func(s state) bool { return s.pprof != nil && s.pprof.URL == profiles.URL })
+	if a := r.awaitAbility(model.AbilityPprof, "does not answer in time"); a.Working {
+		t.Errorf("ability is %+v", a)
+	}
+}
+
+func TestServing(t *testing.T) {
+	r := newRig(t)
+	metrics := r.announce("metrics-bind-address", r.serve(false, protectedMetrics))
+	r.run(Options{})
+	r.await("a start that does not serve", func(s state) bool { return len(s.serving) > 0 })
+	r.open(metrics, collect.Owned)
+	s := r.await("the signal", func(s state) bool { return len(s.signals) > 0 })
+	if !slices.Equal(s.serving, []bool{false, true}) || s.signals[0].Type != model.SignalServing || s.signals[0].Seconds < grace.Seconds() {
+		t.Errorf("serving was %v, and the signals %+v", s.serving, s.signals)
+	}
+}
+
+func TestAnOperatorThatAlreadyServesGivesNoSignal(t *testing.T) {
+	r := newRig(t)
+	r.open(r.announce("metrics-bind-address", r.serve(false, operatorMetrics)), collect.Owned)
+	r.run(Options{})
+	if s := r.await("metrics", func(s state) bool { return s.abilities[model.AbilityMetrics].Working }); len(s.signals) > 0 {
+		t.Errorf("signals are %+v", s.signals)
+	}
+}
+
+func TestWhereTheTokenGoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		secure, given bool
+		ownership     collect.Ownership
+		want          bool
+	}{
+		"its own HTTPS port":              {secure: true, ownership: collect.Owned, want: true},
+		"its own HTTPS port, another UID": {secure: true, ownership: collect.MaybeOwned, want: true},
+		"its own HTTPS port, given":       {secure: true, given: true, ownership: collect.Owned, want: true},
+		"its own plain port":              {ownership: collect.Owned},
+		"its own plain port, given":       {given: true, ownership: collect.Owned},
+		"another container's port, given": {secure: true, given: true, ownership: collect.NotOwned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			metrics := r.open(r.announce("metrics-bind-address", r.serve(c.secure, protectedMetrics)), c.ownership)
+			var opts Options
+			if c.given {
+				opts.MetricsURL = metrics.URL
+			}
+			r.run(opts)
+			if c.want {
+				r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL)
+				return
+			}
+			a := r.awaitAbility(model.AbilityMetrics, "answers 401")
+			if requests := r.snapshot().requests; strings.Contains(fmt.Sprint(requests), "secret") || !strings.Contains(a.Remedy, "only over HTTPS") {
+				t.Errorf("requests are %q, and the ability %+v", requests, a)
+			}
+		})
+	}
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	r := newRig(t)
+	elsewhere := r.serve(true, protectedMetrics)
+	r.open(r.announce("metrics-addr", r.serve(true, http.RedirectHandler(elsewhere.URL+"/metrics", http.StatusFound).ServeHTTP)), collect.Owned)
+	r.run(Options{})
+	r.awaitAbility(model.AbilityMetrics, "answers 302")
+	if requests := r.snapshot().requestsTo(elsewhere); len(requests) > 0 {
+		t.Errorf("requests are %q", requests)
+	}
+}
+
+func TestAGivenURLIsPassedOnThoughDead(t *testing.T) {
+	r := newRig(t)
+	dead := r.serve(false, hang)
+	dead.Close()
+	r.open(r.serve(false, pprof.Index), collect.Owned)
+	r.run(Options{PprofURL: "http://me:hunter2@" + dead.addr.String() + "/debug/pprof/"})
+	a := r.awaitAbility(model.AbilityPprof, dead.URL+" does not answer: connect: connection refused")
+	if got := r.snapshot().pprof; a.Working || got.URL != "http://me:hunter2@"+dead.addr.String() || strings.Contains(fmt.Sprint(a), "hunter2") {
+		t.Errorf("pprof is %+v, and the ability %+v", got, a)
+	}
+}
+
+func TestAGivenURLOfAnsiblesProxyIsRefused(t *testing.T) {
+	r := newRig(t)
+	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), collect.Owned))
+	r.run(Options{PprofURL: proxy.URL, MetricsURL: proxy.URL})
+	r.awaitAbility(model.AbilityPprof, "leads to the API server")
+	r.awaitAbility(model.AbilityMetrics, "leads to the API server")
+	if s := r.snapshot(); s.pprof != nil || len(s.requests) > 0 {
+		t.Errorf("pprof is %+v, and the requests %q", s.pprof, s.requests)
+	}
+}
