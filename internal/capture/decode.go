@@ -14,8 +14,9 @@ import (
 
 // The limits that keep one profile from taking the sidecar past its own memory limit.
 const (
-	maxProfileBytes = 6 << 20  // as sent, and again once unpacked
-	maxDecodedBytes = 16 << 20 // as Go values, which can be 100 times larger
+	maxSentBytes     = 3 << 20
+	maxUnpackedBytes = 6 << 20
+	maxDecodedBytes  = 20 << 20 // as Go values, which can be 100 times the encoding
 )
 
 // Field numbers of profile.proto.
@@ -29,7 +30,7 @@ const (
 
 var (
 	errNotProfile = errors.New("the answer is not a pprof profile")
-	errTooLarge   = fmt.Errorf("the profile is larger than %d MiB", maxProfileBytes>>20)
+	errTooLarge   = fmt.Errorf("the profile is larger than %d MiB, or %d MiB unpacked", maxSentBytes>>20, maxUnpackedBytes>>20)
 	errTooComplex = fmt.Errorf("the profile would take more than %d MiB to read", maxDecodedBytes>>20)
 )
 
@@ -69,16 +70,16 @@ func unpack(data []byte) ([]byte, error) {
 		}
 		r = unzipped
 	}
-	raw, err := readBounded(r)
+	raw, err := readBounded(r, maxUnpackedBytes)
 	if err != nil && !errors.Is(err, errTooLarge) {
 		return nil, errors.New("the profile is cut short or damaged")
 	}
 	return raw, err
 }
 
-func readBounded(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxProfileBytes+1))
-	if len(data) > maxProfileBytes {
+func readBounded(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
 		return nil, errTooLarge
 	}
 	return data, err

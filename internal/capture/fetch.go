@@ -38,7 +38,7 @@ func fetchProfile(ctx context.Context, e *collect.Endpoint, capture model.Captur
 		return nil, err
 	}
 	defer body.Close()
-	data, err := readBounded(body)
+	data, err := readBounded(body, maxSentBytes)
 	if err != nil && !errors.Is(err, errTooLarge) {
 		return nil, explain(ctx, err)
 	}

@@ -93,7 +93,7 @@ func TestFailuresAreRecordedWithTheirCause(t *testing.T) {
 		"cut short or damaged": write(sample(t, "heap-none")[:2000]),
 		"not valid HTTP":       raw("CANARY\r\n\r\n"),
 		"connection closed":    raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n"),
-		"larger than 6 MiB": func(w http.ResponseWriter, _ *http.Request) {
+		"larger than 3 MiB": func(w http.ResponseWriter, _ *http.Request) {
 			for chunk, err := make([]byte, 1<<16), error(nil); err == nil; {
 				_, err = w.Write(chunk)
 			}

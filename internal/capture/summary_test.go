@@ -224,8 +224,8 @@ func TestLargeProfiles(t *testing.T) {
 	if got := mustSummarize(t, model.ProfileHeap, wideProfile(15000, 1)); got.Total != 15000 {
 		t.Errorf("total %d, want 15000", got.Total)
 	}
-	if got := mustSummarize(t, model.ProfileHeap, wideProfile(30000, 10)); got.Total != 3000 {
-		t.Errorf("total %d of a heap with mostly freed stacks, want 3000", got.Total)
+	if got := mustSummarize(t, model.ProfileHeap, wideProfile(35000, 10)); got.Total != 3500 {
+		t.Errorf("total %d of a heap with mostly freed stacks, want 3500", got.Total)
 	}
 }
 
@@ -246,7 +246,7 @@ func TestRefusals(t *testing.T) {
 		"empty strings":     {gzipped(bytes.Repeat(message(profileString, nil), many)), errTooComplex},
 		"one endless stack": {gzipped(message(profileSample, message(1, make([]byte, 2*many)))), errTooComplex},
 		"endless inlining":  {gzipped(message(profileLocation, bytes.Repeat(message(4, nil), many))), errTooComplex},
-		"too many stacks":   {wideProfile(30000, 1), errTooComplex},
+		"too many stacks":   {wideProfile(35000, 1), errTooComplex},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats
@@ -257,7 +257,7 @@ func TestRefusals(t *testing.T) {
 				t.Errorf("got %v, want %v", err, test.want)
 			}
 			// Under the race detector, reading allocates about twice as much.
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 5*maxProfileBytes {
+			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 5*maxUnpackedBytes {
 				t.Errorf("allocated %d MiB", allocated>>20)
 			}
 		})

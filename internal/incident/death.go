@@ -107,11 +107,11 @@ func (d *death) incident() model.Incident {
 			verb = "Probably OOM-killed"
 		}
 		incident.Reason, incident.Probable = model.ReasonOOMKilled, probable
-		incident.Summary, incident.Culprit = d.scene.blameMemory(verb + d.scene.atMemory(true))
+		incident.Summary, incident.Culprit = d.scene.blameMemory(verb + d.scene.atKill())
 	case d.terminating:
 		incident.Reason = model.ReasonPodTerminated
 		incident.Summary, incident.Culprit = "The pod was terminated", "unknown"
-		if at := d.scene.atMemory(false); at != "" {
+		if at := d.scene.atPeak(); at != "" {
 			incident.Summary, incident.Culprit = d.scene.blameMemory(incident.Summary + at)
 		}
 	case !d.leaseLost.IsZero():

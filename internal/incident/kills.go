@@ -51,7 +51,16 @@ func (e *episode) incident(settled bool) model.Incident {
 	if e.count > 1 {
 		victims = fmt.Sprintf("%d children were", e.count)
 	}
-	incident.Summary, incident.Culprit = e.scene.blameMemory(victims + " OOM-killed" + e.scene.atMemory(true))
+	sentence := victims + " OOM-killed" + e.scene.atKill()
+	incident.Summary, incident.Culprit = e.scene.blameMemory(sentence)
+	if incident.Culprit == model.TheOperator && e.scene.farFromLimit() {
+		// The operator lives on at its old size, so it is not what filled the rest.
+		incident.Culprit = "a child too brief to see"
+		if holder := incident.Memory.LargestHolder(); holder.Count > 0 {
+			incident.Culprit = holder.Phrase()
+		}
+		incident.Summary = fmt.Sprintf("%s: probably %s took the rest at once", sentence, incident.Culprit)
+	}
 	incident.Evidence = append([]string{
 		fmt.Sprintf("The cgroup's OOM kill counter rose by %d, and the operator was not the victim.", e.count),
 		"The kernel kills the largest single process, which need not be what filled the memory.",

@@ -141,15 +141,30 @@ func (s *scene) blameMemory(sentence string) (summary, culprit string) {
 	return summary, culprit
 }
 
-// atMemory is " at" the limit if the memory reached it, else at the peak. It is empty if neither is known.
-func (s *scene) atMemory(reachedLimit bool) string {
-	switch memory := s.memory(); {
-	case reachedLimit && memory.LimitBytes > 0:
-		return " at " + model.FormatBytes(memory.LimitBytes)
-	case memory.TotalBytes > 0:
-		return " at " + model.FormatBytes(memory.TotalBytes)
+// atPeak is " at" the peak of memory, or empty if none was seen.
+func (s *scene) atPeak() string {
+	if total := s.memory().TotalBytes; total > 0 {
+		return " at " + model.FormatBytes(total)
 	}
 	return ""
+}
+
+// atKill is " at" the memory at which an OOM kill came.
+func (s *scene) atKill() string {
+	limit := s.memory().LimitBytes
+	switch {
+	case limit == 0:
+		return s.atPeak()
+	case s.farFromLimit():
+		return " when last seen" + s.atPeak() + " of " + model.FormatBytes(limit)
+	}
+	return " at " + model.FormatBytes(limit)
+}
+
+// farFromLimit reports whether an OOM kill must have been the node's, or have come faster than a scan.
+func (s *scene) farFromLimit() bool {
+	memory := s.memory()
+	return memory.TotalBytes < memory.LimitBytes/2
 }
 
 func (s *scene) lastHeap() (model.Capture, bool) {

@@ -212,11 +212,11 @@ func TestOneIncidentPerKillInAnyOrder(t *testing.T) {
 				{"kill", "exit"}, {"exit", "137:OOMKilled"}, {"kill", "137:OOMKilled"},
 				{"kill", "exit", "137:OOMKilled", "137:OOMKilled", "late-lease"}, {"exit", "137:Error"}, {"137:OOMKilled"},
 			}).Draw(t, "evidence")
-			script := "unseen-exit "
+			script := []string{"unseen-exit"}
 			for _, piece := range rapid.Permutation(evidence).Draw(t, "order") {
-				script += fmt.Sprintf("%s %dms ", piece, rapid.IntRange(0, 600).Draw(t, "delay"))
+				script = append(script, piece, fmt.Sprint(rapid.IntRange(0, 600).Draw(t, "delay"), "ms"))
 			}
-			p.play(script + "1s")
+			p.play(strings.Join(script, " ") + " 1s")
 			p.start(operator(500)...)
 			p.wait(time.Duration(rapid.IntRange(2, 60).Draw(t, "life")) * time.Second)
 		}
@@ -237,6 +237,11 @@ func TestSentences(t *testing.T) {
 		{turboLeak, 0, "kill exit 137:OOMKilled", "OOM-killed at 512 MiB: 7 leaked turbo servers held 371 MiB", "7 leaked turbo servers"},
 		{turboLeak, 0, "kill 9s kill", "2 children were OOM-killed at 512 MiB: 7 leaked turbo servers held 371 MiB", "7 leaked turbo servers"},
 		{operator(500), 0, "exit 137:Error", "Probably OOM-killed at 512 MiB: the operator's own process held 500 MiB", model.TheOperator},
+		{operator(40), 0, "kill exit", "OOM-killed when last seen at 40 MiB of 512 MiB: the operator's own process held 40 MiB", model.TheOperator},
+		{
+			slices.Concat(operator(40), children(1, "git", 5, "")), 0, "kill",
+			"A child was OOM-killed when last seen at 45 MiB of 512 MiB: probably 1 git process took the rest at once", "1 git process",
+		},
 		{nil, 0, "unseen-exit 137:OOMKilled", "OOM-killed, before its memory could be seen", "unknown"},
 		{operator(40), 8, "lease exit", "Lost the leader lease while throttled in 80% of CPU periods: 4 helm processes used the most CPU", "4 helm processes"},
 		{operator(40), 0, "lease exit 1:Error", "Lost the leader lease and exited with status 1, with no sign that CPU or memory was short", "the leader lease"},

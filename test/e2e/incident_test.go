@@ -26,7 +26,7 @@ func TestIncidentOfEachKind(t *testing.T) {
 			[]string{"grow -rate 15"}, "OOM-killed at 128 MiB: the operator's own process held",
 		},
 		{
-			// The kernel's victim is the git process, which is the largest.
+			// The victim is the git process, which is the largest. On cgroup v2, kubelet needs singleProcessOOMKill.
 			model.ReasonChildOOMKilled, "5 helm processes",
 			[]string{"spawn -count 5 -tool helm -- grow -to 14", "spawn -after 3s -tool git -- grow -rate 10"},
 			"OOM-killed at 128 MiB: 5 helm processes held",
@@ -79,7 +79,7 @@ func TestIncidentEventsOutliveAForceDeletedPod(t *testing.T) {
 
 func TestIncidentOfTerminationReachesTheNextPod(t *testing.T) {
 	t.Parallel()
-	for name, flags := range map[string][]string{"native": nil, "ordinary": {"--ordinary-container"}} {
+	for name, flags := range map[string][]string{"native": nil, "ordinary": {"--no-native"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns := lab.NewRestrictedNamespace(t)
