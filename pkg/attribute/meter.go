@@ -32,7 +32,6 @@ func newMeter(start time.Time) meter {
 	return meter{since: start, kinds: map[kindKey]*KindUsage{}, tools: map[string]*ToolUsage{}, peakTotal: -1}
 }
 
-// of returns an account's figure. What is undecided is unattributed for now.
 func (a *Accounts[T]) of(account Account) *T {
 	switch account {
 	case AccountOperator:
@@ -97,7 +96,8 @@ func (e *Engine) measure() {
 	m.memory = Accounts[int64]{}
 	for _, p := range e.procs {
 		memory := p.memory()
-		*m.memory.of(p.owner.account) += memory
+		account, _ := p.standing()
+		*m.memory.of(account) += memory
 		p.peak = max(p.peak, memory)
 		if r := p.run(); r != nil && !p.ended {
 			r.weigh(p, memory, e.lastScanned, e.scanned)
@@ -132,7 +132,7 @@ func (e *Engine) notePeak() {
 			m.peak.Children++
 			tool := m.tool(p.program.Tool)
 			tool.MemoryBytes, tool.Processes = tool.MemoryBytes+p.memory(), tool.Processes+1
-			if r := p.run(); r != nil {
+			if _, r := p.standing(); r != nil {
 				m.kind(r.Object).MemoryBytes += p.memory()
 			}
 		}

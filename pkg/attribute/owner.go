@@ -25,6 +25,8 @@ type owner struct {
 	members          []*proc
 	earliest, latest time.Time
 	deadline         time.Time
+	// likely is the first guess. Memory can be shown under it, since a gauge can be taken back.
+	likely *run
 }
 
 // A placement is where a process's cost goes.
@@ -129,6 +131,17 @@ func (p *proc) run() *run {
 	return p.owner.run
 }
 
+// standing returns the account and reconcile under which the process is shown.
+func (p *proc) standing() (Account, *run) {
+	switch o := p.owner; {
+	case o.account != "":
+		return o.account, p.run()
+	case o.likely != nil:
+		return AccountReconciles, o.likely.current()
+	}
+	return AccountUnattributed, nil
+}
+
 // release passes held CPU on to its account, once there is one.
 func (e *Engine) release(p *proc) {
 	if p.held == 0 || p.owner.account == "" {
@@ -190,7 +203,7 @@ func (e *Engine) decide(o *owner, r *run, evidence Evidence) {
 			e.assign(p, o)
 		}
 	}
-	o.members = nil
+	o.members, o.likely = nil, nil
 }
 
 // inferPending decides, from the logs, the owners for which no evidence has come.
@@ -198,6 +211,8 @@ func (e *Engine) inferPending(now time.Time) {
 	e.pending = slices.DeleteFunc(e.pending, func(o *owner) bool {
 		if o.account == "" && !now.Before(o.deadline) {
 			e.decide(o, e.onlyOpenRun(o), EvidenceInferred)
+		} else if o.account == "" && o.likely == nil && now.Sub(o.latest) < inferenceHold/2 {
+			o.likely = e.onlyOpenRun(o)
 		}
 		return o.account != ""
 	})

@@ -1,7 +1,6 @@
 package attribute
 
 import (
-	"cmp"
 	"strings"
 )
 
@@ -9,13 +8,14 @@ import (
 func (e *Engine) Processes() []Process {
 	table := make([]Process, len(e.procs))
 	for i, p := range e.procs {
+		account, r := p.standing()
 		row := Process{
-			PID: p.PID, PPID: p.PPID, Program: p.program, Account: cmp.Or(p.owner.account, AccountUnattributed),
+			PID: p.PID, PPID: p.PPID, Program: p.program, Account: account,
 			Operator: p.ProcessID == e.operator, Zombie: p.ended, Start: p.Start, LastActive: p.active,
 			WaitingFor: waitingFor(p.WaitChannel), CPUSeconds: p.CPU.Seconds(), CPUCores: p.cores,
 			RSSBytes: p.RSS, PSSBytes: p.PSS, MemoryBytes: p.memory(),
 		}
-		if r := p.run(); r != nil {
+		if r != nil {
 			row.Reconcile, row.Object, row.Task = r.ID, r.Object, r.taskOf(p)
 		} else if h := p.owner.helper; h != nil {
 			row.Reconcile, row.Object = h.reconcile, h.object

@@ -251,9 +251,11 @@ type Sight struct {
 	Container string
 	// Alone is set where no other container's processes are in this PID namespace.
 	Alone bool
-	// UID and GID are the operator's. Details says why its files cannot be read.
+	// UID and GID are the operator's, and SameUser is set where they are ours too.
 	UID, GID int
-	Details  error
+	SameUser bool
+	// Details says why its files cannot be read.
+	Details error
 	// Cgroup says why the cgroup of the operator's container cannot be read.
 	Cgroup error
 	// Missed counts reads that failed, and processes beyond MaxProcesses.
@@ -265,6 +267,7 @@ func (s *Sampler) Sight() Sight {
 	sight := Sight{Container: s.scope.container, Alone: os.Getpid() == 1, Cgroup: s.cgroupErr, Missed: s.missed}
 	if s.operator != nil {
 		sight.UID, sight.GID, sight.Details = readAccess(s.operator.PID)
+		sight.SameUser = sight.UID == os.Geteuid() && sight.GID == os.Getegid()
 	}
 	return sight
 }

@@ -1,0 +1,74 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/operator-profiler/operator-profiler/internal/launch"
+	"github.com/operator-profiler/operator-profiler/internal/report"
+	"github.com/operator-profiler/operator-profiler/internal/sidecar"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARG...]",
+		Short: "Start an operator on this machine and watch it",
+		Long: "Start an operator and watch it until it exits. Its output, signals and exit status pass\n" +
+			"through unchanged; the profiler's own few lines go to standard error." + environmentHelp,
+		Example: "  profiler run --pprof-url http://127.0.0.1:8082 -- go run ./cmd/main.go --zap-log-level=5",
+	}
+	cmd.Flags().SetInterspersed(false) // the command's flags are its own
+	opts := addSidecarFlags(cmd.Flags())
+	withReport := cmd.Flags().Bool("report", false, "print a report when the command ends")
+	cmd.RunE = func(cmd *cobra.Command, argv []string) error {
+		if len(argv) == 0 {
+			return errors.New("run needs a command: profiler run [flags] -- COMMAND [ARG...]")
+		}
+		if err := readEnvironment(cmd.Flags()); err != nil {
+			return err
+		}
+		opts.Mode = sidecar.ModeRun
+		s, err := openSidecar(opts)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		status, err := runUnder(cmd.Context(), s, argv)
+		if err != nil {
+			return err
+		}
+		if *withReport {
+			if err := report.Write(cmd.Context(), cmd.OutOrStdout(), s.Recording(), report.Options{}); err != nil {
+				opts.Log.Error("no report", "why", err) // the exit status stays the command's
+			}
+		}
+		return status
+	}
+	root.AddCommand(cmd)
+}
+
+func runUnder(ctx context.Context, s *sidecar.Sidecar, argv []string) (exitStatus, error) {
+	command, err := launch.Start(argv, s.ReadOutput)
+	if err != nil {
+		return 0, err
+	}
+	// Until it is waited for, even a command that has exited is there to attach to.
+	if err := s.Attach(collect.Target{PID: command.PID(), Child: true}); err != nil {
+		t, waitErr := command.Wait()
+		return exitStatus(t.ExitCode), errors.Join(err, waitErr)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var t collect.Termination
+	go func() {
+		defer stop()
+		t, err = command.Wait()
+		s.Exited(t)
+	}()
+	s.Run(ctx)
+	return exitStatus(t.ExitCode), err
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/shirou/gopsutil/v3/process"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/sidecar"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Watch a running operator: as a sidecar, or by --pid",
+		Long: "Watch a running operator until told to stop. In a pod it finds the operator by itself, and\n" +
+			"nothing is fatal: `profiler doctor` says what does not work. Elsewhere it needs --pid." + environmentHelp,
+	}
+	opts, target := addSidecarFlags(cmd.Flags()), &collect.Target{}
+	cmd.Flags().IntVar(&target.PID, "pid", 0, "the operator's process, or one that wraps it")
+	cmd.Flags().StringVar(&target.Container, "container", "", "in a pod, the `name` of the operator's container")
+	cmd.Flags().StringVar(&opts.LogFile, "log-file", "", "`file` that the operator logs to; followed across rotation")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			opts.Mistake = cmp.Or(opts.Mistake, fmt.Errorf("watch takes no arguments, and got %q; `profiler run` starts a command", args[0]))
+		}
+		return watch(cmd, opts, target)
+	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if errors.Is(err, pflag.ErrHelp) || !collect.SharesPod() {
+			return err
+		}
+		// A sidecar that does not start holds the operator back, so it takes the flags that it can.
+		opts.Mistake, cmd.Flags().ParseErrorsAllowlist.UnknownFlags = err, true
+		_ = cmd.Flags().ParseAll(os.Args[1:], func(f *pflag.Flag, value string) error {
+			_ = cmd.Flags().Set(f.Name, value)
+			return nil
+		})
+		return watch(cmd, opts, target)
+	})
+	root.AddCommand(cmd)
+}
+
+func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	opts.Mistake = cmp.Or(opts.Mistake, readEnvironment(cmd.Flags()))
+	if exists, _ := process.PidExists(int32(target.PID)); cmd.Flags().Changed("pid") && (!exists || int(int32(target.PID)) != target.PID) {
+		opts.Mistake, target.PID = cmp.Or(opts.Mistake, fmt.Errorf("--pid: no process has PID %d", target.PID)), 0
+	}
+	switch opts.Mode = sidecar.ModeWatch; {
+	case collect.SharesPod():
+		describePod(opts, cmd.Flags(), target.Container)
+	case opts.Mistake != nil:
+		return opts.Mistake
+	case target.PID == 0:
+		return errors.New("outside a pod, watch needs --pid; or start the operator with `profiler run -- COMMAND`")
+	}
+	s, err := openSidecar(opts)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.Attach(*target); err != nil {
+		return err
+	}
+	s.Run(ctx)
+	return nil
+}
+
+// describePod takes the pod's name from the downward API, or else from what every pod has.
+func describePod(opts *sidecar.Options, flags *pflag.FlagSet, container string) {
+	hostname, _ := os.Hostname()
+	namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace") // a missing token is reported later
+	opts.Mode, opts.DataDir = sidecar.ModePod, cmp.Or(opts.DataDir, "/data")
+	opts.HostNetwork = os.Getenv("PROFILER_HOST_NETWORK") == "true"
+	opts.Pod = model.Pod{
+		Name:      cmp.Or(os.Getenv("PROFILER_POD_NAME"), hostname),
+		Namespace: cmp.Or(os.Getenv("PROFILER_POD_NAMESPACE"), strings.TrimSpace(string(namespace))),
+		UID:       os.Getenv("PROFILER_POD_UID"), Node: os.Getenv("PROFILER_NODE_NAME"), Container: container,
+	}
+	if !flags.Changed("metrics-listen") {
+		opts.MetricsListen = ":7071"
+	}
+}

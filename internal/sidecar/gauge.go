@@ -1,0 +1,104 @@
+package sidecar
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A gauge turns the kernel's running totals for the whole container into one interval's figures.
+type gauge struct {
+	root collect.ProcessID
+	// latest is the last reading, and readable whether the last scan had one.
+	latest   collect.Cgroup
+	readable bool
+	// interval gathers since the last flush; it is nil without a reading.
+	interval *model.Container
+	// high is the most memory for which a process table has been kept in this interval.
+	high, memory int64
+
+	received  int64
+	sockets   int
+	recounted time.Time
+}
+
+// socketInterval is long, since counting reads a link for each descriptor.
+const socketInterval = 5 * time.Second
+
+// read takes in a scan's cgroup, and returns how many processes the OOM killer has taken since the last.
+func (g *gauge) read(s *collect.Sample) (kills int) {
+	if s.Root != g.root && s.Root.PID != 0 {
+		g.root, g.latest, g.high = s.Root, collect.Cgroup{}, 0
+	}
+	if g.readable = s.Cgroup != nil; !g.readable {
+		return 0
+	}
+	before, now := g.latest, *s.Cgroup
+	if g.latest = now; s.Attached {
+		before = now
+	}
+	if g.interval == nil {
+		g.interval = &model.Container{}
+	}
+	c := g.interval
+	c.CPUSeconds += max(now.CPU-before.CPU, 0).Seconds()
+	c.ThrottledSeconds += max(now.Throttled-before.Throttled, 0).Seconds()
+	c.Periods += max(int64(now.Periods-before.Periods), 0)
+	c.ThrottledPeriods += max(int64(now.ThrottledPeriods-before.ThrottledPeriods), 0)
+	c.CPULimitCores, c.MemoryLimitBytes, c.PageCacheBytes = now.CPULimit, now.MemoryLimit, now.PageCache
+	g.peek(now.Memory)
+	return int(now.OOMKills - before.OOMKills)
+}
+
+func (g *gauge) peek(memory int64) {
+	if g.interval != nil {
+		g.interval.MemoryBytes = max(g.interval.MemoryBytes, memory)
+	}
+}
+
+// atNewHigh tells whether memory has passed, by a margin, all that this interval has shown.
+func (g *gauge) atNewHigh(processes int64) bool {
+	if g.memory = processes; g.readable {
+		g.memory = g.latest.Memory
+	}
+	if g.memory <= g.high+max(g.high/50, 1<<20) {
+		return false
+	}
+	g.high = g.memory
+	return true
+}
+
+// container is the cgroup's memory at the last scan.
+func (g *gauge) container() *model.Container {
+	if !g.readable {
+		return nil
+	}
+	return &model.Container{
+		CPULimitCores: g.latest.CPULimit, MemoryBytes: g.latest.Memory,
+		PageCacheBytes: g.latest.PageCache, MemoryLimitBytes: g.latest.MemoryLimit,
+	}
+}
+
+func (g *gauge) flush(ledger attribute.Usage, operator int, ownNetwork bool) *model.Usage {
+	// A short interval, such as the last, would overstate the rate of what was booked late.
+	u := &model.Usage{Usage: ledger, PeakCores: ledger.CPUSeconds.Total() / max(ledger.Seconds, 1), Container: g.interval}
+	g.interval, g.high = nil, g.memory
+	if operator == 0 {
+		g.sockets = 0
+	} else if ledger.Time.Sub(g.recounted) >= socketInterval {
+		g.sockets, g.recounted = collect.CountSockets(operator), ledger.Time
+	}
+	u.Sockets = g.sockets
+	if !ownNetwork {
+		return u
+	}
+	if total, err := collect.ReceivedBytes(); err == nil {
+		if g.received > 0 {
+			u.ReceivedBytes = new(max(total-g.received, 0))
+		}
+		g.received = max(total, 1)
+	}
+	return u
+}

@@ -1,0 +1,83 @@
+package sidecar
+
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A life is one start of the operator, with whatever wraps it, until its exit.
+type life struct {
+	running bool
+	root    collect.ProcessID
+	// operator is zero while nothing runs.
+	operator collect.ProcessID
+	started  time.Time
+	tool     string
+	// termination is known before the exit is seen only under `run`.
+	termination *collect.Termination
+	// podLimit is the memory limit in the pod's spec, for want of the cgroup's.
+	podLimit int64
+}
+
+// shortestLife tells an operator's death from the end of a step in a script that goes on.
+const shortestLife = 5 * time.Second
+
+// follow notices the operator's starts and exits.
+func (l *loop) follow(s *collect.Sample) {
+	var operator collect.Process
+	rootAlive, lastAlive := false, false
+	for i := range s.Processes {
+		if p := &s.Processes[i]; p.State != 'Z' {
+			rootAlive, lastAlive = rootAlive || p.ProcessID == l.life.root, lastAlive || p.ProcessID == l.life.operator
+			if p.ProcessID == s.Operator {
+				operator = *p
+			}
+		}
+	}
+	// Under `run`, the exit status follows in a moment.
+	awaited := l.opts.Mode == ModeRun && !rootAlive && l.life.termination == nil
+	if l.life.running && !awaited && (!rootAlive || !lastAlive && s.Time.Sub(l.life.started) > shortestLife) {
+		l.ended(s.Time)
+	}
+	// A wrapper that is left over from the last life starts no new one.
+	if !l.life.running && operator.PID != 0 && (s.Root != l.life.root || s.Operator != s.Root) {
+		l.life.running, l.life.root = true, s.Root
+		l.bus.emit(model.Batch{Signals: []model.Signal{{Time: operator.Start, Type: model.SignalOperatorStarted}}})
+		l.refreshPod()
+	}
+	if operator.ProcessID != l.life.operator || operator.Invocation != nil {
+		l.become(operator)
+	}
+}
+
+func (l *loop) ended(now time.Time) {
+	termination := l.life.termination
+	l.life.running, l.life.termination = false, nil
+	l.bus.emit(model.Batch{Signals: []model.Signal{{Time: now, Type: model.SignalOperatorExited}}})
+	l.bus.do(func() { l.incidents.Exited(now, termination) })
+	l.refreshPod()
+}
+
+// become makes a process, or none, the one that is watched. An exec makes it a new program.
+func (l *loop) become(p collect.Process) {
+	l.life.operator, l.life.started = p.ProcessID, p.Start
+	l.endpoints.SetOperator(p.PID, p.Start)
+	l.sight.due = time.Time{}
+	if p.PID == 0 {
+		return
+	}
+	for _, row := range l.engine.Processes() {
+		if row.Operator {
+			l.life.tool = row.Tool
+		}
+	}
+	container := l.sampler.Load().Sight().Container
+	l.status.update(func(s *model.Status) {
+		s.Operator.PID, s.Operator.Started, s.Operator.Tool = p.PID, p.Start, l.life.tool
+		if container != "" {
+			s.Pod.Container = container
+		}
+	})
+}

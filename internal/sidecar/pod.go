@@ -1,0 +1,45 @@
+package sidecar
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/cluster"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// connect adds the API server as a source of logs and pod status, and a sink for Events.
+func (s *Sidecar) connect() {
+	opts := cluster.Options{
+		Namespace: s.opts.Pod.Namespace, Pod: s.opts.Pod.Name, UID: s.opts.Pod.UID, Container: s.status.container,
+		Emit: s.bus.emit, State: s.store.State, Status: s.takePodStatus,
+	}
+	if s.opts.LogFile == "" {
+		opts.Line = s.lines.add
+	}
+	s.cluster = cluster.New(opts)
+	s.bus.observers = append(s.bus.observers, s.cluster.Observe)
+}
+
+func (s *Sidecar) takePodStatus(p cluster.PodStatus) {
+	s.status.update(func(status *model.Status) {
+		p.Container = cmp.Or(p.Container, status.Pod.Container)
+		status.Pod = p.Pod
+	})
+	s.endpoints.SetPorts(p.Ports)
+	s.loop.post(func() { s.loop.life.podLimit, s.loop.hostNetwork = p.MemoryLimit, s.opts.HostNetwork || p.HostNetwork })
+	s.bus.do(func() {
+		if p.Deleting {
+			s.incidents.Deleting(time.Now())
+		}
+		if p.Last != nil {
+			s.incidents.PodStatus(*p.Last)
+		}
+	})
+}
+
+func (s *Sidecar) refreshPod() {
+	if s.cluster != nil {
+		s.cluster.Refresh()
+	}
+}

@@ -1,0 +1,233 @@
+// Package sidecar ties the parts together. One goroutine samples and attributes,
+// and never waits for the others; a second hands what every part emits to the rest.
+package sidecar
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/capture"
+	"github.com/operator-profiler/operator-profiler/internal/cluster"
+	"github.com/operator-profiler/operator-profiler/internal/config"
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
+	"github.com/operator-profiler/operator-profiler/internal/endpoint"
+	"github.com/operator-profiler/operator-profiler/internal/export"
+	"github.com/operator-profiler/operator-profiler/internal/incident"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// The modes.
+const (
+	ModePod   = "pod"   // nothing is fatal
+	ModeWatch = "watch" // beside a process that somebody else started
+	ModeRun   = "run"   // above a command
+)
+
+// Options are the flags, and what the environment says.
+type Options struct {
+	Mode, Version string
+	Log           *slog.Logger
+
+	Listen, MetricsListen string
+	Token                 string
+	AllowRemote           bool
+	DataDir, ConfigFile   string
+	MaxSize               int64
+	PprofURL, MetricsURL  string
+	LogFile               string
+
+	Pod         model.Pod
+	HostNetwork bool
+	// Mistake is a wrong flag that, in a pod, was passed over.
+	Mistake error
+}
+
+// A Sidecar watches one operator.
+type Sidecar struct {
+	opts   Options
+	log    *slog.Logger
+	bus    *bus
+	status *status
+	lines  *lines
+	loop   *loop
+
+	store     *store.Writer
+	capturer  *capture.Capturer
+	incidents *incident.Tracker // for the bus's goroutine alone
+	endpoints *endpoint.Finder
+	cluster   *cluster.Cluster // nil outside a pod
+	watcher   *diagnose.Watcher
+	traces    *export.Traces
+	servers   []*listener
+}
+
+// New opens the recording and the ports. In a pod it never fails: what does not work is reported in the status.
+func New(opts Options) (*Sidecar, error) {
+	s := &Sidecar{opts: opts, log: opts.Log, bus: newBus(opts.Log)}
+	cfg, parser, err := s.configure()
+	if err != nil {
+		return nil, err
+	}
+	emit := s.bus.emit
+	s.store, err = store.NewWriter(store.Options{Dir: opts.DataDir, MaxAge: cfg.Retention.MaxAge, MaxSize: sizeLimit(opts.MaxSize, cfg), Emit: emit})
+	if err != nil && !s.inPod() {
+		_ = s.store.Close()
+		return nil, err
+	}
+	node := readNode()
+	s.lines = newLines(parser)
+	s.capturer = capture.New(capture.Options{Config: cfg.Capture, Node: node, Emit: emit, State: s.store.State})
+	s.status = newStatus(opts, node, emit, s.capturer.Rules, s.store.Size)
+	s.incidents = incident.New(emit)
+	s.endpoints = endpoint.New(endpoint.Options{
+		PprofURL: opts.PprofURL, MetricsURL: opts.MetricsURL, InPod: s.inPod(),
+		Emit: emit, Pprof: s.capturer.SetEndpoint, Serving: s.capturer.SetServing,
+	})
+	s.watcher = diagnose.NewWatcher(s.store.Recording(), emit)
+	s.traces = export.NewTraces(emit)
+	s.loop = newLoop(s, parser)
+	metrics := export.NewMetrics(export.MetricsOptions{TopObjects: cfg.Metrics.TopObjects, Version: opts.Version})
+
+	s.bus.observers = []func(model.Batch){
+		s.status.observe, s.announce, s.store.Observe, s.capturer.Observe, s.incidents.Observe,
+		s.watcher.Observe, metrics.Observe, s.traces.Observe, s.loop.observe,
+	}
+	if s.inPod() {
+		s.connect()
+	}
+	if err := s.listen(metrics.Handler()); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sidecar) inPod() bool { return s.opts.Mode == ModePod }
+
+// configure reads the config file. In a pod a bad one gives way to the defaults.
+func (s *Sidecar) configure() (config.Config, *attribute.Parser, error) {
+	var cfg config.Config
+	var err error
+	state := model.Working(model.AbilityConfig, "the defaults apply")
+	if s.opts.ConfigFile != "" {
+		cfg, err = config.Load(s.opts.ConfigFile)
+		state = model.Working(model.AbilityConfig, "read from "+s.opts.ConfigFile)
+	}
+	switch {
+	case err != nil && !s.inPod():
+		return cfg, nil, err
+	case err != nil:
+		cfg = config.Config{}
+		state = model.Missing(model.AbilityConfig, fmt.Sprintf("the defaults apply: %v", err), "correct that line of the config file, and restart the pod")
+	case s.opts.Mistake != nil:
+		state = model.Missing(model.AbilityConfig, fmt.Sprintf("a setting was passed over: %v", s.opts.Mistake), "correct the profiler container's args or env")
+	}
+	s.bus.emit(state)
+	parser, err := attribute.NewParser(cfg.Rules) // Load has checked them
+	return cfg, parser, err
+}
+
+// sizeLimit lets the config file lower the flag's limit, never raise it: past the volume's size the pod is evicted.
+func sizeLimit(flag int64, cfg config.Config) int64 {
+	if file := cfg.Retention.MaxSize; file > 0 && (flag == 0 || file < flag) {
+		return file
+	}
+	return flag
+}
+
+// Attach finds the operator and takes the first sample.
+func (s *Sidecar) Attach(target collect.Target) error { return s.loop.attach(target) }
+
+// ReadOutput takes in the operator's output until it ends.
+func (s *Sidecar) ReadOutput(r io.Reader) {
+	s.bus.emit(model.Working(model.AbilityLogs, "reading the command's output"))
+	_ = survive(s.log, func() { _ = collect.ReadLines(r, s.lines.add) }) // the caller passes the rest on
+}
+
+// Exited tells how a command ended that the caller started.
+func (s *Sidecar) Exited(t collect.Termination) { s.loop.post(func() { s.loop.life.termination = &t }) }
+
+// Recording is what has been recorded so far.
+func (s *Sidecar) Recording() *store.Recording { return s.store.Recording() }
+
+// Run works until ctx ends, and then flushes everything within two seconds.
+func (s *Sidecar) Run(ctx context.Context) {
+	var sources, sinks sync.WaitGroup
+	// The sinks outlive the sources, to take their last words.
+	afterwards, stopSinks := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopSinks()
+	start := func(ctx context.Context, group *sync.WaitGroup, parts ...func(context.Context)) {
+		for _, part := range parts {
+			group.Go(func() { s.keepRunning(ctx, part) })
+		}
+	}
+	start(afterwards, &sinks, s.bus.run, s.store.Run, s.traces.Run)
+	start(ctx, &sources, s.capturer.Run, s.endpoints.Run, s.watcher.Run, s.loop.files.run, s.followLogFile)
+	if s.cluster != nil {
+		start(ctx, &sources, s.cluster.Run)
+	}
+	for _, server := range s.servers {
+		start(ctx, &sources, server.run)
+	}
+
+	s.keepRunning(ctx, s.loop.run)
+
+	deadline, cancel := context.WithTimeout(afterwards, shutdownLimit)
+	defer cancel()
+	waitFor(deadline, &sources, shutdownLimit/6)
+	s.conclude(deadline)
+	stopSinks()
+	waitFor(deadline, &sinks, shutdownLimit)
+}
+
+const shutdownLimit = 1800 * time.Millisecond
+
+func waitFor(ctx context.Context, group *sync.WaitGroup, limit time.Duration) {
+	done := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+}
+
+// conclude settles what is open, and writes it where it will outlive the sidecar.
+func (s *Sidecar) conclude(ctx context.Context) {
+	s.bus.do(func() {
+		if s.inPod() {
+			s.writeTerminationMessage(s.incidents.Terminating(time.Now()))
+		} else {
+			s.incidents.Settle()
+		}
+		s.status.publish(time.Now())
+	})
+	s.bus.drain(ctx)
+	if err := s.store.Flush(ctx); err != nil {
+		s.log.Warn("the end of the recording was not written", "why", err)
+	}
+	if s.cluster != nil {
+		s.cluster.Flush(ctx)
+	}
+}
+
+// Close releases the ports and the recording.
+func (s *Sidecar) Close() {
+	for _, server := range s.servers {
+		server.close()
+	}
+	s.loop.detach()
+	if err := s.store.Close(); err != nil {
+		s.log.Warn("the recording was not closed", "why", err)
+	}
+}
