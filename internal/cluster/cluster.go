@@ -31,6 +31,8 @@ type Options struct {
 	Line func(collect.LogLine)
 	// Status gets the pod's status whenever it has changed.
 	Status func(PodStatus)
+	// Server is the API server's host and port, by default those that kubelet puts in the environment.
+	Server string
 	// Account holds the credentials.
 	Account serviceaccount.Mount
 }

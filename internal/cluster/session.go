@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -42,7 +43,7 @@ func (s *session) connect() (collect.Pod, error) {
 	defer s.mu.Unlock()
 	var err error
 	if s.api.Client == nil {
-		s.api, err = apiServer(s.Account)
+		s.api, err = apiServer(cmp.Or(s.Server, serverFromEnv()), s.Account)
 	}
 	return collect.Pod{API: s.api, Namespace: s.Namespace, Name: s.Pod}, err
 }
@@ -55,16 +56,23 @@ func (s *session) disconnect() {
 	}
 }
 
-func apiServer(account serviceaccount.Mount) (collect.Endpoint, error) {
+func serverFromEnv() string {
+	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+	if host == "" || port == "" {
+		return ""
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func apiServer(server string, account serviceaccount.Mount) (collect.Endpoint, error) {
 	if _, err := account.Token(); err != nil {
 		return collect.Endpoint{}, fmt.Errorf("%w: %w", errNoToken, err)
 	}
-	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
-	if host == "" || port == "" {
+	if server == "" {
 		return collect.Endpoint{}, errNoServer
 	}
 	config := &rest.Config{
-		Host:               "https://" + net.JoinHostPort(host, port),
+		Host:               "https://" + server,
 		TLSClientConfig:    rest.TLSClientConfig{CAFile: account.CAFile()},
 		UserAgent:          "operator-profiler",
 		DisableCompression: true,
