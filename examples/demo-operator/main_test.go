@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -30,18 +31,18 @@ func TestLogsAndMetricsReadAsControllerRuntimes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var got string
+	var got strings.Builder
 	for line := range strings.Lines(logs.String()) {
 		e := parser.Log(line)
-		got += string(e.Event) + " " + e.Kind + " " + e.Name + "\n"
+		fmt.Fprintln(&got, e.Event, e.Kind, e.Name)
 	}
 	const want = `reconcile_start Certificate sound
 reconcile_end Certificate sound
 reconcile_start Certificate legacy-tls
 reconcile_error Certificate legacy-tls
 `
-	if got != want {
-		t.Errorf("the logs read as\n%s\nwant\n%s", got, want)
+	if got.String() != want {
+		t.Errorf("the logs read as\n%s\nwant\n%s", &got, want)
 	}
 
 	page := httptest.NewRecorder()

@@ -42,6 +42,8 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 }
 
 // reconcileWording classifies a message, and returns what follows its phrase.
+//
+//nolint:misspell // as Flux long spelt it
 func reconcileWording(message string) (event Event, rest string) {
 	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed"); found {
 		return EventError, rest

@@ -8,7 +8,7 @@ import "strings"
 // `"message" key="value"`, or klogr's `name "msg"="message" "key"="value"`.
 func (l *Line) klog(s string) bool {
 	const header = len("I0930 15:36:07.437293")
-	if len(s) < header || !strings.Contains("IWEF", s[:1]) || !isDigit(s[1]) || s[5] != ' ' || s[8] != ':' {
+	if len(s) < header || !strings.ContainsAny(s[:1], "IWEF") || !isDigit(s[1]) || s[5] != ' ' || s[8] != ':' {
 		return false
 	}
 	source, body, _ := strings.Cut(s[header:], "] ")
