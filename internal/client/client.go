@@ -34,7 +34,7 @@ func New(address, token string) *Client {
 	// What a browser's address bar adds is no part of it.
 	address, _, _ = strings.Cut(address, "#")
 	return &Client{
-		base:  strings.TrimSuffix(strings.TrimRight(address, "/"), "/api/v1"),
+		base:  strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/api/v1"),
 		token: strings.TrimSpace(token),
 		http: &http.Client{Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -89,7 +90,14 @@ func openDatabase(path, params string, b budget, pragmas string) (*database, err
 		return nil, errors.Join(err, pool.Close())
 	}
 	db := &database{dictionary: dictionary{session: s}, pool: pool, budget: b}
-	err = s.script(fmt.Sprintf("PRAGMA busy_timeout = 250; PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; %s", pageSize, pragmas))
+	err = s.script(fmt.Sprintf("PRAGMA busy_timeout = 250; PRAGMA page_size = %d", pageSize))
+	if err == nil {
+		// A file that is not ours to write stays as it is.
+		_, err = s.format()
+	}
+	if err == nil {
+		err = s.script("PRAGMA auto_vacuum = INCREMENTAL; " + pragmas)
+	}
 	if err == nil {
 		err = s.migrate()
 	}
@@ -97,7 +105,7 @@ func openDatabase(path, params string, b budget, pragmas string) (*database, err
 		err = db.capSize()
 	}
 	if err == nil {
-		db.readers, err = newSource(path, params)
+		db.readers, err = newSource(path, strings.Replace(params, "mode=rwc", "mode=rw", 1))
 	}
 	if err != nil {
 		_ = db.close() // the first error is the cause

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"strings"
 	"time"
-
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -21,6 +20,7 @@ const retryInterval = 3 * time.Second
 
 var (
 	errClosed  = errors.New("the recording is closed")
+	errLogHeld = errors.New("another program keeps reading the recording, so its log cannot be emptied")
 	errTooSlow = errors.New("the download was too slow: the recording's log had no more room to wait for it")
 )
 
@@ -55,23 +55,31 @@ func (w *Writer) boundLog() error {
 	if w.folder == nil {
 		return nil
 	}
-	size, limit := fileSize(w.folder.path()+"-wal"), w.db.budget.wal/2
-	if size <= limit {
-		return nil
+	log, b := w.folder.path()+"-wal", w.db.budget
+	info, err := os.Stat(log)
+	if err != nil || info.Size() <= b.wal/2 {
+		return err // a log that is gone means that the folder was emptied
 	}
+	// A reader that needs no file of its own lends the room of a copy to the log.
+	lent := b.wal/2 + b.file
 	if c := w.recording.copying.Load(); c != nil {
-		// A copy that needs no file of its own lends its room to the log.
-		if !c.spools && size <= limit+w.db.budget.file {
+		if c.spools && info.Size() <= b.wal*3/4 || !c.spools && info.Size() <= lent {
 			return nil
 		}
 		c.abort(errTooSlow)
 	}
-	return w.db.exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
+	if err := w.db.exec(`PRAGMA wal_checkpoint(TRUNCATE)`); err != nil {
+		return err
+	}
+	if fileSize(log) > lent+b.wal/4 {
+		return errLogHeld
+	}
+	return nil
 }
 
 // recover moves to another database if the cause lies with this one, and reports whether it did.
 func (w *Writer) recover(cause error) bool {
-	if w.folder == nil {
+	if w.folder == nil || errors.Is(cause, errBudget) {
 		return false
 	}
 	if isDamage(cause) {
@@ -93,8 +101,6 @@ func (w *Writer) recover(cause error) bool {
 	// The system's error is plainer than SQLite's.
 	if err := w.folder.probe(w.db.budget.wal / 64); err != nil {
 		cause = err
-	} else if hasCode(cause, sqlite3.SQLITE_FULL) && w.db.nearBudget() {
-		return false
 	}
 	w.moveToMemory(cause)
 	return true

@@ -115,8 +115,7 @@ func (f *folder) open(maxSize, age int64) (*database, error) {
 }
 
 func (f *folder) openRecording(maxSize, age int64) (*database, error) {
-	// Opening for writing can change a file, so its format is checked first.
-	if err := checkHeader(f.path()); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errEmpty) {
+	if err := refuseNewer(f.path()); err != nil {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
 	room := max(maxSize-totalSize(f.list(damagedPrefix)), MinSize)
@@ -124,7 +123,15 @@ func (f *folder) openRecording(maxSize, age int64) (*database, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
-	if err := db.closeLeftovers(); err != nil {
+	// The checkpoint puts the format in the file's header, and fails to empty a log that is held.
+	err = db.exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
+	if err == nil && fileSize(f.path()+"-wal") > db.budget.wal {
+		err = errLogHeld
+	}
+	if err == nil {
+		err = db.closeLeftovers()
+	}
+	if err != nil {
 		_ = db.close() // the first error is the cause
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}

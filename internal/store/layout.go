@@ -109,7 +109,8 @@ func objectTallyLayout(c *codec, t *objectTally) {
 }
 
 func taskTallyLayout(c *codec, t *taskTally) {
-	integers(c, &t.object)
+	c.label(labelKind, &t.group, &t.kind)
+	integers(c, &t.unnamed)
 	c.label(labelTask, &t.name, &t.role, &t.module, &t.path)
 	tallyLayout(c, &t.tally)
 }

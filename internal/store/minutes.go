@@ -52,7 +52,7 @@ func (db *database) sumMinutes(limit int) error {
 
 func (db *database) sumMinute(m int64) error {
 	series := usageSeries{step: usageStep}
-	if err := db.eachUsage(span{m - 1, m + minute - 1}, series.add); err != nil {
+	if err := series.read(&db.dictionary, span{m - 1, m + minute - 1}); err != nil {
 		return err
 	}
 	objects, tasks, reach := objectTallies{}, newTaskTallies(&db.dictionary), m
@@ -64,7 +64,7 @@ func (db *database) sumMinute(m int64) error {
 	if err != nil {
 		return err
 	}
-	objectList, taskList := slices.Collect(maps.Values(objects)), slices.Collect(maps.Values(tasks.sums))
+	objectList, taskList := slices.Collect(maps.Values(objects)), tasks.list()
 	usageData, err := pack(&db.dictionary, m, &series.points, listOf(usageLayout))
 	if err != nil {
 		return err

@@ -30,15 +30,6 @@ func Open(path string) (*Recording, error) {
 	return r, nil
 }
 
-// checkHeader reports why the file is no recording that this version reads.
-func checkHeader(path string) error {
-	r, err := openReadOnly(path)
-	if err != nil {
-		return err
-	}
-	return r.Close()
-}
-
 func openReadOnly(path string) (*Recording, error) {
 	info, err := os.Stat(path)
 	switch {

@@ -13,8 +13,10 @@ import (
 const (
 	// maxPending bounds, in bytes, what waits for a slow disk.
 	maxPending = 8 << 20
-	// Usage, captures, incidents and findings still get in for this much more.
-	pendingReserve = 8 << 20
+	// withReserve is the bound for the records that matter most, which a flood of others must not crowd out.
+	withReserve = maxPending + 4<<20
+	// maxRunning bounds the reconciles whose last record is sure of a place.
+	maxRunning = 1 << 14
 )
 
 // pending is what waits for the next commit.
@@ -22,7 +24,7 @@ type pending struct {
 	usage      []model.Usage
 	metrics    []collect.OperatorMetrics
 	tables     []model.ProcessTable
-	reconciles []attribute.Reconcile
+	reconciles []*attribute.Reconcile
 	withdrawn  []string
 	names      []attribute.Object
 	signals    []signal
@@ -47,7 +49,7 @@ type signal struct {
 const recordSize = 256
 
 func reconcileSize(r *attribute.Reconcile) int {
-	return recordSize + (len(r.Tasks)+len(r.Processes))*recordSize/2
+	return recordSize*3/2 + (len(r.Tasks)+len(r.Processes))*recordSize/2
 }
 
 // enqueue appends a record of that size, if all that waits stays within limit.
@@ -60,8 +62,20 @@ func enqueue[T any](p *pending, queue *[]T, record T, size, limit int) {
 	*queue = append(*queue, record)
 }
 
-func (p *pending) add(b *model.Batch) {
-	const withReserve = maxPending + pendingReserve
+// addReconcile keeps track of those recorded as running: losing the end of one would leave it so for good.
+func (p *pending) addReconcile(r *attribute.Reconcile, running map[string]bool) {
+	limit, refused := maxPending, p.refused
+	if running[r.ID] && r.Result != attribute.ResultRunning {
+		limit = withReserve
+		delete(running, r.ID)
+	}
+	enqueue(p, &p.reconciles, r, reconcileSize(r), limit)
+	if r.Result == attribute.ResultRunning && p.refused == refused && len(running) < maxRunning {
+		running[r.ID] = true
+	}
+}
+
+func (p *pending) add(b *model.Batch, running map[string]bool) {
 	if b.Usage != nil {
 		enqueue(p, &p.usage, *b.Usage, recordSize*(1+len(b.Usage.Kinds)/4), withReserve)
 	}
@@ -71,10 +85,11 @@ func (p *pending) add(b *model.Batch) {
 	if b.Processes != nil {
 		enqueue(p, &p.tables, *b.Processes, recordSize*(1+len(b.Processes.Processes)), maxPending)
 	}
-	for _, r := range b.Reconciles {
-		enqueue(p, &p.reconciles, r, reconcileSize(&r), maxPending)
+	for i := range b.Reconciles {
+		p.addReconcile(&b.Reconciles[i], running)
 	}
 	for _, id := range b.Withdrawn {
+		delete(running, id)
 		enqueue(p, &p.withdrawn, id, recordSize, withReserve)
 	}
 	for _, o := range b.Names {
@@ -129,8 +144,12 @@ func (p pending) split(size int) []pending {
 	for some := range slices.Chunk(p.signals, records) {
 		parts = append(parts, pending{signals: some})
 	}
-	for some := range slices.Chunk(p.reconciles, records) {
-		parts = append(parts, pending{reconciles: some})
+	for i, r := range p.reconciles {
+		if i == 0 || parts[len(parts)-1].size > size {
+			parts = append(parts, pending{})
+		}
+		last := &parts[len(parts)-1]
+		last.reconciles, last.size = append(last.reconciles, r), last.size+reconcileSize(r)
 	}
 	p.captures, p.incidents, p.tables, p.usage, p.signals, p.reconciles = nil, nil, nil, nil, nil, nil
 	return append(parts, p)

@@ -52,7 +52,7 @@ func (c *chain) diff(next []attribute.Process) (f frame) {
 	return f
 }
 
-func (db *database) putTable(t *model.ProcessTable) error {
+func (db *database) putTable(t model.ProcessTable) error {
 	c, at := &db.chain, t.Time.UnixMicro()
 	age := at - c.base
 	var f frame

@@ -16,57 +16,64 @@ import (
 // errUnfit marks a record that has no JSON form, such as one with a NaN.
 var errUnfit = errors.New("unfit to be stored")
 
+// errBudget means that a part does not fit, though the disk may have room.
+var errBudget = errors.New("the recording is at its size limit")
+
 // write commits one part. It returns how many of its records were unfit.
 func (db *database) write(p *pending) (unfit int64, err error) {
 	attempt := func() error {
 		unfit = 0
 		return db.change(func() error { return db.put(p, &unfit) })
 	}
-	if err = attempt(); hasCode(err, sqlite3.SQLITE_FULL) && db.nearBudget() {
-		if err = db.trim(db.budget.file * 2 / 3); err == nil {
-			err = attempt()
+	// SQLite has one error for a full disk and for a file at its bound.
+	atBound := func(err error) bool {
+		if len(p.captures)+len(p.incidents) > 0 {
+			return hasCode(err, sqlite3.SQLITE_FULL) && db.fullerThan(80)
 		}
+		return hasCode(err, sqlite3.SQLITE_FULL) && db.fullerThan(92)
+	}
+	if err = attempt(); !atBound(err) {
+		return unfit, err
+	}
+	if err = db.trim(75); err == nil {
+		err = attempt()
+	}
+	if atBound(err) {
+		err = errBudget
 	}
 	return unfit, err
 }
 
-func (db *database) put(p *pending, unfit *int64) error {
-	for _, step := range []func() error{
-		func() error { return putAll(p.usage, db.putUsage, unfit) },
-		func() error { return putAll(p.metrics, db.putMetrics, unfit) },
-		func() error { return putAll(p.tables, db.putTable, unfit) },
-		func() error { return putAll(p.reconciles, db.putReconcile, unfit) },
-		func() error { return putAll(p.withdrawn, db.withdraw, unfit) },
-		func() error { return putAll(p.names, db.putName, unfit) },
-		func() error { return putAll(p.signals, db.putSignal, unfit) },
-		func() error { return putAll(p.captures, db.putCapture, unfit) },
-		func() error { return putAll(p.incidents, db.putIncident, unfit) },
-		func() error { return putAll(p.findings, db.putFinding, unfit) },
-	} {
-		if err := step(); err != nil {
-			return err
+func (db *database) put(p *pending, unfit *int64) (err error) {
+	keep := func(putErr error) bool {
+		if errors.Is(putErr, errUnfit) {
+			*unfit++
+		} else {
+			err = putErr
 		}
+		return err == nil
 	}
+	ok := putAll(p.usage, db.putUsage, keep) && putAll(p.metrics, db.putMetrics, keep) && putAll(p.tables, db.putTable, keep) &&
+		putAll(p.reconciles, db.putReconcile, keep) && putAll(p.withdrawn, db.withdraw, keep) && putAll(p.names, db.putName, keep) &&
+		putAll(p.signals, db.putSignal, keep) && putAll(p.captures, db.putCapture, keep) &&
+		putAll(p.incidents, db.putIncident, keep) && putAll(p.findings, db.putFinding, keep)
 	for key, value := range p.state {
-		if err := db.exec(`INSERT OR REPLACE INTO state VALUES (?, ?)`, key, value); err != nil {
-			return err
-		}
+		ok = ok && keep(db.exec(`INSERT OR REPLACE INTO state VALUES (?, ?)`, key, value))
 	}
-	if p.status == nil {
-		return nil
+	if ok && p.status != nil {
+		keep(db.putStatus(p.status))
 	}
-	return putAll([]model.Status{*p.status}, db.putStatus, unfit)
+	return err
 }
 
-func putAll[T any](records []T, put func(*T) error, unfit *int64) error {
-	for i := range records {
-		if err := put(&records[i]); errors.Is(err, errUnfit) {
-			*unfit++
-		} else if err != nil {
-			return err
+// putAll puts records for as long as keep accepts the outcome.
+func putAll[T any](records []T, put func(T) error, keep func(error) bool) bool {
+	for _, record := range records {
+		if !keep(put(record)) {
+			return false
 		}
 	}
-	return nil
+	return true
 }
 
 // rowOverhead is roughly what a row takes beside its packed or JSON columns.
@@ -81,21 +88,21 @@ func (db *database) insert(at int64, query string, data []byte, args ...any) err
 	return db.exec(query, append(args, data)...)
 }
 
-func (db *database) putUsage(u *model.Usage) error {
+func (db *database) putUsage(u model.Usage) error {
 	db.now = u.Time.UnixMicro()
-	data, err := pack(&db.dictionary, db.now, u, usageLayout)
+	data, err := pack(&db.dictionary, db.now, &u, usageLayout)
 	if err != nil {
 		return err
 	}
 	return db.insert(db.now, `INSERT OR REPLACE INTO usage VALUES (?, ?)`, data, db.now)
 }
 
-func (db *database) putMetrics(m *collect.OperatorMetrics) error {
+func (db *database) putMetrics(m collect.OperatorMetrics) error {
 	at, queued := m.Time.UnixMicro(), 0
 	for _, c := range m.Controllers {
 		queued += c.QueueDepth
 	}
-	data, err := pack(&db.dictionary, at, m, metricsLayout)
+	data, err := pack(&db.dictionary, at, &m, metricsLayout)
 	if err != nil {
 		return err
 	}
@@ -142,15 +149,15 @@ func (db *database) putReconcile(r *attribute.Reconcile) error {
 		string(r.Evidence), r.CPUSeconds, r.PeakMemoryBytes, r.WaitSeconds, tasks, processes)
 }
 
-func (db *database) withdraw(id *string) error {
-	if err := db.markReconcileStale(*id); err != nil {
+func (db *database) withdraw(id string) error {
+	if err := db.markReconcileStale(id); err != nil {
 		return err
 	}
-	return db.exec(`DELETE FROM reconciles WHERE id = ?`, *id)
+	return db.exec(`DELETE FROM reconciles WHERE id = ?`, id)
 }
 
 // putName names what was known by its UID alone, in every record at once.
-func (db *database) putName(o *attribute.Object) error {
+func (db *database) putName(o attribute.Object) error {
 	if o.UID == "" || o.Name == "" {
 		return nil
 	}
@@ -179,7 +186,7 @@ func (db *database) encode(record any) (string, error) {
 	return string(body), nil
 }
 
-func (db *database) putSignal(s *signal) error {
+func (db *database) putSignal(s signal) error {
 	at := s.Time.UnixMicro()
 	if err := db.markStale(at, at); err != nil {
 		return err
@@ -191,7 +198,7 @@ func (db *database) putStatus(s *model.Status) error {
 	return db.putJSON(`INSERT OR REPLACE INTO statuses VALUES (?, ?, ?)`, s, s.Pod.Name, s.Time.UnixMicro())
 }
 
-func (db *database) putFinding(f *model.Finding) error {
+func (db *database) putFinding(f model.Finding) error {
 	var cleared any
 	if !f.Cleared.IsZero() {
 		cleared = f.Cleared.UnixMicro()
@@ -199,7 +206,7 @@ func (db *database) putFinding(f *model.Finding) error {
 	return db.putJSON(`INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?)`, f, f.ID, f.Raised.UnixMicro(), cleared)
 }
 
-func (db *database) putCapture(c *model.Capture) error {
+func (db *database) putCapture(c model.Capture) error {
 	if size, limit := int64(len(c.Data)), db.budget.file/6; size > limit {
 		c.State, c.Data = model.CaptureFailed, nil
 		c.Error = fmt.Sprintf("the profile has %d KiB, and the recording has room for %d KiB in one", size>>10, limit>>10)
@@ -222,17 +229,16 @@ type incidentDetail struct {
 	Reconciles []attribute.Reconcile `json:"reconciles,omitempty"`
 }
 
-func (db *database) putIncident(in *model.Incident) error {
+func (db *database) putIncident(in model.Incident) error {
 	detail, err := db.encodeDetail(incidentDetail{in.Usage, in.Processes, in.Reconciles})
 	if err != nil {
 		return err
 	}
-	brief := *in
-	brief.Usage, brief.Processes, brief.Reconciles = nil, nil, nil
+	in.Usage, in.Processes, in.Reconciles = nil, nil, nil
 	db.captured = true
 	return db.putJSON(`INSERT OR REPLACE INTO incidents VALUES (?1, ?2, ?3,
 		EXISTS (SELECT 1 FROM incidents WHERE id != ?1 AND reason = ?3 AND time BETWEEN ?2 - ?4 AND ?2), ?6, ?5)`,
-		brief, in.ID, in.Time.UnixMicro(), in.Reason, 60*minute, detail)
+		in, in.ID, in.Time.UnixMicro(), in.Reason, 60*minute, detail)
 }
 
 // encodeDetail halves d until it suits the budget, so that a small recording still keeps its incidents.

@@ -42,8 +42,8 @@ func (db *database) tidy() (droppedIncidents int64, err error) {
 	}
 	if err == nil && db.written > min(db.budget.file/64, 256<<10) {
 		db.written = 0
-		if db.nearBudget() {
-			err = db.trim(db.budget.file * 85 / 100)
+		if db.fullerThan(90) {
+			err = db.trim(87)
 		}
 	}
 	if err == nil && db.due(&db.summed, sumInterval) {
@@ -52,16 +52,16 @@ func (db *database) tidy() (droppedIncidents int64, err error) {
 	return droppedIncidents, err
 }
 
-// used returns the bytes of the pages that hold data.
-func (db *database) used() (size int64, err error) {
-	var free int64
-	err = errors.Join(db.get(`PRAGMA page_count`).into(&size), db.get(`PRAGMA freelist_count`).into(&free))
-	return (size - free) * pageSize, err
+// pages returns how many the file has, and how many of them are free.
+func (db *database) pages() (all, free int64, err error) {
+	err = errors.Join(db.get(`PRAGMA page_count`).into(&all), db.get(`PRAGMA freelist_count`).into(&free))
+	return all, free, err
 }
 
-func (db *database) nearBudget() bool {
-	used, err := db.used()
-	return err == nil && used > db.budget.file*90/100
+// fullerThan reports whether data takes more than that percentage of the budget.
+func (db *database) fullerThan(percent int64) bool {
+	all, free, err := db.pages()
+	return err == nil && (all-free)*pageSize > db.budget.file/100*percent
 }
 
 // expire removes what is too old, by the clock and also by the count of minutes
@@ -88,16 +88,16 @@ func (db *database) expire() error {
 	return db.removeUnused()
 }
 
-// trim removes the least valuable records until the rest takes that many bytes at most.
-func (db *database) trim(size int64) error {
+// trim removes the least valuable records until the rest takes that percentage of the budget at most.
+func (db *database) trim(percent int64) error {
 	// Rows ahead of the clock were written before it was set back, and so are the oldest.
 	ahead, past := db.now+60*minute, -forever
 	if db.now == 0 {
 		ahead = forever
 	}
 	for step := 1; ; step++ {
-		if used, err := db.used(); err != nil || used <= size {
-			return errors.Join(err, db.removeUnused())
+		if !db.fullerThan(percent) {
+			return db.removeUnused()
 		}
 		if thinned, err := db.thinProcesses(); err != nil {
 			return err
@@ -165,9 +165,9 @@ func (db *database) remove(s span, spared int64) error {
 
 // removeUnused deletes what only removed records needed, and gives back the pages beyond the budget.
 func (db *database) removeUnused() error {
-	var oldest, referred int64
-	err := db.get(`SELECT first, min(first, coalesce((SELECT min(time) FROM processes), first))
-		FROM (SELECT coalesce(min(time), ?) AS first FROM minutes)`, db.now).into(&oldest, &referred)
+	var oldest, newest, referred int64
+	err := db.get(`SELECT first, coalesce((SELECT max(time) FROM minutes), first), min(first, coalesce((SELECT min(time) FROM processes), first))
+		FROM (SELECT coalesce(min(time), ?) AS first FROM minutes)`, db.now).into(&oldest, &newest, &referred)
 	if err != nil {
 		return err
 	}
@@ -175,11 +175,14 @@ func (db *database) removeUnused() error {
 	err = db.change(func() error {
 		return db.script(`DELETE FROM labels WHERE used < ?2;
 			DELETE FROM objects WHERE used < ?2;
+			-- Those last used before the clock went back would stay until it caught up.
+			UPDATE labels SET used = ?4 WHERE used > ?4;
+			UPDATE objects SET used = ?4 WHERE used > ?4;
 			DELETE FROM findings WHERE cleared < ?1;
 			DELETE FROM statuses WHERE time < ?1 AND rowid < (SELECT max(rowid) FROM statuses)
 				AND NOT EXISTS (SELECT 1 FROM incidents WHERE incidents.time <= statuses.time + ?3);
 			DELETE FROM captures WHERE time < ?1 AND id NOT IN (`+protectedCaptures+`);
-			DELETE FROM profiles WHERE id NOT IN (SELECT id FROM captures)`, oldest, floor(referred, minute), minute)
+			DELETE FROM profiles WHERE id NOT IN (SELECT id FROM captures)`, oldest, floor(referred, minute), minute, newest)
 	})
 	if err != nil {
 		return err
@@ -190,8 +193,8 @@ func (db *database) removeUnused() error {
 // shrink cuts a file that was written under a larger budget.
 func (db *database) shrink() error {
 	for {
-		var pages, free int64
-		if err := errors.Join(db.get(`PRAGMA page_count`).into(&pages), db.get(`PRAGMA freelist_count`).into(&free)); err != nil {
+		pages, free, err := db.pages()
+		if err != nil {
 			return err
 		}
 		if pages*pageSize <= db.budget.file || free == 0 {

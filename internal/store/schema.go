@@ -2,7 +2,11 @@ package store
 
 import (
 	_ "embed"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 )
 
 // applicationID marks a SQLite file as a recording: "OpPr".
@@ -28,9 +32,35 @@ func (s *session) format() (int, error) {
 	case id != applicationID || format < 1:
 		return 0, errForeign
 	case format > len(migrations):
-		return 0, fmt.Errorf("%w: it has format %d, and this version reads up to format %d", errNewer, format, len(migrations))
+		return 0, newerFormat(format)
 	}
 	return format, nil
+}
+
+func newerFormat(format int) error {
+	return fmt.Errorf("%w: it has format %d, and this version reads up to format %d", errNewer, format, len(migrations))
+}
+
+// refuseNewer reads the format from the file's header, since SQLite can change a file by just opening it.
+func refuseNewer(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	// See "The Database Header" in https://sqlite.org/fileformat.html.
+	var header struct {
+		_             [60]byte
+		UserVersion   int32
+		_             [4]byte
+		ApplicationID int32
+	}
+	if binary.Read(file, binary.BigEndian, &header) == nil && header.ApplicationID == applicationID && int(header.UserVersion) > len(migrations) {
+		return newerFormat(int(header.UserVersion))
+	}
+	return nil
 }
 
 // migrate brings the database to the present format, each step whole or not at all.

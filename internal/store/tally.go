@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -81,60 +83,48 @@ type kindKey struct{ group, kind string }
 
 func keyOfKind(group, kind string) kindKey { return kindKey{group, strings.ToLower(kind)} }
 
-type taskName struct{ name, role, module, path string }
+// spelling picks, of two spellings of a kind, the one with capitals. The first may be empty.
+func spelling(a, b string) string { return min(cmp.Or(a, b), b) }
 
-// A taskTally adds up one task of one kind. It gives the kind by way of one of
-// its objects, so that it follows when that is named late.
-type taskTally struct {
-	tally
-	taskName
-	object int64
+// A taskKey names one task of one kind. The kind of an object that has no name
+// can still change, so a minute's sums give that object in its place.
+type taskKey struct {
+	group, kind              string
+	unnamed                  int64
+	name, role, module, path string
 }
 
-type taskKey struct {
-	kindKey
-	taskName
-	// unnamed keeps apart the objects whose kind may yet change.
-	unnamed int64
+type taskTally struct {
+	taskKey
+	tally
 }
 
 type taskTallies struct {
-	dict  *dictionary
-	sums  map[taskKey]taskTally
-	kinds map[int64]taskKey
-	// final is set in a query, for which no more names will come.
-	final bool
+	dict *dictionary
+	sums map[taskKey]*taskTally
 }
 
-func newTaskTallies(d *dictionary) *taskTallies {
-	return &taskTallies{dict: d, sums: map[taskKey]taskTally{}}
-}
+func newTaskTallies(d *dictionary) taskTallies { return taskTallies{d, map[taskKey]*taskTally{}} }
 
-func (all *taskTallies) add(u taskTally) error {
-	key, ok := all.kinds[u.object]
-	if !ok {
-		o, err := all.dict.object(u.object)
-		if err != nil {
-			return err
-		}
-		key.kindKey = keyOfKind(o.Group, o.Kind)
-		if o.Name == "" && !all.final {
-			key.unnamed = u.object
-		}
-		remember(&all.kinds, u.object, key)
+func (all taskTallies) add(u taskTally) {
+	if t := all.sums[u.taskKey]; t != nil {
+		t.add(u.tally)
+	} else {
+		all.sums[u.taskKey] = new(u)
 	}
-	key.taskName = u.taskName
-	if t, ok := all.sums[key]; ok {
-		u.object = t.object
-		u.add(t.tally)
-	}
-	all.sums[key] = u
-	return nil
 }
 
 // addRun adds the tasks of r. The wall time of one that still runs goes up to now.
-func (all *taskTallies) addRun(r *run, now int64) error {
+func (all taskTallies) addRun(r *run, now int64) error {
 	tasks, err := unpack(all.dict, r.start, r.tasks, listOf(taskLayout))
+	if err != nil || len(tasks) == 0 {
+		return err
+	}
+	o, err := all.dict.object(r.object)
+	key := taskKey{group: o.Group, kind: o.Kind}
+	if o.Name == "" {
+		key = taskKey{unnamed: r.object}
+	}
 	for _, t := range tasks {
 		start, finish := t.Start.UnixMicro(), r.finish
 		if !t.End.IsZero() {
@@ -143,9 +133,41 @@ func (all *taskTallies) addRun(r *run, now int64) error {
 		if t.Start.IsZero() {
 			start, finish = 0, 0
 		}
-		if err == nil {
-			err = all.add(taskTally{tallyOf(start, finish, now, t.CPUSeconds, t.PeakMemoryBytes, t.Failed), taskName{t.Name, t.Role, t.Module, t.Path}, r.object})
-		}
+		key.name, key.role, key.module, key.path = t.Name, t.Role, t.Module, t.Path
+		all.add(taskTally{key, tallyOf(start, finish, now, t.CPUSeconds, t.PeakMemoryBytes, t.Failed)})
 	}
 	return err
+}
+
+// byKind returns the sums with every kind filled in, and spelled in one way.
+func (all taskTallies) byKind() (taskTallies, error) {
+	sums := all.list()
+	slices.SortFunc(sums, func(a, b taskTally) int { return cmp.Compare(a.unnamed, b.unnamed) })
+	spellings := map[kindKey]string{}
+	for i := range sums {
+		t := &sums[i]
+		if t.unnamed != 0 {
+			o, err := all.dict.object(t.unnamed)
+			if err != nil {
+				return all, err
+			}
+			t.group, t.kind, t.unnamed = o.Group, o.Kind, 0
+		}
+		key := keyOfKind(t.group, t.kind)
+		spellings[key] = spelling(spellings[key], t.kind)
+	}
+	merged := newTaskTallies(all.dict)
+	for _, t := range sums {
+		t.kind = spellings[keyOfKind(t.group, t.kind)]
+		merged.add(t)
+	}
+	return merged, nil
+}
+
+func (all taskTallies) list() []taskTally {
+	sums := make([]taskTally, 0, len(all.sums))
+	for _, t := range all.sums {
+		sums = append(sums, *t)
+	}
+	return sums
 }

@@ -174,11 +174,11 @@ func (r *Recording) Kinds(ctx context.Context, q model.Query) (model.Page[model.
 		err := d.eachObject(q, p, func(o attribute.Object, t objectTally) {
 			key := keyOfKind(o.Group, o.Kind)
 			if kinds[key] == nil {
-				kinds[key] = &kindTally{kind: o.Kind}
+				kinds[key] = &kindTally{}
 			}
 			k := kinds[key]
 			k.add(t)
-			k.kind = min(k.kind, o.Kind) // capitals win
+			k.kind = spelling(k.kind, o.Kind)
 			k.objects++
 		})
 		for key, k := range kinds {
@@ -206,24 +206,18 @@ func (r *Recording) Tasks(ctx context.Context, q model.Query) (model.Page[model.
 			return err
 		}
 		search := strings.ToLower(q.Search)
-		for key, t := range tallies.sums {
-			words := []string{t.name, t.role, t.module, t.path, key.kind, key.group}
-			if q.Kind != "" && !strings.EqualFold(q.Kind, key.kind) || !strings.Contains(strings.ToLower(strings.Join(words[:4], "\n")), search) {
-				continue
+		for _, t := range tallies.sums {
+			words := []string{t.name, t.role, t.module, t.path, t.kind, t.group}
+			if (q.Kind == "" || strings.EqualFold(q.Kind, t.kind)) && strings.Contains(strings.ToLower(strings.Join(words[:4], "\n")), search) {
+				best.add(&T{Group: t.group, Kind: t.kind, Name: t.name, Role: t.role, Module: t.module, Path: t.path, Totals: t.totals(p.minutes)}, words...)
 			}
-			o, err := d.object(t.object)
-			if err != nil {
-				return err
-			}
-			best.add(&T{Group: o.Group, Kind: o.Kind, Name: t.name, Role: t.role, Module: t.module, Path: t.path, Totals: t.totals(p.minutes)}, words...)
 		}
 		return nil
 	})
 }
 
-func (d *dictionary) tallyTasks(q model.Query, p period) (*taskTallies, error) {
+func (d *dictionary) tallyTasks(q model.Query, p period) (_ taskTallies, err error) {
 	tallies := newTaskTallies(d)
-	tallies.final = true
 	addRun := func(r *run) error { return tallies.addRun(r, p.now) }
 	if q.Namespace != "" || q.Name != "" || q.UID != "" {
 		// A minute's sums do not tell objects apart.
@@ -231,14 +225,19 @@ func (d *dictionary) tallyTasks(q model.Query, p period) (*taskTallies, error) {
 		clauses, args := matching(q, p.span)
 		args["tasks"] = true
 		var r run
-		return tallies, d.get(`SELECT `+runColumns+clauses, named(args)...).each(func() error { return addRun(&r) }, r.columns()...)
+		err = d.get(`SELECT `+runColumns+clauses, named(args)...).each(func() error { return addRun(&r) }, r.columns()...)
+	} else {
+		err = d.eachMinute(p, "tasks", func(m int64, data []byte) error {
+			sums, err := unpack(d, m, data, listOf(taskTallyLayout))
+			for _, t := range sums {
+				t.wall += t.running * (p.now - m)
+				tallies.add(t)
+			}
+			return err
+		}, addRun)
 	}
-	return tallies, d.eachMinute(p, "tasks", func(m int64, data []byte) error {
-		sums, err := unpack(d, m, data, listOf(taskTallyLayout))
-		for i := 0; i < len(sums) && err == nil; i++ {
-			sums[i].wall += sums[i].running * (p.now - m)
-			err = tallies.add(sums[i])
-		}
-		return err
-	}, addRun)
+	if err != nil {
+		return tallies, err
+	}
+	return tallies.byKind()
 }

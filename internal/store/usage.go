@@ -29,14 +29,14 @@ func (r *Recording) Usage(ctx context.Context, within model.Range, points int) (
 		}
 		series := usageSeries{step: step, points: []model.Usage{}}
 		if step%usageStep != 0 {
-			err = d.eachUsage(s, series.add)
+			err = series.read(d, s)
 			return series.points, err
 		}
 		var m int64
 		var data []byte
 		err = d.get(`SELECT time, usage FROM minutes WHERE time > ? AND time <= ? ORDER BY time`, s.from-minute, s.to).each(func() error {
 			if last := m + minute - 1; data == nil || m <= s.from || last > s.to {
-				return d.eachUsage(span{max(s.from, m-1), min(s.to, last)}, series.add)
+				return series.read(d, span{max(s.from, m-1), min(s.to, last)})
 			}
 			merged, err := unpack(d, m, data, listOf(usageLayout))
 			for _, u := range merged {
@@ -77,16 +77,16 @@ const wholeRange = forever / usageStep * usageStep
 
 func sameStep(a, b, step int64) bool { return step == wholeRange || floor(a, step) == floor(b, step) }
 
-// eachUsage visits the rows after s.from, up to s.to.
-func (d *dictionary) eachUsage(s span, visit func(model.Usage)) error {
+// eachPacked visits the rows of a table after s.from, up to s.to.
+func eachPacked[T any](d *dictionary, table string, s span, layout func(*codec, *T), visit func(T) error) error {
 	var at int64
 	var data []byte
-	return d.get(`SELECT time, data FROM usage WHERE time > ? AND time <= ? ORDER BY time`, s.from, s.to).each(func() error {
-		u, err := unpack(d, at, data, usageLayout)
-		if err == nil {
-			visit(u)
+	return d.get(`SELECT time, data FROM `+table+` WHERE time > ? AND time <= ? ORDER BY time`, s.from, s.to).each(func() error {
+		record, err := unpack(d, at, data, layout)
+		if err != nil {
+			return err
 		}
-		return err
+		return visit(record)
 	}, &at, &data)
 }
 
@@ -94,6 +94,14 @@ func (d *dictionary) eachUsage(s span, visit func(model.Usage)) error {
 type usageSeries struct {
 	step   int64
 	points []model.Usage
+}
+
+// read adds the rows after within.from, up to within.to.
+func (s *usageSeries) read(d *dictionary, within span) error {
+	return eachPacked(d, "usage", within, usageLayout, func(u model.Usage) error {
+		s.add(u)
+		return nil
+	})
 }
 
 // add takes over u and what it points to.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"sync"
 	"time"
 
@@ -41,6 +42,7 @@ type Writer struct {
 	mu      sync.Mutex
 	pending pending
 	state   map[string][]byte
+	running map[string]bool
 
 	// turn is held to use what follows. It is a channel so that Flush can give up.
 	turn chan struct{}
@@ -66,9 +68,10 @@ func NewWriter(o Options) (*Writer, error) {
 		recording: newRecording(nil),
 		wake:      make(chan struct{}, 1),
 		state:     map[string][]byte{},
+		running:   map[string]bool{},
 		turn:      make(chan struct{}, 1),
 	}
-	w.recording.scratch = []string{o.Dir}
+	w.recording.scratch = []string{o.Dir, os.TempDir()}
 	w.overdue = time.AfterFunc(commitDelay, w.commitSoon)
 	w.overdue.Stop()
 	err := w.moveToDisk()
@@ -88,7 +91,7 @@ func (w *Writer) Observe(b model.Batch) {
 	}
 	w.mu.Lock()
 	before := w.pending.size
-	w.pending.add(&b)
+	w.pending.add(&b, w.running)
 	after := w.pending.size
 	maps.Copy(w.state, b.State)
 	w.mu.Unlock()
