@@ -77,7 +77,7 @@ func (w *window) pauses(o attribute.Object) []float64 {
 // backingOff reports pauses that keep growing. The usual back-off makes a dozen
 // tries in its first minute, and then slows by itself.
 func backingOff(pauses []float64) bool {
-	return len(pauses) >= 3 && pauses[0] >= 2 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] &&
+	return len(pauses) >= 3 && pauses[0] >= 1 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] &&
 		pauses[0] == slices.Max(pauses)
 }
 

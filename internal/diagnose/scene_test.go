@@ -1,0 +1,256 @@
+package diagnose
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/capture"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A scene plays an operator's life, second by second, into a real recording.
+type scene struct {
+	*testing.T
+	writer *store.Writer
+	now    time.Time
+	// The container's limits. With neither it has no cgroup, as under "profiler run".
+	cores  float64
+	memory int64
+	// metrics, if set, answers the scrape of every 15 s, by the second of the operator's life.
+	metrics func(second int) collect.OperatorMetrics
+	// observe, if set, sees each batch after the recording has.
+	observe func(model.Batch)
+
+	born    time.Time
+	records int
+}
+
+func newScene(t *testing.T, tool string) *scene {
+	t.Helper()
+	t.Parallel()
+	writer, err := store.NewWriter(store.Options{Dir: t.TempDir(), Emit: func(model.Batch) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { writer.Close() })
+	s := &scene{T: t, writer: writer, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), cores: 2, memory: 512 * mib}
+	s.startSidecar(tool)
+	return s
+}
+
+func (s *scene) startSidecar(tool string) {
+	s.emit(model.Batch{Status: &model.Status{
+		Time: s.now, Started: s.now, Operator: model.Operator{Tool: tool}, Node: model.Node{CPUs: 8, MemoryBytes: 16 << 30},
+	}})
+	s.startOperator()
+}
+
+func (s *scene) startOperator() {
+	s.born = s.now
+	s.signal(model.Signal{Type: model.SignalOperatorStarted})
+}
+
+func (s *scene) emit(b model.Batch) {
+	s.writer.Observe(b)
+	if s.observe != nil {
+		s.observe(b)
+	}
+}
+
+func (s *scene) id() string {
+	s.records++
+	return fmt.Sprint("id-", s.records)
+}
+
+// play lets seconds pass. Each starts as an idle operator's, for act to change.
+func (s *scene) play(seconds int, act func(second int, u *model.Usage)) {
+	for range seconds {
+		s.now = s.now.Add(time.Second)
+		second := int(s.now.Sub(s.born).Seconds())
+		u := &model.Usage{Usage: attribute.Usage{Time: s.now, Seconds: 1}, Sockets: 4}
+		u.CPUSeconds.Operator, u.MemoryBytes.Operator = 0.01, 32*mib
+		if s.cores > 0 || s.memory > 0 {
+			u.Container = &model.Container{CPULimitCores: s.cores, MemoryLimitBytes: s.memory, Periods: 10}
+		}
+		if act != nil {
+			act(second, u)
+		}
+		if u.Container != nil {
+			u.Container.CPUSeconds, u.Container.MemoryBytes = u.CPUSeconds.Total(), u.MemoryBytes.Total()
+		}
+		b := model.Batch{Usage: u}
+		if s.metrics != nil && second%15 == 1 {
+			m := s.metrics(second)
+			m.Time, b.Metrics = s.now, &m
+		}
+		s.emit(b)
+		if second%1000 == 0 {
+			s.flush()
+		}
+	}
+}
+
+func (s *scene) flush() {
+	s.Helper()
+	if err := s.writer.Flush(s.Context()); err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scene) signal(signal model.Signal) {
+	signal.Time = s.now
+	s.emit(model.Batch{Signals: []model.Signal{signal}})
+}
+
+func (s *scene) declare(kinds ...string) {
+	for _, kind := range kinds {
+		s.signal(model.Signal{Type: model.SignalInformerStarted, Kind: kind, Controller: strings.ToLower(kind), Declared: true})
+	}
+}
+
+// reconcile records one that ends now, unless it is still running.
+func (s *scene) reconcile(r attribute.Reconcile, took time.Duration) string {
+	r.ID, r.Start = s.id(), s.now.Add(-took)
+	if r.Result == "" {
+		r.Result = attribute.ResultSuccess
+	}
+	if r.Result != attribute.ResultRunning {
+		r.End, r.Settled = s.now, true
+	}
+	for i := range r.Tasks {
+		r.CPUSeconds += r.Tasks[i].CPUSeconds
+		r.Tasks[i].Start, r.Tasks[i].End = r.Start, r.Start.Add(took/time.Duration(len(r.Tasks)))
+	}
+	if r.Evidence = attribute.EvidenceNone; r.CPUSeconds > 0 {
+		r.Evidence = attribute.EvidenceExact
+	}
+	s.emit(model.Batch{Reconciles: []attribute.Reconcile{r}})
+	return r.ID
+}
+
+func widget(n int) attribute.Object {
+	return attribute.Object{Group: "example.com", Kind: "Widget", Namespace: "shop", Name: fmt.Sprint("w", n)}
+}
+
+func (s *scene) processes(children ...attribute.Process) {
+	operator := attribute.Process{PID: 7, PPID: 1, Program: attribute.Program{Tool: "manager"}, Account: attribute.AccountOperator, Operator: true}
+	s.emit(model.Batch{Processes: &model.ProcessTable{Time: s.now, Processes: append([]attribute.Process{operator}, children...)}})
+}
+
+// copies gives n children of the operator like p.
+func copies(n int, p attribute.Process) []attribute.Process {
+	all := make([]attribute.Process, n)
+	for i := range all {
+		all[i] = p
+		all[i].PID, all[i].PPID = 100+i, 7
+	}
+	return all
+}
+
+func (s *scene) capture(c model.Capture) string {
+	c.ID, c.Time, c.State, c.ForcedGC = s.id(), s.now, model.CaptureDone, c.Profile == model.ProfileHeap
+	s.emit(model.Batch{Captures: []model.Capture{c}})
+	return c.ID
+}
+
+// realProfile captures one that a real controller-runtime operator gave.
+func (s *scene) realProfile(name string) string {
+	s.Helper()
+	data, err := os.ReadFile(filepath.Join("..", "capture", "testdata", name+".pb.gz"))
+	if err != nil {
+		s.Fatal(err)
+	}
+	kind, _, _ := strings.Cut(name, "-")
+	c, err := capture.Summarize(kind, data)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return s.capture(c)
+}
+
+// die ends the operator in an incident.
+func (s *scene) die(i model.Incident) {
+	i.ID, i.Time, i.Memory.Time, i.Summary, i.Settled = s.id(), s.now, s.now, "It died.", true
+	s.flush()
+	var err error
+	if i.Usage, err = s.writer.Recording().Usage(s.Context(), model.Range{From: s.born}, 0); err != nil {
+		s.Fatal(err)
+	}
+	s.emit(model.Batch{Incidents: []model.Incident{i}, Processes: &model.ProcessTable{Time: s.now}})
+	s.signal(model.Signal{Type: model.SignalOperatorExited})
+}
+
+func nothingRuns(_ int, u *model.Usage) {
+	*u = model.Usage{Usage: attribute.Usage{Time: u.Time, Seconds: 1}}
+}
+
+func (s *scene) findings() []model.Finding {
+	s.Helper()
+	s.flush()
+	found, err := Run(s.Context(), s.writer.Recording(), s.now)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return found
+}
+
+func (s *scene) wantNone() {
+	s.Helper()
+	for _, f := range s.findings() {
+		s.Errorf("unwanted finding:\n%s", text(f))
+	}
+}
+
+// A want describes the only finding. Mentions are parts of its text.
+type want struct {
+	code, culprit, severity string
+	suspected               bool
+	mentions                []string
+}
+
+func (s *scene) want(w want) {
+	s.Helper()
+	found := s.findings()
+	if len(found) != 1 {
+		s.Fatalf("got %d findings, want only %s:\n%s", len(found), w.code, strings.Join(each(found, text), "\n\n"))
+	}
+	f := found[0]
+	s.Log(text(f))
+	if w.severity == "" {
+		w.severity = model.SeverityWarning
+	}
+	if f.Code != w.code || f.Culprit != w.culprit || f.Severity != w.severity || f.Suspected != w.suspected {
+		s.Errorf("want %+v", w)
+	}
+	if len(f.Evidence) == 0 || len(f.Links) == 0 || f.Remedy == "" || f.Suspected && f.Unseen == "" {
+		s.Error("the finding lacks its evidence, links, remedy or what it could not see")
+	}
+	for _, slip := range []string{"%!", "NaN", "Inf ", "  "} {
+		if strings.Contains(text(f), slip) {
+			s.Errorf("the text has %q", slip)
+		}
+	}
+	for _, part := range w.mentions {
+		if !strings.Contains(text(f), part) {
+			s.Errorf("the text lacks %q", part)
+		}
+	}
+}
+
+func text(f model.Finding) string {
+	head := fmt.Sprintf("%s %s (suspected: %t): %s", f.Severity, f.Code, f.Suspected, f.Culprit)
+	links := each(f.Links, func(l model.Link) string { return l.Path })
+	return strings.Join(append(append([]string{head, f.Summary, f.Remedy, f.Unseen}, f.Evidence...), links...), "\n")
+}
+
+func oneController(c collect.ControllerMetrics) collect.OperatorMetrics {
+	c.Name = "widget-v1-controller"
+	return collect.OperatorMetrics{Controllers: []collect.ControllerMetrics{c}}
+}

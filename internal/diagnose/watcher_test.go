@@ -1,0 +1,173 @@
+package diagnose
+
+import (
+	"context"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// A diary is what a watcher did over a scene.
+type diary struct {
+	entries   []string
+	diagnoses int
+}
+
+// watch runs a watcher in step with the scene.
+func (s *scene) watch() *diary {
+	d := &diary{}
+	w := NewWatcher(s.writer.Recording(), func(b model.Batch) {
+		for _, f := range b.Findings {
+			if f.New {
+				d.entries = append(d.entries, "raised "+f.Code)
+			} else if !f.Cleared.IsZero() {
+				d.entries = append(d.entries, "cleared "+f.Code)
+			}
+		}
+		s.emit(b)
+	})
+	s.observe = func(b model.Batch) {
+		w.Observe(b)
+		if len(w.due) > 0 {
+			s.flush()
+			d.diagnoses++
+			w.diagnose(s.Context(), <-w.due)
+		}
+	}
+	return d
+}
+
+func (d *diary) want(t *testing.T, entries ...string) {
+	t.Helper()
+	if diff := cmp.Diff(entries, d.entries); diff != "" {
+		t.Errorf("the watcher's announcements (-want +got):\n%s", diff)
+	}
+}
+
+func TestWatcherRaisesOnceAndClears(t *testing.T) {
+	s := newScene(t, "ansible-operator")
+	d := s.watch()
+	s.play(300, nil)
+	s.play(45, playbooks(4, 1.98))
+	d.want(t, "raised cpu-saturation")
+	for range 4 { // hovering about the threshold
+		s.play(40, playbooks(4, 1.6))
+		s.play(40, playbooks(4, 1.8))
+	}
+	d.want(t, "raised cpu-saturation")
+	s.play(50, nil)
+	d.want(t, "raised cpu-saturation", "cleared cpu-saturation")
+}
+
+func TestWatcherAnnouncesAProof(t *testing.T) {
+	s := newScene(t, "manager")
+	d := s.watch()
+	s.declare("Node")
+	s.play(40, holding(110*mib))
+	s.realProfile("heap-cm-list")
+	s.play(200, holding(110*mib))
+	d.want(t, "raised informer-cache", "raised informer-cache")
+	s.flush()
+	page, err := s.writer.Recording().Findings(t.Context(), model.Query{}, true)
+	if err != nil || len(page.Items) != 1 || page.Items[0].Culprit != "ConfigMap" || page.Items[0].ID != s.findings()[0].ID {
+		t.Errorf("the recording has %+v (%v), want one finding that Run knows again", page.Items, err)
+	}
+}
+
+func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
+	s := newScene(t, "manager")
+	d := s.watch()
+	for _, backOff := range []int{2, 40, 300} {
+		s.play(50, s.every(2, 1, failure))
+		s.die(model.Incident{Reason: model.ReasonExited})
+		s.play(backOff, nothingRuns)
+		s.startOperator()
+	}
+	d.want(t, "raised hot-loop")
+	s.play(120, nil)
+	d.want(t, "raised hot-loop", "cleared hot-loop")
+}
+
+func TestWatcherRestsWithTheOperator(t *testing.T) {
+	s := newScene(t, "manager")
+	d := s.watch()
+	s.play(60, nil)
+	d.diagnoses = 0
+	s.play(1800, nil)
+	if d.diagnoses > 3 {
+		t.Errorf("%d diagnoses in an idle half hour", d.diagnoses)
+	}
+}
+
+func TestWatcherRuns(t *testing.T) {
+	s := newScene(t, "ansible-operator")
+	s.play(35, playbooks(4, 1.98))
+	s.flush()
+	batches := make(chan model.Batch, 1)
+	w := NewWatcher(s.writer.Recording(), func(b model.Batch) { batches <- b })
+	ctx, cancel := context.WithCancel(t.Context())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		w.Run(ctx)
+	}()
+	for _, at := range []time.Time{s.now.Add(-briskPace), s.now} {
+		w.Observe(model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: at, InFlight: 8}}})
+	}
+	if b := <-batches; len(b.Findings) != 1 || !b.Findings[0].New {
+		t.Errorf("got %+v, want a new finding", b)
+	}
+	cancel()
+	<-stopped
+}
+
+func TestBusySoundOperator(t *testing.T) {
+	s := newScene(t, "ansible-operator")
+	d := s.watch()
+	random := rand.New(rand.NewPCG(1, 2))
+	s.declare("Widget")
+	s.metrics = func(second int) collect.OperatorMetrics {
+		m := oneController(collect.ControllerMetrics{
+			MaxWorkers: 2, ActiveWorkers: 2, QueueDepth: random.IntN(4), LongestRunningSeconds: 3, Reconciles: float64(second), ReconcileSeconds: 1.8 * float64(second),
+		})
+		m.Goroutines, m.HeapBytes, m.APIRequests = 80+random.IntN(40), int64(9+random.IntN(8))*mib, 12*float64(second)
+		return m
+	}
+	s.play(900, func(_ int, u *model.Usage) {
+		playbooks(1, 1.4+0.5*random.Float64())(0, u)
+		u.Sockets, u.MemoryBytes.Operator, u.MemoryBytes.Reconciles = 5+random.IntN(20), int64(50+random.IntN(10))*mib, int64(100+random.IntN(150))*mib
+		r := attribute.Reconcile{Object: widget(random.IntN(40)), Effect: attribute.EffectChanged, Tasks: []attribute.Task{
+			{Name: attribute.StartupTask, CPUSeconds: 0.9}, {Name: "Apply", CPUSeconds: 0.7},
+		}}
+		if random.IntN(10) == 0 {
+			r.Result = attribute.ResultError
+		}
+		s.reconcile(r, 2*time.Second)
+	})
+	d.want(t)
+	if d.diagnoses < 30 {
+		t.Errorf("only %d diagnoses in a busy quarter of an hour", d.diagnoses)
+	}
+}
+
+func TestEmptyRecording(t *testing.T) { newScene(t, "").wantNone() }
+
+func TestEachCodeIsDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/findings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range checks {
+		if !strings.Contains(string(page), "\n## "+c.code+"\n") {
+			t.Errorf("docs/findings.md has no section %q", c.code)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+var (
+	update = flag.Bool("update", false, "rewrite the golden files")
+	start  = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+)
+
+func at(second int) time.Time { return start.Add(time.Duration(second) * time.Second) }
+
+// record makes a recording of 20 s, in which one object fails once in a period of seconds.
+func record(t *testing.T, name string, period int, cpu float64, more ...model.Batch) *store.Recording {
+	t.Helper()
+	w, err := store.NewWriter(store.Options{Dir: t.TempDir(), Emit: func(model.Batch) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { w.Close() })
+	w.Observe(model.Batch{Status: &model.Status{
+		Version: "v1.0.0", Started: start, Operator: model.Operator{Tool: "ansible-operator", Started: start},
+		Pod:       model.Pod{Namespace: "payments", Name: "billing-0", Image: "registry.example.com/billing:1"},
+		Abilities: []model.Ability{{Name: "logs", Working: true}, {Name: "pprof", Why: "no port serves it", Remedy: "Pass --pprof-url."}},
+	}})
+	for second := 1; second <= 20; second++ {
+		b := model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: at(second), Seconds: 1}, ReceivedBytes: new(int64(1024 / period))}}
+		b.Usage.MemoryBytes.Operator, b.Usage.CPUSeconds.Reconciles = 30<<20, cpu/float64(period)
+		if second%period == 0 {
+			task := attribute.Task{Name: "Render", Path: "main.yml:3", Start: at(second - 1), End: at(second), CPUSeconds: cpu, PeakMemoryBytes: 50 << 20}
+			b.Reconciles = []attribute.Reconcile{{
+				ID: fmt.Sprint(second), Object: attribute.Object{Kind: "Widget", Namespace: "tenant7", Name: name},
+				Start: task.Start, End: task.End, Result: attribute.ResultError, CPUSeconds: cpu, PeakMemoryBytes: 90 << 20, Tasks: []attribute.Task{task},
+			}}
+		}
+		w.Observe(b)
+	}
+	w.Observe(model.Batch{Signals: []model.Signal{{Time: at(20).Add(time.Second / 2), Type: model.SignalOperatorExited}}})
+	for _, b := range more {
+		w.Observe(b)
+	}
+	if err := w.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return w.Recording()
+}
+
+var history = model.Batch{
+	Findings: []model.Finding{{
+		ID: "old", Code: "zombies", Severity: model.SeverityWarning, Culprit: "git", Summary: "Some were never reaped.", Raised: at(2), Cleared: at(9),
+	}},
+	Incidents: []model.Incident{{ID: "death", Time: at(20), Reason: model.ReasonExited, Summary: "Exited with status 3.", Evidence: []string{"wait4 said so."}}},
+}
+
+func written(t *testing.T, rec *store.Recording, o Options) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Write(t.Context(), &out, rec, o); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func golden(t *testing.T, name, got string) {
+	t.Helper()
+	file := filepath.Join("testdata", name)
+	if *update {
+		if err := os.WriteFile(file, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", name, diff)
+	}
+}
+
+func TestReportOfAShortRun(t *testing.T) {
+	rec := record(t, "acme", 1, 0.3, history)
+	golden(t, "report.txt", written(t, rec, Options{}))
+	golden(t, "report.md", written(t, rec, Options{Format: FormatMarkdown}))
+}
+
+func TestJSONHasListsEvenWhenEmpty(t *testing.T) {
+	var fields map[string]any
+	if err := json.Unmarshal([]byte(written(t, record(t, "acme", 100, 0), Options{Format: FormatJSON})), &fields); err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range []string{"findings", "cleared_findings", "incidents", "objects", "tasks"} {
+		if list, ok := fields[key].([]any); !ok || len(list) > 0 {
+			t.Errorf("%s is %v, want an empty list", key, fields[key])
+		}
+	}
+}
+
+func TestAnonymize(t *testing.T) {
+	rec := record(t, "acme", 1, 0.3)
+	for _, format := range []string{FormatText, FormatMarkdown, FormatJSON} {
+		out := written(t, rec, Options{Format: format, Anonymize: true})
+		for _, name := range []string{"acme", "tenant7", "payments", "billing"} {
+			if strings.Contains(out, name) {
+				t.Errorf("the %s report has %q:\n%s", format, name, out)
+			}
+		}
+	}
+	r, err := Build(t.Context(), rec, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if o := r.Objects[0]; r.Findings[0].Culprit != "Widget "+o.Namespace+"/"+o.Name {
+		t.Errorf("the culprit %q is not the object %+v", r.Findings[0].Culprit, o.Object)
+	}
+}
+
+func TestOperatorTextStaysText(t *testing.T) {
+	rec := record(t, "\x1b[2J\u202e\n# x|<img src=x>[a](b)`@team https://example.com", 1, 0.3)
+	for format, forbidden := range map[string][]string{
+		FormatText:     {"\x1b", "\u202e", "\n# x"},
+		FormatMarkdown: {"\x1b", "\u202e", " # x", "x|", "<img", "[a]", ")`", "@team", "https://"},
+	} {
+		out := written(t, rec, Options{Format: format})
+		for _, part := range forbidden {
+			if strings.Contains(out, part) {
+				t.Errorf("the %s report has %q:\n%s", format, part, out)
+			}
+		}
+	}
+}
+
+func TestLiteralAtTheStartOfALine(t *testing.T) {
+	for text, want := range map[string]string{"- a": `\- a`, "12. a": `12\. a`, "1.5 s - a": "1.5 s - a", "    code": "code", "www.example.com": `www\.example.com`} {
+		if got := literal(text); got != want {
+			t.Errorf("literal(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func measured(t *testing.T, rec *store.Recording, r model.Range) Period {
+	t.Helper()
+	p, err := Measure(t.Context(), rec, r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func heapOf(total int64, types ...model.CachedType) model.Batch {
+	return model.Batch{Captures: []model.Capture{{
+		ID: "heap", Time: at(15), State: model.CaptureDone, Profile: model.ProfileHeap, ForcedGC: true, Total: total, CachedTypes: types,
+	}}}
+}
+
+func TestCompareRecordings(t *testing.T) {
+	before := record(t, "acme", 1, 0.8, history, heapOf(116<<20, model.CachedType{Type: "ConfigMap", Bytes: 111 << 20}))
+	after := record(t, "acme", 5, 0.2, heapOf(5<<20))
+	var out strings.Builder
+	if err := Compare(measured(t, before, model.Range{}), measured(t, after, model.Range{})).Write(&out, FormatText); err != nil {
+		t.Fatal(err)
+	}
+	golden(t, "compare.txt", out.String())
+}
+
+func TestCompareRangesOfTheSameLoad(t *testing.T) {
+	rec := record(t, "acme", 1, 0.8)
+	c := Compare(measured(t, rec, model.Range{To: at(10)}), measured(t, rec, model.Range{From: at(10)}))
+	if len(c.Warnings) > 0 || c.A.Seconds != 10 || c.B.Seconds != 10 || c.Kinds[0].relative() != "+0%" {
+		t.Errorf("got %+v, want two like halves", c)
+	}
+	if _, err := Measure(t.Context(), rec, model.Range{From: at(100)}); !errors.Is(err, ErrEmptyPeriod) {
+		t.Errorf("a range beyond the end gives %v", err)
+	}
+}
+
+func TestCountReconcilesAcrossARestart(t *testing.T) {
+	var metrics []collect.OperatorMetrics
+	for _, total := range []float64{100, 130, 5, 15} {
+		metrics = append(metrics, collect.OperatorMetrics{Controllers: []collect.ControllerMetrics{{Name: "widget", Reconciles: total}}})
+	}
+	if got := countReconciles(metrics); got != 45 {
+		t.Errorf("got %d, want 45", got)
+	}
+}
