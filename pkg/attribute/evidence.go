@@ -73,8 +73,6 @@ type Command struct {
 	Helper bool
 	// Socket is the path on which a turbo server listens.
 	Socket string
-	// SharedProviders are the sockets that a Terraform command has in TF_REATTACH_PROVIDERS.
-	SharedProviders []string
 }
 
 // The tools that attribution treats specially.

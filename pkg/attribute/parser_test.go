@@ -90,7 +90,7 @@ func TestCommandSamples(t *testing.T) {
 		row.check(t, map[string]any{
 			"tool": c.Tool, "phase": c.Phase, "module": c.Module, "plugin_version": c.PluginVersion, "reconcile_id": c.ReconcileID,
 			"group": c.Group, "version": c.Version, "kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "uid": c.UID,
-			"dir": c.Dir, "helper": c.Helper, "socket": c.Socket, "shared_providers": strings.Join(c.SharedProviders, " "),
+			"dir": c.Dir, "helper": c.Helper, "socket": c.Socket,
 		}, c)
 	}
 }

@@ -2,7 +2,6 @@ package attribute
 
 import (
 	"cmp"
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -30,7 +29,6 @@ func readTerraformCommand(program string, args []string, inv collect.Invocation,
 		c.Module, c.PluginVersion = pluginRelease(plugin, inv.Argv[0])
 	} else {
 		c.Tool, c.Phase = toolTerraform, terraformPhase(args)
-		c.SharedProviders = reattachSockets(envValue(inv.Env, "TF_REATTACH_PROVIDERS"))
 		if chdir := flagValue(args, "-chdir"); path.IsAbs(chdir) {
 			dir = chdir
 		} else {
@@ -67,20 +65,6 @@ func pluginRelease(plugin, file string) (name, version string) {
 		return name, ""
 	}
 	return name, version
-}
-
-func reattachSockets(value string) (sockets []string) {
-	var providers map[string]struct{ Addr struct{ String string } }
-	if value == "" || json.Unmarshal([]byte(value), &providers) != nil {
-		return nil
-	}
-	for _, p := range providers {
-		if p.Addr.String != "" {
-			sockets = append(sockets, p.Addr.String)
-		}
-	}
-	slices.Sort(sockets)
-	return sockets
 }
 
 // readWorkspaceOwner owns any other tool that runs in a workspace. It trusts only the
