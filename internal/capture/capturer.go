@@ -121,11 +121,8 @@ func (c *Capturer) Observe(b model.Batch) {
 	if b.Metrics != nil {
 		c.view.addMetrics(now, b.Metrics)
 	}
-	if b.Usage != nil {
-		c.view.addUsage(now, b.Usage)
-		if c.view.running() && len(c.view.history) > 0 {
-			c.judge()
-		}
+	if b.Usage != nil && c.view.addUsage(now, b.Usage) {
+		c.judge()
 	}
 }
 
@@ -148,7 +145,7 @@ func (c *Capturer) note(now time.Time, s model.Signal) {
 }
 
 func (c *Capturer) forgetOperator() {
-	c.view = view{node: c.view.node, unserved: c.view.unserved}
+	c.view = view{node: c.view.node, sighted: c.view.sighted, unserved: c.view.unserved}
 	c.baselines = map[string]baseline{}
 }
 

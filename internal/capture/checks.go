@@ -40,6 +40,9 @@ type verdict struct {
 func met(format string, args ...any) verdict { return verdict{summary: fmt.Sprintf(format, args...)} }
 
 func checkCPU(v *view, r *rule) verdict {
+	if !v.sighted {
+		return verdict{blind: "the operator's processes are out of sight"}
+	}
 	quota, used, own := v.container().CPULimitCores, v.mean(allCores, 3), v.mean(ownCores, 3)
 	level := r.level(cmp.Or(quota, float64(max(v.node.CPUs, 1))))
 	if quota == 0 && !r.custom {
@@ -216,7 +219,7 @@ func (v *view) blameHolder(sentence string, byChildren bool) verdict {
 }
 
 func (v *view) memoryInWords() string {
-	if limit := v.container().MemoryLimitBytes; limit > 0 {
+	if limit := v.limit(); limit > 0 {
 		return size(v.latest(allMemory)) + " of " + model.FormatBytes(limit)
 	}
 	return size(v.latest(allMemory)) + " with no limit"

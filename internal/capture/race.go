@@ -53,6 +53,7 @@ type race struct {
 func (c *Capturer) Peek(m Memory) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.view.peekLimit = m.Limit
 	m.Limit = cmp.Or(m.Limit, c.view.node.MemoryBytes)
 	if m.Limit == 0 || m.Used == 0 {
 		return

@@ -224,6 +224,28 @@ func TestMetricsSpareTheCountAndShowWaits(t *testing.T) {
 	}
 }
 
+func TestOperatorKnownOnlyByItsMetrics(t *testing.T) {
+	simulate(t, config.Capture{}, func(r *rig) {
+		r.run(2*time.Minute, func(s int64) load {
+			r.Observe(model.Batch{Metrics: &collect.OperatorMetrics{Goroutines: 40, HeapBytes: (20 + s/60*50) * mebibyte}})
+			return load{}
+		})
+		if len(r.kinds(model.TriggerBaseline)) != 2 || len(r.kinds(ruleMemoryStep)) != 2 {
+			t.Errorf("took %+v", r.captures)
+		}
+		r.wantState(ruleCPU, "blind")
+	})
+}
+
+func TestLimitKnownOnlyFromPodStatus(t *testing.T) {
+	simulate(t, config.Capture{}, func(r *rig) {
+		r.peek(time.Second, load{own: 110, limit: 128})
+		if r.Observe(load{own: 110}.batch()); len(r.fired(ruleMemory)) != 1 {
+			t.Errorf("fired %+v", r.signals)
+		}
+	})
+}
+
 func TestSlowStart(t *testing.T) {
 	for name, test := range map[string]struct {
 		cores            float64

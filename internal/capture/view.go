@@ -41,7 +41,11 @@ type reading struct {
 // A view is what is known of the operator that runs now. Each of its lives starts a new one.
 type view struct {
 	node model.Node
-	now  time.Time
+	// sighted is set once any operator's process has been seen.
+	sighted bool
+	now     time.Time
+	// peekLimit is the last peek's limit, which pod status can tell where the cgroup cannot be read.
+	peekLimit int64
 	// started is zero until the sidecar says when the operator did.
 	started time.Time
 	usage   model.Usage
@@ -64,10 +68,15 @@ type view struct {
 	settled float64
 }
 
-func (v *view) addUsage(now time.Time, u *model.Usage) {
+// addUsage reports whether there was an operator to take a reading of.
+func (v *view) addUsage(now time.Time, u *model.Usage) bool {
 	v.now, v.usage = now, *u
-	if !v.running() || u.Seconds <= 0 {
-		return
+	if v.sighted = v.sighted || u.MemoryBytes.Operator > 0; !v.sighted && now.Sub(v.metricsAt) < metricsLifetime {
+		// Without a shared process namespace, the operator's metrics are all that shows of it.
+		v.usage.MemoryBytes.Operator = v.metrics.HeapBytes
+	}
+	if u = &v.usage; u.MemoryBytes.Operator == 0 || u.Seconds <= 0 {
+		return false
 	}
 	cpu := u.CPUSeconds.Total()
 	if u.Container != nil {
@@ -88,6 +97,7 @@ func (v *view) addUsage(now time.Time, u *model.Usage) {
 		v.history = slices.Delete(v.history, 0, 1)
 	}
 	v.history = append(v.history, r)
+	return true
 }
 
 func (v *view) addMetrics(now time.Time, m *collect.OperatorMetrics) {
@@ -113,8 +123,6 @@ func (v *view) addMetrics(now time.Time, m *collect.OperatorMetrics) {
 // scraped reports whether the last metrics came from the operator, and not from a count through pprof.
 func (v *view) scraped() bool { return v.metrics.HeapBytes > 0 || len(v.metrics.Controllers) > 0 }
 
-func (v *view) running() bool { return v.usage.MemoryBytes.Operator > 0 }
-
 func (v *view) container() model.Container {
 	if v.usage.Container == nil {
 		return model.Container{}
@@ -122,9 +130,11 @@ func (v *view) container() model.Container {
 	return *v.usage.Container
 }
 
+func (v *view) limit() int64 { return cmp.Or(v.container().MemoryLimitBytes, v.peekLimit) }
+
 // ceiling is the memory at which the operator dies: its limit, else the node's. It is zero if unknown.
 func (v *view) ceiling() float64 {
-	return float64(cmp.Or(v.container().MemoryLimitBytes, v.node.MemoryBytes))
+	return float64(cmp.Or(v.limit(), v.node.MemoryBytes))
 }
 
 // back returns the reading n seconds ago, or the oldest. There must be one.
