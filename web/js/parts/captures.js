@@ -46,7 +46,8 @@ function headline({ total, cached_types, reconcilers, goroutines, top }) {
   const [cached] = cached_types ?? [];
   if (cached && cached.bytes > total / 5) return `${percent(cached.bytes / total)} in cached ${cached.type} objects`;
   const [group] = goroutines ?? [];
-  if (group) return `${number(group.count)} in ${shortFunction(group.caller)} (${group.waits_for})`;
+  if (group && group.count < total / 3) return "No group stands out";
+  if (group) return `${number(group.count)} in ${shortFunction(group.caller)}, waiting for: ${group.waits_for}`;
   const [share] = reconcilers ?? top ?? [];
   return share && total ? `${percent(share.value / total)} in ${shortFunction(share.name)}` : "No samples";
 }

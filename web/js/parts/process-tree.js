@@ -75,7 +75,7 @@ export function processTree(processes, time) {
       {
         title: "Cores",
         type: "figure",
-        cell: (p) => (p.cpu_cores ? number(Math.round(p.cpu_cores * 100) / 100) : dash),
+        cell: (p) => (p.cpu_cores >= 0.005 ? number(Math.round(p.cpu_cores * 100) / 100) : dash),
       },
       { title: "CPU time", type: "figure", cell: (p) => duration(p.cpu_seconds) },
       {

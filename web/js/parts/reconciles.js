@@ -9,9 +9,9 @@ import { badge, link } from "./text.js";
 
 /** @type {Record<Reconcile["result"], { label: string, tone: Tone, colour: string }>} */
 export const results = {
-  success: { label: "Success", tone: "good", colour: "green" },
+  success: { label: "Success", tone: "info", colour: "heat-2" },
   error: { label: "Error", tone: "critical", colour: "vermilion" },
-  running: { label: "Running", tone: "info", colour: "sky" },
+  running: { label: "Running", tone: "good", colour: "green" },
   unknown: { label: "Unknown", tone: "neutral", colour: "grey" },
 };
 

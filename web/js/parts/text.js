@@ -13,15 +13,15 @@ export function badge(label, tone = "neutral") {
 }
 
 /**
- * Shows a sentence from the profiler, with what it puts in backticks as code.
+ * Shows a sentence from the profiler, with its flags and what it puts in backticks as code.
  * @param {string} text
  */
 export function prose(text) {
-  const parts = text.split(/`([^`]+)`/);
+  const parts = text.split(/(`[^`]+`|(?<=^|[\s(])--[a-z][\w-]*(?:=\S*[^\s.,;)])?)/);
   return h(
     "span.prose",
     {},
-    parts.map((part, i) => (i % 2 ? h("code", {}, part) : part)),
+    parts.map((part, i) => (i % 2 ? h("code", {}, part.replaceAll("`", "")) : part)),
   );
 }
 

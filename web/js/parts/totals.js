@@ -50,6 +50,6 @@ export function taskLink({ name, kind }) {
  */
 export function taskName({ name, role, module, path }) {
   const file = path?.split("/").slice(-2).join("/");
-  const origin = [role, module, file].filter(Boolean).join(" · ");
+  const origin = [role, module !== name.split(" ")[0] && module, file].filter(Boolean).join(" · ");
   return [h("div.clip", { title: name }, name), origin && h("div.origin.muted.small", { title: path }, origin)];
 }

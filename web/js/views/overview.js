@@ -24,7 +24,7 @@ const senses = ["processes", "process-details", "logs", "log-level", "pprof", "o
 
 /** @type {View} */
 export async function overviewView(context) {
-  const { get, range, status, now } = context;
+  const { get, range, now } = context;
   const top = { ...range.query, limit: rowsShown };
   /** @type {[List<Finding>, List<Incident>, List<Usage>, Mark[], List<ObjectTotal>, List<TaskTotal>, List<Reconcile>]} */
   const [findings, incidents, usage, marks, objects, tasks, recent] = await Promise.all([

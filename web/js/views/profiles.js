@@ -20,6 +20,7 @@ export async function profilesView(context) {
   const none = empty(
     range.query.from || range.query.to ? "No captures in this range" : "No captures yet",
     "The profiler takes a baseline once the operator is calm, and more when its CPU or memory climbs.",
+    blindSpots(status, ["pprof"]),
     link(hrefTo("status"), "See the rules"),
   );
   return {
@@ -28,8 +29,7 @@ export async function profilesView(context) {
     body: card(
       { title: "Captures", actions: status.mode !== "view" && captureButtons(context) },
       request.error && h("div.notice.critical", { role: "alert" }, prose(request.error)),
-      list.items.length ? captureTable(list.items, now) : none,
-      blindSpots(status, ["pprof"]),
+      list.items.length ? [captureTable(list.items, now), blindSpots(status, ["pprof"])] : none,
       pager(params, list),
     ),
   };
