@@ -22,8 +22,8 @@ var ErrUnreachable = errors.New("no profiler answers")
 
 // A Client talks to one profiler.
 type Client struct {
-	base, token string
-	http        *http.Client
+	address, token string
+	http           *http.Client
 }
 
 // New takes the dashboard's address, with or without "http://". The token may be empty.
@@ -31,11 +31,9 @@ func New(address, token string) *Client {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
-	// What a browser's address bar adds is no part of it.
-	address, _, _ = strings.Cut(address, "#")
 	return &Client{
-		base:  strings.TrimSuffix(strings.TrimSuffix(address, "/"), "/api/v1"),
-		token: strings.TrimSpace(token),
+		address: address,
+		token:   strings.TrimSpace(token),
 		http: &http.Client{Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
@@ -47,9 +45,15 @@ func New(address, token string) *Client {
 
 // Open returns the body of a route below /api/v1/, such as "recording?anonymize=true".
 func (c *Client) Open(ctx context.Context, route string) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base+"/api/v1/"+route, nil)
-	if err != nil || req.URL.Host == "" || req.URL.Scheme != "http" && req.URL.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not an address such as http://127.0.0.1:7070", c.base)
+	base, err := url.Parse(c.address)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, fmt.Errorf("%q is not an address such as http://127.0.0.1:7070", c.address)
+	}
+	// An address copied from a browser has more than is needed.
+	base.Path, base.RawQuery, base.Fragment = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/api/v1"), "", ""
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, base.String()+"/api/v1/"+route, nil)
+	if err != nil {
+		return nil, err
 	}
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
