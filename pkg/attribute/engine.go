@@ -188,11 +188,14 @@ func (e *Engine) Flush(now time.Time) Report {
 func (e *Engine) Close(now time.Time) Report {
 	e.inferPending(now.Add(wrapperHold))
 	e.closeBooks()
+	e.runs.sweep()
 	for _, r := range e.runs.all {
 		if r.running(e.scanned) {
 			r.lastSeen = now
 		}
-		e.settle(r)
+		if !e.settle(r) {
+			e.report.Abandoned++
+		}
 	}
 	e.runs.sweep()
 	return e.takeReport(now)

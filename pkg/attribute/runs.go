@@ -100,10 +100,9 @@ func (e *Engine) shed() {
 			if wanted == 0 || r.gone() || r.open() != open || r.aliveAt.Equal(e.scanned) {
 				continue
 			}
-			if open {
+			if reported := e.settle(r); open || !reported {
 				e.report.Abandoned++
 			}
-			e.settle(r)
 			wanted--
 		}
 	}
@@ -142,7 +141,9 @@ func (e *Engine) review(r *run, now time.Time) {
 		e.shareLingerers(r)
 		e.settle(r)
 	case !r.open() && !alive && now.Sub(r.closedAt) >= delay:
-		e.settle(r)
+		if !e.settle(r) {
+			e.report.Abandoned++
+		}
 	default:
 		if r.Kind != "" || r.Name != "" || now.Sub(r.Start) > namePatience {
 			e.meter.splitByKind(r)
@@ -153,20 +154,18 @@ func (e *Engine) review(r *run, now time.Time) {
 	}
 }
 
-func (e *Engine) settle(r *run) {
-	if r.gone() {
-		return
-	}
+// settle reports a run for the last time. In a flood, one that nobody has heard of and that cost nothing is left out.
+func (e *Engine) settle(r *run) (reported bool) {
 	if r.open() {
 		r.close(r.lastSeen, e.scanned)
 	}
 	r.settled = true
 	e.meter.splitByKind(r)
 	if len(e.report.Reconciles) >= maxReported && r.cpu == 0 && !r.reported {
-		e.report.Abandoned++
-		return
+		return false
 	}
 	e.publish(r)
+	return true
 }
 
 func (e *Engine) publish(r *run) {

@@ -1,0 +1,443 @@
+package attribute
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+const ms = time.Millisecond
+
+// brief gives each reconcile as one line: "Kind ns/name result evidence cpu: task cpu, …".
+func brief(runs []Reconcile) (lines []string) {
+	for _, r := range runs {
+		var tasks []string
+		for _, t := range r.Tasks {
+			tasks = append(tasks, fmt.Sprintf("%s %.2f", t.Name, t.CPUSeconds))
+		}
+		line := fmt.Sprintf("%s %s/%s %s %s %.2f: %s", r.Kind, r.Namespace, r.Name, r.Result, r.Evidence, r.CPUSeconds, strings.Join(tasks, ", "))
+		lines = append(lines, strings.TrimSuffix(line, ": "))
+	}
+	return lines
+}
+
+func (s *stage) want(lines ...string) {
+	s.t.Helper()
+	if diff := cmp.Diff(lines, brief(s.finish())); diff != "" {
+		s.t.Errorf("reconciles (-want +got):\n%s", diff)
+	}
+}
+
+func (s *stage) wantBooked(want Accounts[float64]) {
+	s.t.Helper()
+	if diff := cmp.Diff(want, s.booked, cmp.Comparer(near)); diff != "" {
+		s.t.Errorf("accounts (-want +got):\n%s", diff)
+	}
+}
+
+func uuid(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
+
+func frameworkLine(msg, name string, id int) string {
+	return fmt.Sprintf(`{"level":"Level(-5)","msg":%q,"controller":"widget","controllerGroup":"shop.io","controllerKind":"Widget","namespace":"a","name":%q,"reconcileID":%q}`, msg, name, uuid(id))
+}
+
+const runnerDir = "/tmp/ansible-operator/runner/shop.io/v1/"
+
+func (s *stage) startRunner(kind, job string) (runner, playbook *collect.Process) {
+	runner = s.start(s.operator, "python3", "/usr/bin/ansible-runner", "run", runnerDir+kind+"/a/web", "-i", job)
+	playbook = s.start(runner, "python3", "/usr/bin/ansible-playbook", "-i", runnerDir+kind+"/a/web/inventory")
+	return runner, playbook
+}
+
+func taskLine(kind, job, task string) string {
+	return fmt.Sprintf(`{"logger":"logging_event_handler","msg":"[playbook task start]","name":"web","namespace":"a","gvk":"shop.io/v1, Kind=%s","event_type":"playbook_on_task_start","job":%q,"EventData.Name":%q}`, kind, job, task)
+}
+
+func exitLine(job string) string {
+	return fmt.Sprintf(`{"level":"info","logger":"runner","msg":"Ansible-runner exited successfully","job":%q,"name":"web","namespace":"a"}`, job)
+}
+
+// playTask runs one task whose module is never seen, and whose log line comes late.
+func (s *stage) playTask(playbook *collect.Process, line string, cpu time.Duration) {
+	s.pass(20 * ms)
+	worker := s.start(playbook)
+	s.pass(100 * ms)
+	s.log(line)
+	s.pass(900 * ms)
+	s.exit(worker, cpu)
+}
+
+func TestAnsibleTasksFromLogs(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	playbook.CPU = 900 * ms
+	s.pass(time.Second)
+	s.playTask(playbook, taskLine("Widget", "11", "web : First"), 2*time.Second)
+	s.playTask(playbook, taskLine("Widget", "11", "web : Second"), 300*ms)
+	s.pass(50 * ms)
+	s.exit(playbook, 0)
+	s.exit(runner, 100*ms)
+	s.pass(ms)
+	s.log(exitLine("11"))
+	s.want("Widget a/web success exact 3.30: (start-up) 0.90, First 2.00, Second 0.40")
+	s.wantBooked(Accounts[float64]{Reconciles: 3.3})
+}
+
+func TestAnsibleWithoutLogs(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	began, done := s.now, false
+	s.answer = func(a *Answer) bool {
+		a.RunnerObject = collect.RunnerObject{UID: uuid(7), Created: epoch}
+		a.JobEvents = collect.JobEvents{Last: 1, Tasks: []collect.JobTask{{Start: began, Name: "Only", Module: "k8s"}}}
+		if done {
+			a.JobEvents = collect.JobEvents{Last: 2, Finished: true, Failed: 1, Failures: []time.Time{began.Add(time.Second)}}
+		}
+		return a.Need != NeedJobEvents || a.Path == runnerDir+"Widget/a/web/artifacts/11"
+	}
+	s.playTask(playbook, "", time.Second)
+	s.pass(time.Second)
+	s.exit(playbook, 0)
+	s.exit(runner, 0)
+	done = true
+	s.want("Widget a/web error exact 1.00: (start-up) 0.00, Only 1.00")
+	if r := s.runs[0]; !r.Tasks[1].Failed || r.UID != uuid(7) || r.WaitSeconds != 1 || r.Effect != EffectUnchanged {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestOneNameInTwoKinds(t *testing.T) {
+	s := newStage(t)
+	line := func(msg, kind string, id int) string {
+		return fmt.Sprintf(`{"msg":%q,"controller":"%s-v1-controller","namespace":"a","name":"web","reconcileID":%q}`, msg, kind, uuid(id))
+	}
+	s.log(line("Reconciling", "widget", 1), line("Reconciling", "gadget", 2))
+	s.pass(30 * ms)
+	gadget, gadgetBook := s.startRunner("Gadget", "22")
+	widget, widgetBook := s.startRunner("Widget", "11")
+	s.pass(time.Second)
+	s.exit(gadgetBook, 0)
+	s.exit(gadget, 2*time.Second)
+	s.pass(50 * ms)
+	s.log(exitLine("22"), line("Reconciler error", "gadget", 2))
+	s.exit(widgetBook, 0)
+	s.exit(widget, time.Second)
+	s.pass(50 * ms)
+	s.log(exitLine("11"), line("Reconcile successful", "widget", 1))
+	s.want("Widget a/web success exact 1.00: (whole run) 1.00", "Gadget a/web error exact 2.00: (whole run) 2.00")
+	if s.runs[0].ReconcileID != "11" {
+		t.Errorf("the id is %s, not the job", s.runs[0].ReconcileID)
+	}
+}
+
+func TestErrorLineAfterAFailedRunIsNoSecondRun(t *testing.T) {
+	s := newStage(t)
+	for i, job := range []string{"11", "12"} {
+		runner, playbook := s.startRunner("Widget", job)
+		s.pass(time.Second)
+		s.exit(playbook, 0)
+		s.exit(runner, time.Second)
+		s.pass(ms)
+		s.log(fmt.Sprintf(`{"level":"error","logger":"runner","msg":"…","job":%q,"name":"web","namespace":"a","error":"exit status 2"}`, job))
+		s.pass(400 * ms)
+		s.log(fmt.Sprintf(`{"level":"error","msg":"Reconciler error","controller":"widget-v1-controller","namespace":"a","name":"web","reconcileID":%q}`, uuid(i)))
+	}
+	s.want("Widget a/web error exact 1.00: (whole run) 1.00", "Widget a/web error exact 1.00: (whole run) 1.00")
+}
+
+func TestOrphanStaysWithItsReconcile(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	s.pass(time.Second)
+	async := s.start(&s.reaper, "python3", "/tmp/x/async_wrapper.py")
+	async.Invocation.Env = []string{"AWX_ISOLATED_DATA_DIR=" + runnerDir + "Widget/a/web/artifacts/11"}
+	s.pass(50 * ms)
+	s.exit(playbook, 0)
+	s.exit(runner, 0)
+	s.log(exitLine("11"))
+	s.pass(time.Minute)
+	s.exit(async, 5*time.Second)
+	s.want("Widget a/web success exact 5.00: (whole run) 5.00")
+	if took := s.runs[0].End.Sub(s.runs[0].Start); took > 2*time.Second {
+		t.Errorf("the orphan kept the reconcile open for %v", took)
+	}
+}
+
+func TestTurboServers(t *testing.T) {
+	s := newStage(t)
+	socketExists := true
+	s.answer = func(a *Answer) bool {
+		a.Exists = socketExists
+		return a.Need == NeedSocket
+	}
+	server := func() *collect.Process {
+		p := s.start(&s.reaper, "python3", "-m", "ansible_collections.cloud.common.plugins.module_utils.turbo.server", "--fork", "--socket-path", "/h/t.socket")
+		p.Invocation.Env = []string{"AWX_ISOLATED_DATA_DIR=" + runnerDir + "Widget/a/web/artifacts/11"}
+		return p
+	}
+	want := func(states map[*collect.Process]HelperState) {
+		t.Helper()
+		for p, state := range states {
+			if row := s.row(p); row.Helper != state || row.Account != AccountShared || row.Object.Name != "web" {
+				t.Errorf("after %v, want %s: %+v", s.now.Sub(epoch), state, row)
+			}
+		}
+	}
+	loser, winner := server(), server()
+	for range 25 {
+		winner.CPU += 200 * ms
+		s.pass(time.Second)
+	}
+	want(map[*collect.Process]HelperState{loser: HelperLeaked, winner: HelperLive})
+	socketExists = false
+	s.pass(8 * time.Second)
+	want(map[*collect.Process]HelperState{loser: HelperLeaked, winner: HelperLeaked})
+	socketExists = true
+	fresh := server()
+	s.pass(time.Minute)
+	want(map[*collect.Process]HelperState{loser: HelperLeaked, winner: HelperLeaked, fresh: HelperLive})
+	s.wantBooked(Accounts[float64]{Shared: 5})
+	if s.usage.Helpers != 3 || s.usage.LeakedHelpers != 2 {
+		t.Errorf("got %+v", s.usage)
+	}
+}
+
+func (s *stage) terraform(uid string, cpu time.Duration, args ...string) {
+	p := s.start(s.operator, append([]string{"terraform"}, args...)...)
+	p.Invocation.Cwd = "/tmp/" + uid
+	s.pass(600 * ms)
+	s.exit(p, cpu)
+	s.pass(5 * ms)
+}
+
+func crossplaneLine(msg, uid string) string {
+	if uid != "" {
+		uid = fmt.Sprintf(`, "uid": %q`, uid)
+	}
+	return fmt.Sprintf("2026-01-02T03:04:05Z\tDEBUG\tp\t%s\t"+`{"controller": "managed/s3.io/v1, kind=bucket", "request": {"name":"logs"}%s}`, msg, uid)
+}
+
+func TestTerraformNamedAfterItsCommandsHaveGone(t *testing.T) {
+	s := newStage(t)
+	for range 2 {
+		s.log(crossplaneLine("Reconciling", ""))
+		s.terraform(uuid(1), 300*ms, "apply", "-refresh-only")
+		s.terraform(uuid(1), 200*ms, "plan")
+		s.log(crossplaneLine("External resource is up to date", uuid(1)))
+	}
+	s.want("bucket /logs success exact 0.50: refresh 0.30, plan 0.20", "bucket /logs success exact 0.50: refresh 0.30, plan 0.20")
+}
+
+func TestAsyncApplyOutlivesItsReconcile(t *testing.T) {
+	s := newStage(t)
+	s.log(crossplaneLine("Reconciling", ""))
+	s.terraform(uuid(1), 300*ms, "apply", "-refresh-only")
+	s.log(crossplaneLine("Successfully requested creation of external resource", uuid(1)))
+	s.pass(20 * ms)
+	apply := s.start(s.operator, "terraform", "apply")
+	apply.Invocation.Cwd = "/tmp/" + uuid(1)
+	s.pass(5 * time.Second)
+	s.log(crossplaneLine("Reconciling", ""), crossplaneLine("External resource is up to date", uuid(1)))
+	s.pass(5 * time.Second)
+	s.exit(apply, time.Second)
+	s.want("bucket /logs success exact 1.30: refresh 0.30, apply 1.00", "bucket /logs success none 0.00")
+}
+
+func TestTerraformInSilence(t *testing.T) {
+	s := newStage(t)
+	s.answer = func(a *Answer) bool {
+		a.Workspace = collect.Workspace{Type: "aws_s3_bucket", Name: "logs"}
+		return a.Path == "/tmp/"+uuid(1)
+	}
+	for _, uid := range []string{uuid(1), uuid(1), uuid(2)} {
+		s.terraform(uid, 300*ms, "apply", "-refresh-only")
+		s.terraform(uid, 200*ms, "plan")
+	}
+	const tasks = " unknown exact 0.50: refresh 0.30, plan 0.20"
+	s.want("aws_s3_bucket /logs"+tasks, "aws_s3_bucket /logs"+tasks, " /"+tasks)
+	lookups := slices.DeleteFunc(s.requests, func(r Request) bool { return r.Need != NeedName })
+	if len(lookups) != 1 || lookups[0].Key != uuid(2) || s.runs[2].UID != uuid(2) {
+		t.Errorf("looked up %+v", lookups)
+	}
+	late := Object{Kind: "Workspace", Name: "net", UID: uuid(2)}
+	s.engine.Name(late)
+	if s.pass(time.Second); !slices.Contains(s.names, late) {
+		t.Errorf("the late name was not passed on: %+v", s.names)
+	}
+}
+
+func TestSharedProvider(t *testing.T) {
+	s := newStage(t)
+	const plugin = "/p/terraform-provider-aws_v4.67.0_x5"
+	old := s.start(s.operator, plugin)
+	old.CPU = time.Second
+	s.pass(time.Minute)
+	current := s.start(s.operator, plugin)
+	s.pass(providerTimeout + time.Minute)
+	if a, b := s.row(old), s.row(current); a.Helper != HelperLeaked || b.Helper != HelperLive || b.Version != "4.67.0" {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+	s.wantBooked(Accounts[float64]{Shared: 1})
+}
+
+func TestInference(t *testing.T) {
+	s := newStage(t)
+	child := func(cpu time.Duration, argv ...string) {
+		p := s.start(s.operator, argv...)
+		s.pass(203 * ms)
+		s.exit(p, cpu)
+		s.pass(ms)
+	}
+	child(time.Second, "git", "gc") // with no reconcile open
+	s.pass(time.Second)
+	// Back to back, within one tick of the child's start time.
+	for i, name := range []string{"one", "two"} {
+		s.log(frameworkLine("Reconciling", name, i))
+		child(300*ms, "helm", "template", ".")
+		s.log(frameworkLine("Reconcile successful", name, i))
+	}
+	s.pass(time.Second)
+	s.log(frameworkLine("Reconciling", "three", 3))
+	s.pass(200 * ms)
+	s.exit(s.start(s.operator, "true"), 40*ms) // never seen
+	s.pass(200 * ms)
+	s.log(frameworkLine("Reconciling", "four", 4))
+	s.pass(100 * ms)
+	child(2*time.Second, "kubectl", "get") // either could have started it
+	s.log(frameworkLine("Reconcile successful", "three", 3), frameworkLine("Reconciler error", "four", 4))
+	s.want("Widget a/one success inferred 0.30: helm template 0.30", "Widget a/two success inferred 0.30: helm template 0.30",
+		"Widget a/three success inferred 0.04: (unseen) 0.04", "Widget a/four error none 0.00")
+	s.wantBooked(Accounts[float64]{Reconciles: 0.64, Unattributed: 3})
+}
+
+func TestRuleNamesTheObject(t *testing.T) {
+	s := newStage(t, Rule{Name: "backup", Kind: "Backup", Argv: `--job (?P<namespace>\w+)/(?P<name>\w+)`})
+	for range 2 {
+		p := s.start(s.operator, "dump", "--job", "a/db")
+		s.pass(300 * ms)
+		s.exit(p, time.Second)
+		s.pass(50 * ms)
+	}
+	s.want("Backup a/db unknown exact 1.00: dump 1.00", "Backup a/db unknown exact 1.00: dump 1.00")
+}
+
+func TestNothingStaysOpen(t *testing.T) {
+	for name, end := range map[string]func(*stage){
+		"silence": func(s *stage) { s.pass(afterStart) },
+		"the next start": func(s *stage) {
+			s.log(frameworkLine("Reconciling", "one", 2), frameworkLine("Reconcile successful", "one", 2))
+		},
+		"idle workers": func(s *stage) {
+			s.engine.Metrics(collect.OperatorMetrics{Time: s.now, Controllers: []collect.ControllerMetrics{{MaxWorkers: 1}}})
+		},
+		"a restart": func(s *stage) {
+			s.exit(s.operator, 0)
+			s.operator = s.start(&s.reaper, "/manager")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t)
+			s.log(frameworkLine("Reconciling", "one", 1))
+			if s.pass(time.Minute); s.runs[0].Result != ResultRunning || s.usage.InFlight != 1 || s.usage.OldestSeconds != 60 {
+				t.Fatalf("after a minute: %+v, %+v", s.runs, s.usage)
+			}
+			end(s)
+			if first := s.finish()[0]; first.Result != ResultUnknown {
+				t.Errorf("got %+v", first)
+			}
+		})
+	}
+}
+
+func TestReconcilesThatNeverEndAreBounded(t *testing.T) {
+	s := newStage(t)
+	const flood = 100000
+	for i := range flood {
+		s.engine.Log(LogEvent{Event: EventStart, EndExpected: true, Object: Object{Name: fmt.Sprint(i)}, ReconcileID: uuid(i)}, s.now)
+	}
+	report := s.engine.Flush(s.now)
+	if open := len(s.engine.runs.all); open > maxRuns || len(report.Reconciles) > maxRuns+maxReported || report.Abandoned != flood-open {
+		t.Errorf("%d are open, %d reported and %d abandoned", open, len(report.Reconciles), report.Abandoned)
+	}
+	runner, _ := s.startRunner("Widget", "11")
+	runner.CPU = time.Second
+	s.pass(time.Second)
+	s.wantBooked(Accounts[float64]{Reconciles: 1})
+}
+
+func TestLongRunKeepsItsTasksExact(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	for _, task := range []string{"First", "Second"} {
+		s.pass(200 * ms)
+		s.log(taskLine("Widget", "11", task))
+		s.pass(200 * ms)
+		for range 3 * maxSteps {
+			playbook.CPU += 10 * ms
+			s.pass(50 * ms)
+		}
+	}
+	if steps := len(s.engine.runs.all[0].steps); steps > maxSteps {
+		t.Errorf("it holds %d steps", steps)
+	}
+	s.exit(playbook, 0)
+	s.exit(runner, 0)
+	s.want("Widget a/web unknown exact 120.00: (start-up) 0.00, First 60.00, Second 60.00")
+}
+
+func TestOperatorBelowAScript(t *testing.T) {
+	s := newStage(t)
+	s.operator.Invocation = &collect.Invocation{Argv: []string{"sh", "entrypoint.sh"}}
+	s.pass(50 * ms)
+	real := s.start(s.operator, "/manager")
+	real.CPU = time.Second
+	s.pass(100 * ms)
+	child := s.start(real, "git", "gc")
+	child.CPU = 300 * ms
+	s.pass(time.Second)
+	s.operator = real
+	s.pass(3 * time.Second)
+	s.wantBooked(Accounts[float64]{Operator: 1, Unattributed: 0.3})
+}
+
+func TestAttachingBooksNoHistory(t *testing.T) {
+	e := NewEngine(mustParser(), epoch)
+	id := collect.ProcessID{PID: 2}
+	sample := collect.Sample{
+		Time: epoch, Root: id, Operator: id, Attached: true, Cgroup: &collect.Cgroup{CPU: time.Hour},
+		Processes: []collect.Process{{ProcessID: id, Comm: "m", CPU: time.Minute, ChildCPU: time.Minute}},
+	}
+	for range 10 {
+		e.Sample(&sample)
+		sample.Time, sample.Attached = sample.Time.Add(time.Second), false
+		sample.Processes[0].CPU += 100 * ms
+		sample.Cgroup.CPU += 100 * ms
+	}
+	if got := e.Close(sample.Time).Usage.CPUSeconds; !near(got.Total(), 0.9) || !near(got.Operator, 0.9) {
+		t.Errorf("booked %+v", got)
+	}
+}
+
+func TestSampleAtRestAllocatesNothing(t *testing.T) {
+	s := newStage(t)
+	for range 100 {
+		s.start(s.operator, "sleep")
+	}
+	s.pass(5 * time.Second)
+	sample := collect.Sample{Time: s.now, Root: s.operator.ProcessID, Operator: s.operator.ProcessID}
+	for _, p := range s.procs {
+		sample.Processes = append(sample.Processes, *p)
+	}
+	if n := testing.AllocsPerRun(20, func() {
+		sample.Time = sample.Time.Add(time.Second)
+		s.engine.Sample(&sample)
+	}); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
