@@ -71,7 +71,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 func goroutines(t *testing.T, p *lab.Local) (count float64) {
 	metrics, err := lab.Fetch(p.MetricsURL + "/metrics")
 	if err == nil {
-		_, rest, _ := strings.Cut(string(metrics), "\noperator_profiler_self_goroutines ")
+		_, rest, _ := strings.Cut(string(metrics), "\noperator_profiler_sidecar_goroutines ")
 		_, err = fmt.Sscan(rest, &count)
 	}
 	if err != nil {
