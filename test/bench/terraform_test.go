@@ -14,16 +14,24 @@ import (
 // TestTerraformAttribution sets what is booked for four concurrent objects against wait4's figure for each command.
 func TestTerraformAttribution(t *testing.T) {
 	const target = 0.97
-	for _, level := range []string{"debug", "default"} {
-		t.Run(level, func(t *testing.T) {
-			u := lab.StartUpjetlike(t, "--objects=4", "--max-reconcile-rate=4", "--start-delay=1m", "--poll=1s", "--rounds=5",
-				"--async=false", fmt.Sprint("--debug=", level == "debug"))
+	for _, setup := range []struct {
+		name  string
+		flags []string
+	}{
+		{"debug", []string{"--debug"}},
+		{"default", nil},
+		// Commands that start no plugin are the shortest.
+		{"shared-provider", []string{"--debug", lab.SharedProviderFlag(t)}},
+	} {
+		t.Run(setup.name, func(t *testing.T) {
+			u := lab.StartUpjetlike(t, append(setup.flags,
+				"--objects=4", "--max-reconcile-rate=4", "--start-delay=1m", "--poll=1s", "--rounds=5", "--async=false")...)
 			// Each object has init, refresh and apply, and then refresh and plan four times.
 			commands := awaitTofu(t, u, 4*(3+4*2))
 
 			// Without debug lines the object is known by its UID.
 			object := func(uid, name string) string { return uid + " " + name }
-			if level == "default" {
+			if !slices.Contains(setup.flags, "--debug") {
 				object = func(uid, _ string) string { return uid }
 			}
 			byObject, byPhase := tofuBalance{}, tofuBalance{}

@@ -61,11 +61,7 @@ func TestTerraformWithDebugLogs(t *testing.T) {
 
 func TestTerraformSilentWithSharedProvider(t *testing.T) {
 	t.Parallel()
-	plugins, _ := filepath.Glob(lab.Cache("tools/plugins/*/hashicorp/time/*/*/terraform-provider-time*"))
-	if len(plugins) != 1 {
-		t.Fatalf("want one time provider, found %v", plugins)
-	}
-	u := lab.StartUpjetlike(t, "--objects=2", "--rounds=2", "--async=false", "--secret="+tofuSecret, "--terraform-native-provider-path="+plugins[0])
+	u := lab.StartUpjetlike(t, "--objects=2", "--rounds=2", "--async=false", "--secret="+tofuSecret, lab.SharedProviderFlag(t))
 
 	// Nothing is logged, so the names can only come from the workspaces.
 	tofuEventually(t, u, func(all []attribute.Reconcile) error {

@@ -34,6 +34,16 @@ func StartUpjetlike(t testing.TB, flags ...string) *Upjetlike {
 	return &Upjetlike{StartProfilerEnv(t, append(TofuEnv(t), "TMPDIR="+dir), args...), truth}
 }
 
+// SharedProviderFlag is the flag with which the operator runs one time provider for all its commands.
+func SharedProviderFlag(t testing.TB) string {
+	t.Helper()
+	plugins, _ := filepath.Glob(Cache("tools/plugins/*/hashicorp/time/*/*/terraform-provider-time*"))
+	if len(plugins) != 1 {
+		t.Fatalf("want one time provider, found %v", plugins)
+	}
+	return "--terraform-native-provider-path=" + plugins[0]
+}
+
 // Commands gives those that have ended so far.
 func (u *Upjetlike) Commands(t testing.TB) (commands []TofuCommand) {
 	t.Helper()
