@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// busyCores is the default for an operator with no quota. One spinning
-	// goroutine gets less than a whole core on a machine that has other work.
-	busyCores = 0.6
+	// busyCores is the default for an operator with no quota: 80% of the quota that
+	// kubebuilder scaffolds. A spinning goroutine gets that even on a busy machine.
+	busyCores = 0.4
 	idleCores = 0.15
 	// smallMemory is what any program can reach while it starts.
 	smallMemory = 64 * mebibyte

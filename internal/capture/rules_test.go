@@ -253,7 +253,7 @@ func TestSlowStart(t *testing.T) {
 		want             int
 	}{
 		"idle and not serving": {want: 2},
-		"busy":                 {cores: 0.4},
+		"busy":                 {cores: 0.3},
 		"serving":              {serving: true},
 		"a standby":            {standby: true},
 	} {
