@@ -71,20 +71,10 @@ func startPrometheus(t *testing.T, ns *lab.Namespace) prometheusServer {
 		targets = append(targets, fmt.Sprintf("{targets: [%q], labels: {namespace: %s, pod: %s}}", addr, ns.Name, name))
 	}
 
-	program := lab.Tool(t, "prometheus")
-	files := map[string]string{"/prometheus": program, "/alerts.yaml": lab.Path("deploy/monitoring/alerts.yaml")}
-	libraries, err := exec.Command("ldd", program).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for word := range strings.FieldsSeq(string(libraries)) {
-		if strings.HasPrefix(word, "/") {
-			files[word] = word
-		}
-	}
 	image := lab.Image{
 		Name:  "prometheus",
-		Files: files,
+		Files: map[string]string{"/prometheus": lab.Tool(t, "prometheus"), "/alerts.yaml": lab.Path("deploy/monitoring/alerts.yaml")},
+		Libc:  true,
 		Texts: map[string]string{"/config.yaml": fmt.Sprintf(`
 global: {scrape_interval: 2s, evaluation_interval: 2s}
 rule_files: [/alerts.yaml]

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -25,11 +26,13 @@ type Image struct {
 	Base string
 	// Files maps paths in the image to files or folders on this machine; Texts maps them to contents, and wins.
 	Files, Texts map[string]string
-	Entrypoint   []string
-	Cmd          []string
-	Env          []string
-	User         string
-	WorkingDir   string
+	// Libc adds this machine's C library and its loader, for programs that are not static.
+	Libc       bool
+	Entrypoint []string
+	Cmd        []string
+	Env        []string
+	User       string
+	WorkingDir string
 }
 
 // Load puts the image into the cluster, and gives its reference. The tag is a
@@ -47,8 +50,12 @@ func (image Image) Load(t testing.TB) string {
 }
 
 func (image Image) load(dir string) (string, error) {
+	contents, err := image.contents()
+	if err != nil {
+		return "", err
+	}
 	layers := []string{filepath.Join(dir, "layer.tar")}
-	if err := writeTar(layers[0], image.Files, image.Texts); err != nil {
+	if err := writeTar(layers[0], contents, image.Texts); err != nil {
 		return "", err
 	}
 	if image.Base != "" {
@@ -83,6 +90,20 @@ func (image Image) load(dir string) (string, error) {
 		}
 		return writeTar(archive, files, map[string]string{"config.json": string(config), "manifest.json": string(manifest)})
 	})
+}
+
+func (image Image) contents() (map[string]string, error) {
+	if !image.Libc {
+		return image.Files, nil
+	}
+	libraries, err := output(exec.Command("ldd", "/bin/true"))
+	files := maps.Clone(image.Files)
+	for word := range strings.FieldsSeq(libraries) {
+		if filepath.IsAbs(word) {
+			files[word] = word
+		}
+	}
+	return files, err
 }
 
 // loadOnce imports the archive that write makes, unless the cluster has ref.

@@ -28,6 +28,7 @@ func TofuImage(t testing.TB, name string) string {
 			"/usr/local/bin/tofu": Tool(t, "tofu"),
 			"/plugins":            Cache("tools", "plugins"),
 		},
+		Libc:       true,
 		Texts:      map[string]string{"/etc/tofurc": tofuConfig("/plugins")},
 		Entrypoint: []string{"/" + name},
 		Env:        []string{"TF_CLI_CONFIG_FILE=/etc/tofurc", "CHECKPOINT_DISABLE=1"},
