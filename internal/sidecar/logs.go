@@ -19,8 +19,8 @@ type lines struct {
 	wake   func()
 	events chan heard
 	// stalled is set once the loop has kept a reader waiting: the operator's output must flow regardless.
-	stalled                   atomic.Bool
-	dropped, tooLong, notText atomic.Int64
+	stalled                            atomic.Bool
+	dropped, tooLong, tooDeep, notText atomic.Int64
 }
 
 type heard struct {
@@ -41,6 +41,9 @@ func (q *lines) add(line collect.LogLine) {
 		q.notText.Add(1)
 	}
 	event := heard{q.parser.Log(line.Text), line.Time}
+	if event.TooDeep {
+		q.tooDeep.Add(1)
+	}
 	if event.Event == attribute.EventNone {
 		return
 	}
@@ -74,6 +77,7 @@ func (q *lines) takeDrops() (drops map[string]int64) {
 	}
 	take("log_queue_full", &q.dropped)
 	take("log_line_too_long", &q.tooLong)
+	take("log_line_too_deep", &q.tooDeep)
 	take("log_line_not_text", &q.notText)
 	return drops
 }

@@ -52,6 +52,8 @@ type LogEvent struct {
 	Effect Effect
 	// Declared is set on an EventInformerStart for a watch that a controller asked for.
 	Declared bool
+	// TooDeep is set, whatever the Event, where the line was read only up to a value nested too deeply.
+	TooDeep bool
 }
 
 // A Command is all that is kept of a process's command line, folder and environment.

@@ -56,7 +56,7 @@ func (p *Parser) Log(line string) LogEvent {
 		e = LogEvent{Event: EventNone}
 	}
 
-	e.Time, e.RuntimeTime = l.Time, l.RuntimeTime
+	e.Time, e.RuntimeTime, e.TooDeep = l.Time, l.RuntimeTime, l.TooDeep
 	if e.Time.IsZero() {
 		e.Time = l.RuntimeTime
 	}

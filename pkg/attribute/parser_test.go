@@ -121,15 +121,31 @@ func TestLogAllocatesOnlyWhatItKeeps(t *testing.T) {
 	}
 }
 
+func TestDeepNestingIsRefusedAndTold(t *testing.T) {
+	p := parserWith(t)
+	deep := strings.Repeat("[", 200_000)
+	for line, want := range map[string]LogEvent{
+		deep:                             {Event: EventNone, TooDeep: true},
+		strings.Repeat(`{"a":`, 200_000): {Event: EventNone, TooDeep: true},
+		`{"msg":` + deep:                 {Event: EventNone, TooDeep: true},
+		`{"msg":"leader election lost","a":` + deep:                                      {Event: EventLeaderLost, TooDeep: true},
+		`{"a":` + deep[:64] + strings.Repeat("]", 64) + `,"msg":"leader election lost"}`: {Event: EventLeaderLost},
+	} {
+		if e := p.Log(line); e != want {
+			t.Errorf("%.30q… gave %+v", line, e)
+		}
+	}
+}
+
 func TestHostileLinesMeanNothing(t *testing.T) {
 	const n = 200_000
 	p := parserWith(t)
 	for _, line := range []string{
-		strings.Repeat(`{"a":`, n), `{"a":` + strings.Repeat("[", n), `{"msg":"` + strings.Repeat(`\"`, n), strings.Repeat("\x1b[", n),
+		`{"msg":"` + strings.Repeat(`\"`, n), strings.Repeat("\x1b[", n),
 		strings.Repeat("\x00\xff\xfe", n), strings.Repeat("a=", n), "INFO " + strings.Repeat("a ", n), "INFO[0] " + strings.Repeat(`"a `, n),
 		strings.Repeat("9", n), "I0930 15:36:07.437293 1 a.go:1] " + strings.Repeat(`"a"=`, n), "INFO\t" + strings.Repeat("a.go:1\t", n),
 	} {
-		if e := p.Log(line); e != (LogEvent{Event: EventNone}) {
+		if e := p.Log(line); e.Event != EventNone {
 			t.Errorf("%.30q… gave %+v", line, e)
 		}
 	}

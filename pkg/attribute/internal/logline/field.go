@@ -26,8 +26,9 @@ type form uint8
 const (
 	absent form = iota
 	bare
-	quoted // raw is what stood between the quotes
-	nested // an object or array, with its brackets
+	quoted  // raw is what stood between the quotes
+	nested  // an object or array, with its brackets
+	tooDeep // one nested past maxDepth, at which reading stopped
 )
 
 // Fields returns the line's fields in order.

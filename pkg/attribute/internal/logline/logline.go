@@ -35,6 +35,8 @@ type Line struct {
 	Logger, Message   string
 	// File is the source file that a klog header names.
 	File string
+	// TooDeep is set where reading stopped at a value nested past the limit.
+	TooDeep bool
 
 	fields [maxFields]Field
 	count  int
@@ -72,6 +74,10 @@ func (l *Line) decode(text string) {
 			l.addOrPromote(key, value)
 		}
 	default:
+		if text[0] == '[' {
+			array, _, _ := cutNested(text)
+			l.TooDeep = array.form == tooDeep
+		}
 		// The last line of a console entry whose message has several ends in its fields.
 		l.Message = l.cutJSONFields(text, "\t{\"")
 	}
@@ -81,6 +87,7 @@ func (l *Line) decode(text string) {
 }
 
 func (l *Line) add(key string, value Value) {
+	l.TooDeep = value.form == tooDeep
 	if l.count < maxFields {
 		l.fields[l.count] = Field{key, value}
 		l.count++
@@ -89,6 +96,7 @@ func (l *Line) add(key string, value Value) {
 
 // addOrPromote is add for the encodings in which time, level and message are fields too.
 func (l *Line) addOrPromote(key string, value Value) {
+	l.TooDeep = value.form == tooDeep
 	switch key {
 	case "ts", "time", "timestamp", "@timestamp":
 		if l.Time.IsZero() {

@@ -70,8 +70,7 @@ func cutValue(s, stops string) (v Value, rest string, ok bool) {
 		v.raw, rest, ok = cutQuoted(s)
 		v.form = quoted
 	case s[0] == '{' || s[0] == '[':
-		v.raw, rest, ok = cutNested(s)
-		v.form = nested
+		return cutNested(s)
 	default:
 		end := strings.IndexAny(s, stops)
 		if end < 0 {
@@ -102,25 +101,27 @@ func cutQuoted(s string) (inside, rest string, ok bool) {
 	}
 }
 
-func cutNested(s string) (whole, rest string, ok bool) {
+func cutNested(s string) (v Value, rest string, ok bool) {
 	depth := 0
-	for i := 0; i < len(s) && depth <= maxDepth; i++ {
+	for i := 0; i < len(s); i++ {
 		switch s[i] {
 		case '{', '[':
-			depth++
+			if depth++; depth > maxDepth {
+				return Value{form: tooDeep}, "", true
+			}
 		case '}', ']':
 			if depth--; depth == 0 {
-				return s[:i+1], s[i+1:], true
+				return Value{s[:i+1], nested}, s[i+1:], true
 			}
 		case '"':
 			inside, _, ok := cutQuoted(s[i:])
 			if !ok {
-				return "", s, false
+				return Value{}, s, false
 			}
 			i += len(inside) + 1
 		}
 	}
-	return "", s, false
+	return Value{}, s, false
 }
 
 // cutWord takes s's first word off it, and the blanks that follow.
