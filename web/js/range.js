@@ -113,5 +113,5 @@ export function moveSpan({ from, to }, { scale = 1, shift = 0 }, now) {
  * @param {number} took How long the last update took.
  */
 export function pollDelay({ from, to }, took) {
-  return Math.min(minute, Math.max(3 * second, (to - from) / 180, 20 * took));
+  return Math.min(minute, Math.max(3 * second, (to - from) / 180, 10 * took));
 }

@@ -53,7 +53,7 @@ test("long ranges and slow answers are polled less often", () => {
   const delays = [
     pollDelay(minutes(1), 10),
     pollDelay(minutes(15), 10),
-    pollDelay(minutes(15), 500),
+    pollDelay(minutes(15), 1000),
     pollDelay(minutes(1440), 10),
   ];
   assert.deepEqual(delays, [3000, 5000, 10_000, 60_000]);

@@ -2,7 +2,7 @@ import { post } from "../api.js";
 import { h } from "../dom.js";
 import { capitalize } from "../format.js";
 import { captureHref, captureTable, profiles } from "../parts/captures.js";
-import { blindSpots, empty, missingAbilities } from "../parts/empty.js";
+import { blindSpots, empty } from "../parts/empty.js";
 import { pageQuery, pager } from "../parts/table.js";
 import { card, link, prose } from "../parts/text.js";
 import { currentRoute, go, hrefTo } from "../route.js";
@@ -36,7 +36,7 @@ export async function profilesView(context) {
 }
 
 /** @param {Context} context */
-function captureButtons({ status, update }) {
+function captureButtons({ update }) {
   /** @param {string} profile */
   const capture = async (profile) => {
     request = { pending: profile };
@@ -50,7 +50,7 @@ function captureButtons({ status, update }) {
       update();
     }
   };
-  const disabled = Boolean(request.pending) || missingAbilities(status, ["pprof"]).length > 0;
+  const disabled = Boolean(request.pending);
   return [
     request.pending && h("progress", { "aria-label": "Capturing" }),
     h("span.muted", {}, "Capture now"),
