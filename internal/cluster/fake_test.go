@@ -32,8 +32,8 @@ type fakeAPI struct {
 	// forbidden holds ends of paths that get a 403.
 	forbidden []string
 	down      bool
-	// epoch ends the open streams when it changes.
-	epoch int
+	// epoch ends the open streams when it changes. Those of an epoch before deafUntil hang instead.
+	epoch, deafUntil int
 }
 
 type fakeRequest struct {
@@ -70,6 +70,8 @@ func (f *fakeAPI) start()  { f.do(func() { f.runs = append(f.runs, &fakeRun{star
 func (f *fakeAPI) exit()   { f.do(func() { f.last().ended = time.Now() }) }
 func (f *fakeAPI) rotate() { f.do(func() { f.last().rotated = len(f.last().lines) }) }
 func (f *fakeAPI) cut()    { f.do(func() { f.epoch++ }) }
+
+func (f *fakeAPI) deafen() { f.do(func() { f.epoch++; f.deafUntil = f.epoch }) }
 
 func (f *fakeAPI) setDown(down bool)      { f.do(func() { f.down, f.epoch = down, f.epoch+1 }) }
 func (f *fakeAPI) forbid(paths ...string) { f.do(func() { f.forbidden = paths }) }
@@ -218,7 +220,12 @@ func (f *fakeAPI) stream(ctx context.Context, w io.Writer, run *fakeRun, next in
 	for {
 		f.mu.Lock()
 		lines, ended, cut, changed := run.lines[next:], !run.ended.IsZero(), f.epoch != epoch, f.changed
+		deaf := epoch < f.deafUntil
 		f.mu.Unlock()
+		if deaf {
+			<-ctx.Done()
+			return ctx.Err()
+		}
 		if cut {
 			fmt.Fprint(w, time.Now().Format(time.RFC3339Nano), " half a li")
 			return io.ErrUnexpectedEOF

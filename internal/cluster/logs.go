@@ -23,7 +23,13 @@ const (
 	brokenDelay = 2 * time.Second
 	// firstLineWithin is how soon after its start an operator is taken to say something.
 	firstLineWithin = 5 * time.Second
+	// A stream can go deaf without ending. So a silent one is opened anew, after a
+	// time that doubles between these while the silence proves to be the operator's.
+	firstSilence = time.Minute
+	lastSilence  = time.Hour
 )
+
+var errSilent = errors.New("the stream is silent")
 
 // A logStream delivers each line of the operator's log once.
 //
@@ -37,8 +43,9 @@ type logStream struct {
 	retry *retry
 	// start is where to read from until there is a cursor.
 	start time.Time
-	// drained is set while the last that happened to the log is that a stream reached its end.
+	// drained is set while the last that happened to the log is that a stream had no more to give.
 	drained bool
+	silence time.Duration
 
 	mu            sync.Mutex
 	cursor, saved cursor
@@ -51,7 +58,7 @@ type savedCursor struct {
 }
 
 func newLogStream(s *session, pod *podReader) *logStream {
-	l := &logStream{session: s, pod: pod, retry: s.newRetry(), start: time.Now().Add(-lookBack)}
+	l := &logStream{session: s, pod: pod, retry: s.newRetry(), silence: firstSilence, start: time.Now().Add(-lookBack)}
 	var saved savedCursor
 	if json.Unmarshal(s.State(cursorKey), &saved) == nil && saved.Pod == l.podKey() {
 		l.cursor, l.saved = saved.cursor, saved.cursor
@@ -103,8 +110,8 @@ func isNotRunning(err error) bool {
 
 // follow reads one stream to its end. Its error is that of opening it.
 func (l *logStream) follow(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	before, opened := l.cursor, time.Now()
 	log, err := l.open(ctx, false)
 	if err != nil {
@@ -113,6 +120,7 @@ func (l *logStream) follow(ctx context.Context) error {
 	}
 	defer log.Close()
 	l.working(model.AbilityLogs, "streamed from the API server")
+	go l.endSilence(ctx, l.silence, cancel)
 
 	lines, joined := replay{from: before}, false
 	err = log.ReadLines(func(line collect.LogLine) {
@@ -120,9 +128,8 @@ func (l *logStream) follow(ctx context.Context) error {
 			return
 		}
 		if !lines.found && !joined {
-			joined = true
-			if !l.join(ctx, earlier(line.Time, opened)) {
-				cancel()
+			if joined = l.join(ctx, line.Time, opened); !joined {
+				cancel(nil)
 				return
 			}
 			// During a back-off both requests are answered from one file, so look at the line again.
@@ -133,8 +140,11 @@ func (l *logStream) follow(ctx context.Context) error {
 		l.deliver(line, lines.at)
 	})
 
+	if l.silence = min(2*l.silence, lastSilence); l.cursor != before {
+		l.silence = firstSilence
+	}
 	progressed := l.cursor != before || time.Since(opened) >= steadyStream
-	l.drained = err == nil && (progressed || lines.found || l.drained)
+	l.drained = err == nil && (progressed || lines.found || l.drained) || errors.Is(context.Cause(ctx), errSilent)
 	switch {
 	case progressed && err == nil:
 		l.retry.reset()
@@ -147,10 +157,37 @@ func (l *logStream) follow(ctx context.Context) error {
 	return nil
 }
 
+// endSilence ends a stream that has delivered nothing for a while, when the turn for another request has come.
+func (l *logStream) endSilence(ctx context.Context, silence time.Duration, end context.CancelCauseFunc) {
+	for at := l.position(); sleep(ctx, silence); at = l.position() {
+		if at != l.position() {
+			silence = firstSilence
+			continue
+		}
+		select {
+		case <-l.turns:
+		case <-ctx.Done():
+		}
+		if at == l.position() {
+			end(errSilent)
+		}
+	}
+}
+
+func (l *logStream) position() cursor {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.cursor
+}
+
 // join delivers what the previous container logged after the cursor, and records a
-// gap unless the log is known to be whole up to resumed, where the current file
-// takes over. It returns false if it is worth trying again.
-func (l *logStream) join(ctx context.Context, resumed time.Time) bool {
+// gap unless the log is known to be whole up to where the current stream takes over:
+// its opening, or its first line. It returns false if it is worth trying again.
+func (l *logStream) join(ctx context.Context, first, opened time.Time) bool {
+	resumed := first
+	if opened.Before(first) {
+		resumed = opened
+	}
 	before, gapEnd := l.cursor, resumed
 	lines := replay{from: before}
 	log, err := l.open(ctx, true)
@@ -172,8 +209,8 @@ func (l *logStream) join(ctx context.Context, resumed time.Time) bool {
 	if ctx.Err() != nil || !final && l.retry.patient() {
 		return false
 	}
-	// A dead container's log that was read to its end may be gone without loss.
-	if before == (cursor{}) || restarted && l.drained {
+	// A file that was read to its end may be gone without loss, if its container is dead or nothing was logged since.
+	if before == (cursor{}) || l.drained && (restarted || first.After(opened)) {
 		return true
 	}
 	if !lines.found {
@@ -223,11 +260,4 @@ func (l *logStream) deliver(line collect.LogLine, at mark) {
 	l.mu.Lock()
 	l.cursor.advance(at)
 	l.mu.Unlock()
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

@@ -14,7 +14,7 @@ import (
 // lost returns the numbers of the lines that have not arrived, and fails the test if any came twice or out of order.
 func (r *rig) lost() (lost []int) {
 	r.t.Helper()
-	pass(3 * time.Minute)
+	pass(5 * time.Minute)
 	next := 0
 	for _, text := range append(slices.Clone(r.seen().lines), strconv.Itoa(len(r.written))) {
 		n, err := strconv.Atoi(text)
@@ -61,8 +61,13 @@ func (r *rig) restart(backOff time.Duration) {
 
 func TestLinesArriveOnce(t *testing.T) {
 	for name, happen := range map[string]func(*rig){
-		"rotation":     func(r *rig) { r.api.rotate() },
-		"a cut stream": func(r *rig) { r.api.cut() },
+		"rotation":                func(r *rig) { r.api.rotate() },
+		"a cut stream":            func(r *rig) { r.api.cut() },
+		"a stream that goes deaf": func(r *rig) { r.api.deafen() },
+		"rotation, and then a long silence": func(r *rig) {
+			r.api.rotate()
+			pass(3 * time.Hour)
+		},
 		"restarts": func(r *rig) {
 			for _, backOff := range []time.Duration{time.Second, 10 * time.Second, 5 * time.Minute} {
 				r.restart(backOff)

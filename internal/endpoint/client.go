@@ -11,41 +11,49 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
 )
 
-// newClient returns a client for one server. mayHaveToken is asked before each use of the token.
-func newClient(local bool, account serviceaccount.Mount, mayHaveToken func() bool) *http.Client {
+var (
+	errAPIProxy  = errors.New("that is the port of ansible-operator's proxy, which leads to the API server")
+	errAPIServer = errors.New("the API server behind it")
+)
+
+// newClient returns a client for one server, which is local or else has its certificate verified.
+func newClient(local bool, guard *guardedTransport) *http.Client {
+	guard.Transport = &http.Transport{
+		// An operator signs its own certificate. Inside the pod, what vouches for a port is whose socket it is.
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: local},
+		DisableCompression:     true,
+		MaxIdleConnsPerHost:    1,
+		IdleConnTimeout:        2 * scrapeInterval,
+		TLSHandshakeTimeout:    askTimeout,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
 	return &http.Client{
+		Transport:     guard,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &tokenTransport{account: account, allowed: mayHaveToken, Transport: &http.Transport{
-			// An operator signs its own certificate. Inside the pod, what vouches for a port is whose socket it is.
-			TLSClientConfig:        &tls.Config{InsecureSkipVerify: local}, //nolint:gosec // As above.
-			DisableCompression:     true,
-			MaxIdleConnsPerHost:    1,
-			IdleConnTimeout:        2 * scrapeInterval,
-			TLSHandshakeTimeout:    10 * time.Second,
-			MaxResponseHeaderBytes: 64 << 10,
-		}},
 	}
 }
 
-// A tokenTransport adds the service account's token, over TLS only, once the server has asked for one.
-type tokenTransport struct {
+// A guardedTransport adds the service account's token, over TLS only, once the server has asked for one.
+type guardedTransport struct {
 	*http.Transport
 	account serviceaccount.Mount
-	allowed func() bool
+	// mayHaveToken is asked before each use of the token.
+	mayHaveToken func() bool
+	// guessed is set for a port that nothing announces, which could be a proxy of any kind.
+	guessed bool
 	asked   atomic.Bool
 }
 
-func (t *tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != "https" || req.Header.Get("Authorization") != "" || !t.allowed() {
-		return t.Transport.RoundTrip(req)
+func (t *guardedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != "https" || req.Header.Get("Authorization") != "" || !t.mayHaveToken() {
+		return t.send(req)
 	}
 	if !t.asked.Load() {
-		resp, err := t.Transport.RoundTrip(req)
+		resp, err := t.send(req)
 		if err != nil || resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
 			return resp, err
 		}
@@ -57,7 +65,17 @@ func (t *tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	return t.Transport.RoundTrip(req)
+	return t.send(req)
+}
+
+// send refuses what a guessed port passes on from the API server, which marks all its answers.
+func (t *guardedTransport) send(req *http.Request) (*http.Response, error) {
+	resp, err := t.Transport.RoundTrip(req)
+	if err == nil && t.guessed && resp.Header.Get("Audit-Id") != "" {
+		resp.Body.Close()
+		return nil, errAPIServer
+	}
+	return resp, err
 }
 
 // parseURL reads a URL as people type it: perhaps without its scheme, or with a slash at its end.

@@ -215,12 +215,35 @@ func TestAnAnnouncedPprofPortIsPassedOnBeforeItAnswers(t *testing.T) {
 func TestServing(t *testing.T) {
 	r := newRig(t)
 	metrics := r.announce("metrics-bind-address", r.serve(false, protectedMetrics))
+	other := r.open(r.serve(false, protectedMetrics), collect.Owned)
 	r.run(Options{})
 	r.await("a start that does not serve", func(s state) bool { return len(s.serving) > 0 })
 	r.open(metrics, collect.Owned)
 	s := r.await("the signal", func(s state) bool { return len(s.signals) > 0 })
 	if !slices.Equal(s.serving, []bool{false, true}) || s.signals[0].Type != model.SignalServing || s.signals[0].Seconds < grace.Seconds() {
 		t.Errorf("serving was %v, and the signals %+v", s.serving, s.signals)
+	}
+	if requests := s.requestsTo(other); strings.Contains(fmt.Sprint(requests), "/metrics") {
+		t.Errorf("a port that was not announced got %q", requests)
+	}
+}
+
+func TestAnUnknownProxyToTheAPIServerIsNotTakenForTheOperator(t *testing.T) {
+	r := newRig(t)
+	proxy := r.open(r.serve(false, func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Audit-Id", "1")
+		if req.URL.Path == "/metrics" {
+			operatorMetrics(w, req)
+		} else {
+			pprof.Index(w, req)
+		}
+	}), collect.Owned)
+	r.run(Options{})
+	r.await("both questions", func(s state) bool { return len(s.requestsTo(proxy)) == 2 })
+	metrics := r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), collect.Owned)
+	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL)
+	if s := r.snapshot(); s.pprof != nil || len(s.requestsTo(proxy)) > 2 {
+		t.Errorf("pprof is %+v, and the requests %q", s.pprof, s.requests)
 	}
 }
 

@@ -27,8 +27,6 @@ const (
 	maxPorts = 16
 )
 
-var errAPIProxy = errors.New("that is the port of ansible-operator's proxy, which leads to the API server")
-
 // A search follows the servers of one run of the operator. One goroutine decides, and one for each target asks.
 type search struct {
 	*Finder
@@ -163,6 +161,9 @@ func (s *search) aimAtGiven(ctx context.Context, svc *service) {
 
 func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip.AddrPort) {
 	svc.retain(func(port int) bool { return own[port].IsValid() && s.policy.mayAsk(port) })
+	// A port that is announced is waited for. Only if it stays shut are the others tried.
+	announced := s.policy.announced(svc.use)
+	guess := announced == 0 || !own[announced].IsValid() && s.age() > startPeriod
 	for _, port := range slices.Sorted(maps.Keys(own)) {
 		expected := s.policy.names(port, svc.use)
 		// The manifest can arrive after a port has been written off.
@@ -171,7 +172,7 @@ func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip
 		} else if t != nil {
 			t.stop()
 		}
-		if !s.policy.mayAsk(port) || !expected && len(svc.targets) >= maxPorts {
+		if !s.policy.mayAsk(port) || !expected && (!guess || len(svc.targets) >= maxPorts) {
 			continue
 		}
 		var urls []string
@@ -188,12 +189,14 @@ func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip
 
 // aim starts to ask a new target, at whichever of the URLs answers.
 func (s *search) aim(ctx context.Context, svc *service, port int, expected bool, urls []string) {
-	client := newClient(port != 0, s.opts.Account, func() bool { return s.mayHaveToken(port) })
+	client := newClient(port != 0, &guardedTransport{
+		account: s.opts.Account, mayHaveToken: func() bool { return s.mayHaveToken(port) }, guessed: !expected,
+	})
 	endpoints := make([]collect.Endpoint, len(urls))
 	for i, u := range urls {
 		endpoints[i] = collect.Endpoint{URL: u, Client: client}
 	}
-	t := &target{use: svc.use, port: port, expected: expected, endpoint: endpoints[0], err: errNotAsked}
+	t := &target{use: svc.use, port: port, expected: expected, endpoint: endpoints[0], err: errNotAsked, since: time.Now()}
 	ctx, t.stop = context.WithCancel(ctx)
 	svc.targets[port] = t
 	s.polls.Go(func() { t.poll(ctx, endpoints, s.answers) })
@@ -225,11 +228,21 @@ func (s *search) publish() {
 		s.setPprof(nil)
 	}
 	s.publishServing()
-	for _, ability := range []model.Ability{s.pprofAbility(), s.metricsAbility()} {
-		if ability.Working || s.age() >= grace {
-			s.setAbility(ability)
-		}
+	if s.hasVerdict(&s.profiles) {
+		s.setAbility(s.pprofAbility())
 	}
+	if s.hasVerdict(&s.metrics) {
+		s.setAbility(s.metricsAbility())
+	}
+}
+
+// hasVerdict is false while the operator, or a port that it has just opened, may simply need a moment.
+func (s *search) hasVerdict(svc *service) bool {
+	t := svc.best()
+	if t != nil && errors.Is(t.err, errNotAsked) && t.promising() && time.Since(t.since) < grace {
+		return false
+	}
+	return svc.works() || s.age() >= grace
 }
 
 func (s *search) publishServing() {
@@ -237,7 +250,7 @@ func (s *search) publishServing() {
 		return
 	}
 	t := s.metrics.best()
-	if t == nil || !t.answered || !t.promising() {
+	if t == nil || !t.answered || !t.expected && !t.worked {
 		announced := s.policy.announced(forMetrics) != 0 && s.metrics.given == "" || s.metrics.given != "" && t != nil && t.port != 0
 		s.awaited = s.awaited || announced && (t == nil || !errors.Is(t.err, errNotAsked))
 		s.setServing(!announced)

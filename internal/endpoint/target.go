@@ -17,7 +17,8 @@ const (
 	scrapeInterval = 15 * time.Second
 	// pprofInterval is how often a pprof server that works is checked again.
 	pprofInterval = time.Minute
-	askTimeout    = 5 * time.Second
+	// askTimeout is long, since an operator that is starved of CPU is one whose metrics matter.
+	askTimeout = 20 * time.Second
 	// A server that fails is asked again after a delay that doubles between these.
 	firstRetry = 100 * time.Millisecond
 	lastRetry  = 30 * time.Second
@@ -43,6 +44,7 @@ type target struct {
 	// answered is set once the port has spoken HTTP, worked once it has served its
 	// purpose, and controllers once its metrics have shown any.
 	answered, worked, controllers bool
+	since                         time.Time
 	stop                          context.CancelFunc
 }
 
@@ -156,7 +158,7 @@ func statusCode(err error) int {
 
 // isRefusal tells an HTTP server that is up and says no from one that cannot be reached.
 func isRefusal(err error) bool {
-	return statusCode(err) != 0 || errors.Is(err, errNotPprof) || errors.Is(err, collect.ErrNoMetrics)
+	return statusCode(err) != 0 || errors.Is(err, errNotPprof) || errors.Is(err, errAPIServer) || errors.Is(err, collect.ErrNoMetrics)
 }
 
 // needsRight tells whether a port has metrics that a token or a binding would open.

@@ -55,11 +55,19 @@ func envPorts(env []string) []Port {
 	return ports
 }
 
+// isBindHost tells an address to listen on from that of a server elsewhere, to which the operator sends.
+func isBindHost(name, host string) bool {
+	addr, err := netip.ParseAddr(host)
+	if err != nil {
+		return host == "" || host == "localhost"
+	}
+	return addr.IsLoopback() || addr.IsUnspecified() || strings.Contains(name, "bind") || strings.Contains(name, "listen")
+}
+
 func namedPort(name, value string) (Port, bool) {
 	name, value = strings.ToLower(name), strings.Trim(value, `"'`)
 	if host, number, err := net.SplitHostPort(value); err == nil {
-		// A host's name means a server elsewhere, to which the operator sends.
-		if _, err := netip.ParseAddr(host); err != nil && host != "" && host != "localhost" {
+		if !isBindHost(name, host) {
 			return Port{}, false
 		}
 		value = number

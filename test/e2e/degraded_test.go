@@ -18,7 +18,7 @@ func TestDegradedSetUps(t *testing.T) {
 	const (
 		pprof      = "--pprof-bind-address=127.0.0.1:8082"
 		metrics    = "--metrics-bind-address=:8080"
-		reconciles = "--do=reconcile -every 2s -- burn -cpu 10ms"
+		reconciles = "--do=reconcile -every 2s -objects 20"
 	)
 	for name, c := range map[string]struct {
 		args, inject []string
@@ -49,10 +49,8 @@ func TestDegradedSetUps(t *testing.T) {
 			},
 		},
 		"no shared namespace": {
-			edit: []string{"shareProcessNamespace: true", "shareProcessNamespace: false"},
-			missing: map[string]string{
-				model.AbilityProcesses: "shareProcessNamespace: true", model.AbilityDetails: "", model.AbilityCgroup: "",
-			},
+			edit:    []string{"shareProcessNamespace: true", "shareProcessNamespace: false"},
+			missing: map[string]string{model.AbilityProcesses: "shareProcessNamespace: true"},
 		},
 		"no pprof": {
 			args:    []string{metrics, reconciles},
@@ -93,6 +91,7 @@ func TestDegradedSetUps(t *testing.T) {
 // awaitAbilities waits until just the given abilities are missing, and returns those.
 func awaitAbilities(t *testing.T, sidecar *lab.Sidecar, missing map[string]string) (found map[string]model.Ability) {
 	t.Helper()
+	needs := map[string]string{model.AbilityLogLevel: model.AbilityLogs, model.AbilityDetails: model.AbilityProcesses, model.AbilityCgroup: model.AbilityProcesses}
 	lab.Eventually(t, lab.Patience, func() error {
 		status, err := lab.Get[model.Status](sidecar, "status")
 		if err != nil {
@@ -104,13 +103,13 @@ func awaitAbilities(t *testing.T, sidecar *lab.Sidecar, missing map[string]strin
 			model.AbilityEvents, model.AbilityNames, model.AbilityPprof, model.AbilityMetrics, model.AbilityRecording,
 		} {
 			a := abilityOf(status, name)
-			_, noLogs := missing[model.AbilityLogs]
+			_, moot := missing[needs[name]]
 			if remedy, ok := missing[name]; ok {
 				if err := checkMissing(a, remedy); err != nil {
 					return fmt.Errorf("%s: %w", name, err)
 				}
 				found[name] = a
-			} else if !a.Working && (name != model.AbilityLogLevel || !noLogs) {
+			} else if !a.Working && !moot {
 				return fmt.Errorf("%s should work: %+v", name, a)
 			}
 		}
@@ -141,10 +140,9 @@ func checkDoctorAndLog(t *testing.T, ns *lab.Namespace, pod string, missing map[
 	if err := json.Unmarshal([]byte(ns.Kubectl(append(doctor, "--format=json")...)), &status); err != nil {
 		t.Fatal(err)
 	}
-	t.Log(text)
 	for name, a := range missing {
 		if !strings.Contains(text, "MISSING  "+name) || !strings.Contains(text, a.Remedy) || abilityOf(status, name).Remedy != a.Remedy {
-			t.Errorf("doctor does not give the remedy for %s: %s", name, a.Remedy)
+			t.Errorf("doctor does not give the remedy for %s:\n%s", name, text)
 		}
 		// The log quotes its values.
 		if !strings.Contains(strings.ReplaceAll(log, `\"`, `"`), a.Remedy) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,7 +18,6 @@ import (
 // account. That leaves out pods/log, so the same code is also counted behind a relay.
 func TestAPIRequestsAtRest(t *testing.T) {
 	t.Parallel()
-	const window = 2 * time.Minute
 	for name, flags := range map[string][]string{"with its rights": nil, "with none": {"--no-rbac"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -34,16 +34,18 @@ func TestAPIRequestsAtRest(t *testing.T) {
 			// Rest begins when the counts have stood still for a while.
 			counts := func() [2]int { return [2]int{countedRequests(t, ns.Name), len(relay.seenRequests())} }
 			var before [2]int
+			var began time.Time
 			for now := counts(); now != before; now = counts() {
-				before = now
-				time.Sleep(10 * time.Second)
+				before, began = now, time.Now()
+				time.Sleep(15 * time.Second)
 			}
-			time.Sleep(window) // the measurement itself
+			time.Sleep(100 * time.Second) // the measurement itself
 			after := counts()
+			window := time.Since(began).Round(time.Second)
 			for i, counter := range []string{"the API server", "the relay"} {
 				n := after[i] - before[i]
 				t.Logf("%s counted %d requests at the start, and %d in %v at rest", counter, before[i], n, window)
-				if before[i] == 0 || n > int(window/time.Minute) {
+				if before[i] == 0 || float64(n) > math.Ceil(window.Minutes()) {
 					t.Errorf("%s: want some at the start, and at most one a minute at rest", counter)
 				}
 			}
