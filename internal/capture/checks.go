@@ -57,7 +57,7 @@ func checkCPU(v *view, r *rule) verdict {
 	}
 	name, cores := v.usage.BusiestTool()
 	byChildren := own < used/3 && name != ""
-	if !byChildren {
+	if !byChildren && own >= cores {
 		name, cores = model.TheOperator, own
 	}
 	result := met("CPU is at %.2f cores%s: %s used %.2f", used, against, name, cores)
@@ -73,7 +73,12 @@ func checkMemory(v *view, r *rule) verdict {
 	if v.latest(allMemory) < level {
 		return verdict{}
 	}
-	return v.blameHolder("Memory is at "+v.memoryInWords(), v.latest(ownMemory) < v.latest(allMemory)/3)
+	own, largest := v.latest(ownMemory), model.SplitMemory(v.table, nil).LargestHolder()
+	byChildren := own < v.latest(allMemory)/3
+	// An operator that is not the largest holder can still hold enough to be worth a profile.
+	result := v.blameHolder("Memory is at "+v.memoryInWords(), byChildren || own < float64(largest.Bytes))
+	result.byChildren = byChildren
+	return result
 }
 
 const noCeiling = "neither a memory limit nor the node's memory is known"
@@ -126,21 +131,19 @@ func checkStep(v *view, r *rule) verdict {
 }
 
 func checkGoroutines(v *view, r *rule) verdict {
-	switch n := v.latest(goroutines); {
-	case n == 0:
-		return verdict{blind: "neither the operator's metrics nor pprof gives a count of goroutines"}
-	case n >= r.threshold.Value:
-		return met("The operator has %.0f goroutines", n)
-	}
-	return verdict{}
+	return checkCount(v.latest(goroutines), r, "goroutines", "neither the operator's metrics nor pprof gives a count of goroutines")
 }
 
 func checkSockets(v *view, r *rule) verdict {
-	switch n := v.latest(sockets); {
+	return checkCount(v.latest(sockets), r, "sockets open", "the operator has no sockets, or they cannot be read")
+}
+
+func checkCount(n float64, r *rule, of, blind string) verdict {
+	switch {
 	case n == 0:
-		return verdict{blind: "the operator has no sockets, or they cannot be read"}
+		return verdict{blind: blind}
 	case n >= r.threshold.Value:
-		return met("The operator has %.0f sockets open", n)
+		return met("The operator has %.0f %s", n, of)
 	}
 	return verdict{}
 }

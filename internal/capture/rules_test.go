@@ -79,6 +79,10 @@ func TestRulesFireAtTheirDefaults(t *testing.T) {
 			ruleMemory, func(int64) load { return load{own: 40, children: 400, childCount: 4, limit: 512} }, 2 * time.Second,
 			"Memory is at 440 MiB of 512 MiB: 4 helm processes held 400 MiB", nil, true,
 		},
+		"children and the operator near the limit": {
+			ruleMemory, func(int64) load { return load{own: 40, children: 64, childCount: 4, limit: 128} }, 7 * time.Second,
+			"Memory is at 104 MiB of 128 MiB: 4 helm processes held 64 MiB", all, true,
+		},
 		"a heap that grows with no limit": {
 			ruleMemoryGrowth, func(s int64) load { return load{own: 50 + 10*s} }, 12 * time.Second,
 			"Memory grows by 10 MiB/s and is at 90 MiB with no limit: the operator's own process held 90 MiB", all, true,
