@@ -15,6 +15,7 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/client"
 	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 func init() { root.AddCommand(saveCommand()) }
@@ -32,7 +33,7 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 	}
 	connect := addClientFlags(cmd)
 	anonymize := cmd.Flags().Bool("anonymize", false, "replace the names of namespaces, objects, pods and nodes")
-	dataDir := cmd.Flags().String("data-dir", "", "`folder` to read if no profiler answers (default from PROFILER_DATA_DIR)")
+	dataDir := cmd.Flags().String("data-dir", "", "`folder` to read if no profiler answers (default from PROFILER_DATA_DIR, else /data in a pod)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, out := cmd.Context(), cmd.OutOrStdout()
 		if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
@@ -43,6 +44,9 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 		}
 		err := saveLive(ctx, out, connect(), *anonymize)
 		dir := cmp.Or(*dataDir, os.Getenv("PROFILER_DATA_DIR"))
+		if dir == "" && collect.SharesPod() {
+			dir = "/data"
+		}
 		// A --url that was given means that profiler, and not the one in the environment.
 		if !errors.Is(err, client.ErrUnreachable) || dir == "" || *dataDir == "" && cmd.Flags().Changed("url") {
 			return err

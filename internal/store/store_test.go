@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -107,3 +108,20 @@ func reconcileAt(second int, o attribute.Object) attribute.Reconcile {
 }
 
 func reconciles(all ...attribute.Reconcile) model.Batch { return model.Batch{Reconciles: all} }
+
+// BenchmarkCommitAtRest is a second of an idle operator with 50 processes, with its share of all chores.
+func BenchmarkCommitAtRest(b *testing.B) {
+	f, table := newFixture(b, Options{}), make([]attribute.Process, 50)
+	for i := range table {
+		table[i].PID = i
+	}
+	for s := 0; b.Loop(); s++ {
+		table = slices.Clone(table)
+		table[0].CPUSeconds++
+		batch := model.Batch{Usage: usageAt(s), Processes: &model.ProcessTable{Time: at(s), Processes: table}}
+		if s%15 == 0 {
+			batch.Status = &model.Status{Time: at(s), Abilities: make([]model.Ability, 15)}
+		}
+		f.write(batch)
+	}
+}
