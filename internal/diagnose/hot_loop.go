@@ -111,9 +111,8 @@ func describeLoop(w *window, o model.ObjectTotal) *draft {
 	if o.Changed+o.Unchanged > 0 {
 		d.evidence("%d of them changed something, and %d did not.", o.Changed, o.Unchanged)
 	}
-	if o.CPUSeconds > 0 {
-		cores := human.Count(ratio(o.CPUSeconds, w.watched(time.Minute).Seconds()), "core")
-		d.evidence("It alone keeps %s busy.", cores)
+	if cores := ratio(o.CPUSeconds, w.watched(time.Minute).Seconds()); cores >= 0.01 {
+		d.evidence("It alone keeps %s busy.", human.Count(cores, "core"))
 	}
 	d.linkObject("Its reconciles", o.Object)
 	return d

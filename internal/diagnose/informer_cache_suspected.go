@@ -56,7 +56,7 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 	if killed {
 		d.summary("The operator's memory ran out within seconds, as it does when an informer lists too much. Suspected: %s.", d.Culprit)
 	} else {
-		d.summary("About %s of the operator's memory came in one step and stayed, as an informer's cache does. Suspected: %s.", human.Bytes(held), d.Culprit)
+		d.summary("Up to %s of the operator's memory came in one step and stayed, as an informer's cache does. Suspected: %s.", human.Bytes(held), d.Culprit)
 		describeTraffic(w, d)
 	}
 	d.evidence("Its own memory reached %s.", human.Bytes(max(h.latest().MemoryBytes.Operator, kill.Memory.OperatorBytes)))

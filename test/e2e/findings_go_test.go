@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,9 +143,10 @@ func fakeNode(owner string, i int) corev1.Node {
 func TestFindingSlowDiscovery(t *testing.T) {
 	t.Parallel()
 	ns := lab.NewNamespace(t)
-	roundTrip := fmt.Sprint("--round-trip=", 500*time.Millisecond)
-	profiled, blind := deployKubebuilt(t, ns, "profiled", roundTrip, kubebuiltPprof), deployKubebuilt(t, ns, "blind", roundTrip)
+	ns.Apply(ns.Manifest(lab.Workload{Name: "proxy", Image: lab.OperatorImage(t, "kubebuilt"), Args: []string{"--proxy-delay=800ms"}}))
+	afar := "--discover-at=http://" + ns.Kubectl("get", "pod", ns.Pod("proxy"), "-o", "jsonpath={.status.podIP}") + ":8001"
+	profiled, blind := deployKubebuilt(t, ns, "profiled", afar, kubebuiltPprof), deployKubebuilt(t, ns, "blind", afar)
 
-	awaitFinding(t, profiled, "slow-discovery", false, "API discovery in main.discoverFromAfar", "to start serving", "NewDynamicRESTMapper")
+	awaitFinding(t, profiled, "slow-discovery", false, "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
 	awaitFinding(t, blind, "slow-discovery", true, "to start serving", "net/http/pprof")
 }

@@ -32,7 +32,8 @@ var (
 	configMap      = flag.Bool("configmap", false, "keep a ConfigMap for each service account, with CreateOrUpdate")
 	configMapCache = flag.Bool("configmap-cache", true, "read ConfigMaps through the cache")
 
-	roundTrip = flag.Duration("round-trip", 0, "discover every API group in series, through a proxy that adds this delay")
+	discoverAt = flag.String("discover-at", "", "first discover every API group in series, at this URL")
+	proxyDelay = flag.Duration("proxy-delay", 0, "be no operator, but a proxy to the API server on port 8001 that adds this delay")
 )
 
 func main() {
@@ -53,8 +54,11 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if *roundTrip > 0 {
-		if err := discoverFromAfar(config, *roundTrip); err != nil {
+	if *proxyDelay > 0 {
+		return serveFromAfar(config, *proxyDelay)
+	}
+	if *discoverAt != "" {
+		if err := discoverInSeries(*discoverAt); err != nil {
 			return err
 		}
 	}
