@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,12 +22,8 @@ func TestAlertsFireOnRealFaults(t *testing.T) {
 	t.Parallel()
 	ns := lab.NewRestrictedNamespace(t)
 	puppet := lab.OperatorImage(t, "puppet")
-	ansible := ns.Ansible(map[string]string{
-		"watches.yaml":               "[{group: demo.example.com, version: v1alpha1, kind: Light, role: light, watchDependentResources: false}]",
-		"roles/light/tasks/main.yml": `[{name: Read configmaps, kubernetes.core.k8s_info: {kind: ConfigMap, namespace: "{{ ansible_operator_meta.namespace }}"}}]`,
-	})
-	ansible.Name, ansible.Args = "leaking", []string{"--max-concurrent-reconciles=3"}
-	ansible.Env["ENABLE_TURBO_MODE"] = "1"
+	ansible := turboWorkload(ns)
+	ansible.Name = "leaking"
 	ns.Apply(ns.Inject(strings.Join([]string{
 		ns.Manifest(ansible),
 		ns.Manifest(lab.Workload{Name: "sound", Image: puppet, CPU: "1", Memory: "128Mi", Args: []string{
@@ -66,35 +63,41 @@ func TestAlertsFireOnRealFaults(t *testing.T) {
 	}
 }
 
-// leakTurboServers reconciles several objects at once from cold, until their servers have raced and some have lost.
+// turboWorkload is ansible-operator in turbo mode, whose runs of one wave all start their servers at once.
+func turboWorkload(ns *lab.Namespace) lab.Workload {
+	w := ns.Ansible(map[string]string{"roles/light/tasks/main.yml": `
+- name: Wait for the other runs, so that all start cold
+  shell: >-
+    touch /tmp/wave-{{ wave }}-{{ ansible_operator_meta.name }};
+    for i in $(seq 300); do set -- /tmp/wave-{{ wave }}-*; [ $# -ge 3 ] && break; sleep 0.1; done
+- name: Read configmaps
+  kubernetes.core.k8s_info: {kind: ConfigMap, namespace: "{{ ansible_operator_meta.namespace }}"}
+`})
+	w.Args, w.Env["ENABLE_TURBO_MODE"] = []string{"--max-concurrent-reconciles=3"}, "1"
+	return w
+}
+
+func startTurboWave(ns *lab.Namespace, wave int) {
+	spec := fmt.Sprint("wave: ", wave)
+	ns.Apply(ansibleObject("Light", "a", spec) + ansibleObject("Light", "b", spec) + ansibleObject("Light", "c", spec))
+}
+
+// leakTurboServers starts waves, each from cold, until a server has leaked. The first nearly always does.
 func leakTurboServers(t *testing.T, ns *lab.Namespace, sidecar *lab.Sidecar) {
 	t.Helper()
 	wave := 0
-	lab.Eventually(t, 2*lab.Patience, func() error {
-		servers := 0
-		for _, process := range lab.MustList[attribute.Process](sidecar, "processes") {
-			switch {
-			case process.Helper == attribute.HelperLeaked:
-				return nil
-			case process.Helper != "":
-				servers++
-			}
+	lab.Eventually(t, ansiblePatience, func() error {
+		runs := lab.MustList[attribute.Reconcile](sidecar, "reconciles")
+		busy := len(runs) < 3*wave || slices.ContainsFunc(runs, func(r attribute.Reconcile) bool { return r.End.IsZero() })
+		live, leaked := turboServers(t, sidecar)
+		if leaked > 0 {
+			return nil
 		}
-		ended := 0
-		for _, reconcile := range lab.MustList[attribute.Reconcile](sidecar, "reconciles") {
-			if reconcile.Result != attribute.ResultRunning {
-				ended++
-			}
-		}
-		if servers == 0 && ended >= 3*wave {
+		if !busy && live == 0 {
 			wave++
-			var lights strings.Builder
-			for i := range 3 {
-				fmt.Fprintf(&lights, "---\napiVersion: demo.example.com/v1alpha1\nkind: Light\nmetadata: {name: light-%d-%d}\n", wave, i)
-			}
-			ns.Apply(lights.String())
+			startTurboWave(ns, wave)
 		}
-		return fmt.Errorf("%d waves left %d servers, none of them leaked", wave, servers)
+		return fmt.Errorf("%d waves made %d runs and left %d live servers, and none leaked", wave, len(runs), live)
 	})
 }
 
