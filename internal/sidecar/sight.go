@@ -24,6 +24,8 @@ const (
 	sightInterval = 5 * time.Second
 	// startPatience is how long an operator may take to appear before that is worth a warning.
 	startPatience = 20 * time.Second
+	// quietPatience is how long it may then take to log a reconcile.
+	quietPatience = 10 * time.Second
 )
 
 func (l *loop) reportSight(now time.Time) {
@@ -44,7 +46,8 @@ func (l *loop) reportSight(now time.Time) {
 			batch.Abilities = append(batch.Abilities, l.cgroupAbility(seen).Abilities...)
 		}
 	}
-	if l.sight.toldOfReconciles || now.Sub(l.sight.since) >= sightInterval {
+	// Without a log, its level is neither right nor wrong.
+	if l.sight.toldOfReconciles || l.status.works(model.AbilityLogs) && min(now.Sub(l.sight.since), now.Sub(l.life.started)) >= quietPatience {
 		batch.Abilities = append(batch.Abilities, l.logLevelAbility().Abilities...)
 	}
 	l.bus.emit(batch)

@@ -66,6 +66,12 @@ func (s *status) container() string {
 	return s.state.Pod.Container
 }
 
+func (s *status) works(ability string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.state.Abilities, func(a model.Ability) bool { return a.Name == ability && a.Working })
+}
+
 func (s *status) observe(b model.Batch) {
 	if s.merge(b) {
 		s.publish(b.Usage.Time)

@@ -146,7 +146,9 @@ func TestErrorLineAfterAFailedRunIsNoSecondRun(t *testing.T) {
 		s.pass(ms)
 		s.log(fmt.Sprintf(`{"level":"error","logger":"runner","msg":"…","job":%q,"name":"web","namespace":"a","error":"exit status 2"}`, job))
 		s.pass(400 * ms)
-		s.log(fmt.Sprintf(`{"level":"error","msg":"Reconciler error","controller":"widget-v1-controller","namespace":"a","name":"web","reconcileID":%q}`, uuid(i)))
+		for _, msg := range []string{"Warning: Reconciler returned both a non-zero result and a non-nil error.", "Reconciler error"} {
+			s.log(fmt.Sprintf(`{"msg":%q,"controller":"widget-v1-controller","namespace":"a","name":"web","reconcileID":%q}`, msg, uuid(i)))
+		}
 	}
 	s.want("Widget a/web error exact 1.00: (whole run) 1.00", "Widget a/web error exact 1.00: (whole run) 1.00")
 }
@@ -378,7 +380,7 @@ func TestLongRunKeepsItsTasksExact(t *testing.T) {
 		s.pass(200 * ms)
 		s.log(taskLine("Widget", "11", task))
 		s.pass(200 * ms)
-		for range 3 * maxSteps {
+		for range 6000 {
 			playbook.CPU += 10 * ms
 			s.pass(50 * ms)
 		}
@@ -389,6 +391,28 @@ func TestLongRunKeepsItsTasksExact(t *testing.T) {
 	s.exit(playbook, 0)
 	s.exit(runner, 0)
 	s.want("Widget a/web unknown exact 120.00: (start-up) 0.00, First 60.00, Second 60.00")
+}
+
+func TestClockThatIsSet(t *testing.T) {
+	for _, jump := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		s := newStage(t)
+		s.log(`{"msg":"sync prometheus","key":"a/open","component":"prometheusoperator"}`)
+		before, _ := s.startRunner("Widget", "11")
+		before.CPU = time.Second
+		s.pass(2 * time.Second)
+		s.now, s.flushed = s.now.Add(jump), s.flushed.Add(jump)
+		s.procs = s.procs[:2]
+		s.exit(before, time.Second)
+		s.pass(time.Second)
+		after, _ := s.startRunner("Gadget", "12")
+		s.pass(time.Second)
+		s.procs = s.procs[:2]
+		s.exit(after, time.Second)
+		if runs := s.finish(); len(runs) != 3 || slices.ContainsFunc(runs, func(r Reconcile) bool { return r.End.Before(r.Start) }) {
+			t.Errorf("after a jump of %v: %q", jump, brief(runs))
+		}
+		s.wantBooked(Accounts[float64]{Reconciles: 3})
+	}
 }
 
 func TestOperatorBelowAScript(t *testing.T) {

@@ -21,6 +21,8 @@ type balance struct {
 	// reaped is set when ChildCPU grew in the latest scan; recent is all that grew in it.
 	reaped bool
 	recent time.Duration
+	// bequeathed is set once it has been reaped itself.
+	bequeathed bool
 }
 
 type ledger struct {
@@ -69,8 +71,9 @@ func (e *Engine) closeBooks() {
 // bequeath hands what was booked for a reaped process to the one whose ChildCPU will show it.
 func (e *Engine) bequeath(p *proc) {
 	heir := p.parent
+	p.bequeathed = true
 	switch {
-	case heir != nil && !heir.seen.Before(e.lastScanned):
+	case heir != nil && !heir.bequeathed:
 	case heir != nil || p.PPID == e.ledger.reaper.PID && p.PPID != 0:
 		heir = &e.ledger.reaper
 	default:

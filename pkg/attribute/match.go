@@ -122,12 +122,23 @@ func (r *run) takes(ev LogEvent, at time.Time) bool {
 		if r.Start.After(at) || !r.logged && at.Sub(r.Start) < logBlur {
 			return false
 		}
-		// controller-runtime repeats an error that the reconciler has logged, with an id of its own.
-		echo := ev.Event == EventError && (r.runner != nil || r.Result == ResultError && ev.ReconcileID != "" || at.Sub(r.End) < logBlur && ev.ReconcileID != "")
-		return !r.endLogged || echo && !r.echoed
+		return !r.endLogged || ev.Event == EventError && r.awaitsEcho(ev, at)
 	default:
-		return r.open() || ev.ReconcileID == "" && at.Sub(r.End) < time.Second
+		if r.Start.After(at.Add(logBlur)) || ev.Event == EventActivity && !r.logged && at.Sub(r.Start) < logBlur {
+			return false
+		}
+		return r.open() || ev.ReconcileID == "" && at.Sub(r.End) < time.Second || r.awaitsEcho(ev, at)
 	}
+}
+
+// awaitsEcho tells whether a line can be controller-runtime's own word, under an id
+// of its own, on a run whose end the reconciler has logged.
+func (r *run) awaitsEcho(ev LogEvent, at time.Time) bool {
+	if r.echoed || ev.Event == EventTaskStart {
+		return false
+	}
+	isJob := slices.ContainsFunc(r.ids, func(id string) bool { return !isUID(id) })
+	return isJob || ev.ReconcileID != "" && (r.Result == ResultError || at.Sub(r.End) < logBlur)
 }
 
 // runOf finds or opens the run that a command names.

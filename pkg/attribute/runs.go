@@ -124,8 +124,8 @@ func (e *Engine) reviewRuns(now time.Time) {
 }
 
 func (e *Engine) review(r *run, now time.Time) {
-	if r.lastSeen.After(now.Add(time.Second)) { // the clock was set back
-		r.lastSeen = now
+	if ahead := now.Add(time.Second); r.lastSeen.After(ahead) || r.closedAt.After(ahead) { // the clock was set back
+		r.lastSeen, r.closedAt = earlier(r.lastSeen, now), earlier(r.closedAt, now)
 	}
 	if r.open() && !r.running(e.scanned) && (now.Sub(r.lastSeen) >= r.patience || !r.lastSeen.After(e.quietSince)) {
 		r.close(r.lastSeen, now)

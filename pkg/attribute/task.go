@@ -27,7 +27,7 @@ type step struct {
 
 const (
 	maxTasks = 1000
-	maxSteps = 2 * maxTasks
+	maxSteps = 3 * maxTasks
 	// stepLag is how long after a step its task is surely known.
 	stepLag = 10 * time.Second
 	// sliceLength is the least that a slice lasts.
@@ -67,11 +67,14 @@ func (s *step) weigh(p *proc, memory int64, now time.Time) {
 	if !s.weighedAt.Equal(now) {
 		s.weighedAt, s.memory = now, 0
 	}
-	s.memory += memory
-	s.peak = max(s.peak, s.memory)
 	if s.leader == p {
 		s.to = now
 	}
+	// Ansible's worker is a copy of the playbook, not something that the task adds to its module.
+	if s.leader != p || !p.Forked {
+		s.memory += memory
+	}
+	s.peak = max(s.peak, s.memory, memory)
 }
 
 // middle is the moment that tells a step's task. The edges would not: log lines
@@ -112,8 +115,9 @@ func (r *run) stepFor(p *proc, from, to time.Time) *step {
 // foldSteps makes room by joining the finished steps of each task.
 func (r *run) foldSteps() {
 	type task struct {
-		mark int
-		name string
+		mark   int
+		name   string
+		sliced bool
 	}
 	kept := map[task]*step{}
 	latest, byMarks := r.steps[len(r.steps)-1].from, r.hasMarks()
@@ -123,7 +127,7 @@ func (r *run) foldSteps() {
 		}
 		key := task{name: s.name}
 		if byMarks {
-			key = task{mark: r.markAt(s.middle())}
+			key = task{mark: r.markAt(s.middle()), sliced: s.sliced}
 		}
 		first, ok := kept[key]
 		if !ok {
@@ -192,8 +196,11 @@ func (r *run) tasks() []Task {
 		}
 	}
 	for _, s := range r.steps {
-		t := &tasks[r.markAt(s.middle())]
-		t.CPUSeconds, t.PeakMemoryBytes = t.CPUSeconds+s.cpu.Seconds(), max(t.PeakMemoryBytes, s.peak)
+		mark := r.markAt(s.middle())
+		tasks[mark].CPUSeconds += s.cpu.Seconds()
+		if mark == 0 || !s.sliced { // the runner and the playbook are the start-up's
+			tasks[mark].PeakMemoryBytes = max(tasks[mark].PeakMemoryBytes, s.peak)
+		}
 	}
 	if r.runner == nil && tasks[0].CPUSeconds == 0 {
 		return tasks[1:]

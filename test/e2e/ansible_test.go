@@ -33,8 +33,9 @@ func TestAnsibleOperator(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The empty command shows what Ansible itself adds to any task.
-	w := ns.Ansible(map[string]string{"roles/heavy/tasks/main.yml": string(heavy) + "- {name: Do nothing, command: python3 -c pass}\n"})
+	// The first command pays for finding Python and packing the module. The second shows what Ansible adds to any.
+	const empty = "- {name: Warm up, command: python3 -c pass}\n- {name: Do nothing, command: python3 -c pass}\n"
+	w := ns.Ansible(map[string]string{"roles/heavy/tasks/main.yml": empty + string(heavy)})
 	w.Args = []string{"--watches-file=watches-tenants.yaml", "--max-concurrent-reconciles=2"}
 	w.Env["API_TOKEN"] = "CANARY-podenv"
 	s := ns.Deploy(w)
@@ -218,7 +219,7 @@ func ansibleCheckTasks(t *testing.T, s *lab.Sidecar) {
 		t.Logf("%-22s %-20s %5.2f s %4d MiB", task.Name, task.Module, task.CPUSeconds, task.PeakMemoryBytes>>20)
 	}
 	burn, hold, nothing := tasks["Burn CPU in a child"], tasks["Hold 300 MiB"], tasks["Do nothing"]
-	if burn.Role != "heavy" || burn.Module != "command" || !strings.HasSuffix(burn.Path, "roles/heavy/tasks/main.yml:1") {
+	if burn.Role != "heavy" || burn.Module != "command" || !strings.HasSuffix(burn.Path, "roles/heavy/tasks/main.yml:3") {
 		t.Errorf("the burning task is described as %+v", burn)
 	}
 	if cpu := burn.CPUSeconds - nothing.CPUSeconds; math.Abs(cpu-2) > 0.2 {
