@@ -71,15 +71,15 @@ func (e *events) add(to *lane, at time.Time, warning bool, code, message string)
 
 // eventReason spells "oom-killed" as Kubernetes would, and marks it as ours: "ProfilerOOMKilled".
 func eventReason(code string) string {
-	reason := "Profiler"
-	for word := range strings.SplitSeq(code, "-") {
+	words := strings.Split(code, "-")
+	for i, word := range words {
 		capitals := min(1, len(word))
 		if word == "oom" || word == "cpu" || word == "api" {
 			capitals = len(word)
 		}
-		reason += strings.ToUpper(word[:capitals]) + word[capitals:]
+		words[i] = strings.ToUpper(word[:capitals]) + word[capitals:]
 	}
-	return reason
+	return "Profiler" + strings.Join(words, "")
 }
 
 func (e *events) run(ctx context.Context) {

@@ -200,7 +200,7 @@ func TestRandomFaultsRepeatNothingAndHideNoLoss(t *testing.T) {
 }
 
 func TestHistoryIsNotReplayed(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
+	withRig(t, func(_ *testing.T, r *rig) {
 		r.api.start()
 		r.api.logAt(time.Now(), "an hour old")
 		pass(time.Hour)
