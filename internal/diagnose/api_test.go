@@ -169,6 +169,7 @@ func TestSlowDiscovery(t *testing.T) {
 		"quick":              {4, "goroutine-slow-discovery", nil},
 		"another wait":       {10, "goroutine-idle", nil},
 		"working":            {10, "", func(_ int, u *model.Usage) { u.CPUSeconds.Operator = 0.9 }},
+		"starved":            {10, "", func(_ int, u *model.Usage) { u.CPUSeconds.Operator = 0.04 }},
 		"with no connection": {10, "", func(_ int, u *model.Usage) { u.Sockets = 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -47,13 +47,15 @@ func childMemory(w *window) []model.Finding {
 
 	top := peak.programs[0]
 	d := newDraft(model.SeverityWarning, programName(top.Program))
-	d.summary("Child processes hold %s, and bring memory to %s of %s: %s is %s.",
-		human.Bytes(peak.children), human.Percent(memory.share(peak.total)), memory, d.Culprit, countTimesSize(top))
+	d.summary("Child processes bring memory to %s of %s: %s is %s.",
+		human.Percent(memory.share(peak.total)), memory, d.Culprit, countTimesSize(top))
 	for _, h := range peak.programs[:min(len(peak.programs), 4)] {
 		d.evidence("%s: %s.", programName(h.Program), countTimesSize(h))
 	}
-	// Where children's pages are charged to the container, the difference is the
-	// truer cost; where they are shared with others, their own sum is.
+	if peak.children > peak.total {
+		d.evidence("Their sizes include their programs' files, which the container's %s leaves out.", human.Bytes(peak.total))
+	}
+	// The operator's size includes such files too, so the difference alone can come out too low.
 	perRun := ratio(max(peak.total-peak.fixed, peak.children*peak.total/(peak.children+peak.fixed)), peak.running)
 	fit := int(ratio(roomyFill*room-peak.fixed, perRun))
 	if peak.running > 0 {

@@ -44,6 +44,12 @@ func TestCPUSaturation(t *testing.T) {
 		s.play(90, playbooks(4, 1.2))
 		s.wantNone()
 	})
+	t.Run("crowded out by the rest of the node", func(t *testing.T) {
+		s := newScene(t, "ansible-operator")
+		s.processes(copies(4, attribute.Process{WaitingFor: "CPU time"})...)
+		s.play(35, playbooks(2, 0.2))
+		s.want(want{code: codeCPUSaturation, culprit: "Widget and Gadget reconciles", mentions: []string{"4 processes were ready to run", "requests.cpu: 4"}})
+	})
 	t.Run("a burst", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")
 		s.play(60, nil)
@@ -260,6 +266,14 @@ func TestExpensiveTask(t *testing.T) {
 		s := newScene(t, "ansible-operator")
 		runs(s, 3, 15*time.Second, 5, 0.2, 0.8)
 		s.want(want{code: codeExpensiveTask, culprit: "(start-up) of Widget", severity: model.SeverityInfo, mentions: []string{"ANSIBLE_GATHERING"}})
+	})
+	t.Run("runs that have not ended", func(t *testing.T) {
+		s := newScene(t, "ansible-operator")
+		s.play(30, nil)
+		for i := range 3 {
+			s.reconcile(attribute.Reconcile{Object: widget(i), Result: attribute.ResultRunning, Tasks: []attribute.Task{{Name: "Render", CPUSeconds: 4}}}, 28*time.Second)
+		}
+		s.wantNone()
 	})
 	for name, costs := range map[string][]float64{"an even split": {2, 2.5, 2}, "a cheap reconcile": {0.2, 0.9}, "the usual start-up": {1.8, 0.1}} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -41,7 +42,7 @@ func cpuSaturation(w *window) []model.Finding {
 	// One child at a time may use all it is given. The Go process has a single
 	// quota for its workers, its caches and its lease, so there a queue is enough.
 	controllers := h.controllers()
-	tooMany := w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuCeiling().amount))
+	tooMany := w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuAvailable(h).amount))
 	starved := h.rate(operatorCPU) > h.rate(allCPU)/2 && h.throttled() >= fullThrottled &&
 		(len(controllers) == 0 || sum(controllers, func(c controller) int { return c.minDepth }) > 0)
 	if !tooMany && !starved {
@@ -55,7 +56,21 @@ func (w *window) cpuFull(h history) bool {
 	if cpu.isLimit {
 		full = fullLimit
 	}
-	return w.reaches(codeCPUSaturation, cpu.share(h.rate(allCPU)), full) || w.reaches(codeCPUSaturation, h.throttled(), fullThrottled)
+	return w.reaches(codeCPUSaturation, cpu.share(h.rate(allCPU)), full) ||
+		w.reaches(codeCPUSaturation, h.throttled(), fullThrottled) || w.crowdedOut(h)
+}
+
+// crowdedOut reports that children are ready to run, and other work on the node has the CPU.
+func (w *window) crowdedOut(h history) bool {
+	return len(w.runnable) > 0 && slices.Min(w.runnable) >= 1 && median(w.runnable) >= max(2, 2*h.rate(allCPU))
+}
+
+// cpuAvailable is the ceiling, or the less that a crowded node leaves.
+func (w *window) cpuAvailable(h history) ceiling {
+	if used := h.rate(allCPU); w.crowdedOut(h) {
+		return ceiling{amount: used, text: human.Count(used, "core") + " left over by other work"}
+	}
+	return w.cpuCeiling()
 }
 
 // concurrency is the average number of reconciles at work, by the ledger or by the operator's metrics.
@@ -64,10 +79,13 @@ func concurrency(h history) float64 {
 }
 
 func describeSaturation(w *window, h history, end time.Time) *draft {
-	cpu, running := w.cpuCeiling(), concurrency(h)
+	cpu, running := w.cpuAvailable(h), concurrency(h)
 	used, own := h.rate(allCPU), h.rate(operatorCPU)
 	d := newDraft(model.SeverityWarning, theOperator)
-	d.evidence("Over %s it used %s of %s.", human.Seconds(h.seconds()), human.Count(used, "core"), cpu)
+	d.evidence("Over %s it used %s of %s.", human.Seconds(h.seconds()), human.Count(used, "core"), w.cpuCeiling())
+	if w.crowdedOut(h) {
+		d.evidence("Yet %s were ready to run: the node gives the CPU to others.", human.Count(median(w.runnable), "process"))
+	}
 	if h.throttled() > 0 {
 		d.evidence("The quota ran out in %s of its periods.", human.Percent(h.throttled()))
 	}
@@ -87,7 +105,7 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 	cores := max(math.Ceil(running), math.Ceil(2*cpu.amount))
 	if running >= crowded {
 		cores = math.Ceil(running)
-		d.summary("%s run at once against %s, which is full: %s.", human.Count(running, "reconcile"), cpu, user)
+		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
 		d.remedy("Set %s.", w.workersFor(fit, kinds))
 	} else {
 		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
@@ -96,9 +114,12 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		d.Suspected = true
 		d.unseen("Neither its log nor its metrics tell how many reconciles run at once.")
 	}
-	if cpu.isLimit {
+	switch {
+	case w.crowdedOut(h):
+		d.remedy("A busy node shares its CPU by requests: with resources.requests.cpu: %.0f, and no lower limit, the present load would fit.", cores)
+	case cpu.isLimit:
 		d.remedy("With resources.limits.cpu: %.0f the present load would fit.", cores)
-	} else {
+	default:
 		d.remedy("The present load would need a node with %s to spare.", human.Count(cores, "core"))
 	}
 	if kinds > fit {

@@ -15,6 +15,8 @@ const (
 	// It must also cost this many seconds a run, since something dominates every
 	// cheap reconcile. Ansible's start-up takes one or two at best.
 	costlyCPU, costlyStartup, costlyWall = 1.5, 3.0, 20.0
+	// costlyCores spares a task that runs too seldom to matter.
+	costlyCores = 0.05
 )
 
 // expensiveTask finds the task that dominates a kind's reconciles.
@@ -22,7 +24,8 @@ func expensiveTask(w *window) []model.Finding {
 	var found []model.Finding
 	for _, t := range descending(w.tasks, func(t model.TaskTotal) float64 { return t.CPUSeconds }) {
 		kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == t.Group && k.Kind == t.Kind })
-		if !ok || t.Runs < minTaskRuns {
+		finished := filter(w.reconciles, func(r attribute.Reconcile) bool { return r.Kind == t.Kind && !r.End.IsZero() })
+		if !ok || min(t.Runs, len(finished)) < minTaskRuns {
 			continue
 		}
 		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), costlyCPU
@@ -30,16 +33,17 @@ func expensiveTask(w *window) []model.Finding {
 			costly = costlyStartup
 		}
 		cpuShare, wallShare := ratio(t.CPUSeconds, kind.CPUSeconds), ratio(t.WallSeconds, kind.WallSeconds)
-		burns := w.reaches(codeExpensiveTask, cpuShare, dominantCPU) && w.reaches(codeExpensiveTask, cpu, costly)
-		// Terraform's time is the cloud's, and a run that is starved of CPU is slow in every task.
-		waits := t.Module != "terraform" && w.reaches(codeExpensiveTask, wallShare, dominantWall) &&
+		cores := ratio(t.CPUSeconds, w.watched(totalsSpan).Seconds())
+		burns := w.reaches(codeExpensiveTask, cpuShare, dominantCPU) && w.reaches(codeExpensiveTask, cpu, costly) &&
+			w.reaches(codeExpensiveTask, cores, costlyCores)
+		// Terraform's time is the cloud's, and a run that is starved of CPU is slow in its start-up and every task.
+		waits := t.Module != "terraform" && t.Name != attribute.StartupTask && w.reaches(codeExpensiveTask, wallShare, dominantWall) &&
 			w.reaches(codeExpensiveTask, wall, costlyWall) && !w.cpuFull(w.detail)
 		if !burns && !waits {
 			continue
 		}
 
 		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, kindName(t.Kind)))
-		cores := ratio(t.CPUSeconds, w.watched(totalsSpan).Seconds())
 		if burns {
 			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), kindName(t.Kind), human.Seconds(cpu))
 		} else {

@@ -94,7 +94,8 @@ func (w *window) workersFor(total, kinds int) string {
 func busyKinds(h history) int {
 	most := len(filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }))
 	for _, u := range h.usage {
-		most = max(most, len(filter(u.Kinds, func(k attribute.KindUsage) bool { return k.InFlight > 0 })))
+		// A run whose kind is not known yet belongs to one of the others.
+		most = max(most, len(filter(u.Kinds, func(k attribute.KindUsage) bool { return k.InFlight > 0 && k.Kind != "" })))
 	}
 	return max(1, most)
 }

@@ -122,6 +122,12 @@ func (l *loader) tables(ctx context.Context) {
 	if peak, ok := fullest(l.detail); ok && l.memoryCeiling().share(float64(peak.Memory())) >= tightNode/2 {
 		l.peakProcesses = table(peak.Time)
 	}
+	if h := l.recent(saturationSpan); concurrency(h) >= crowded && !l.cpuFull(h) {
+		for _, ago := range []time.Duration{0, saturationSpan / 3, saturationSpan * 2 / 3} {
+			ready := filter(table(l.at.Add(-ago)), func(p attribute.Process) bool { return p.WaitingFor == "CPU time" })
+			l.runnable = append(l.runnable, float64(len(ready)))
+		}
+	}
 }
 
 func (l *loader) work(ctx context.Context) {

@@ -11,8 +11,9 @@ import (
 
 const (
 	slowStart = 5 * time.Second
-	// idleCores is the most CPU that a start uses if it is waiting, not working.
-	idleCores = 0.15
+	// idleCores is the most CPU that a start uses in its median second if it is
+	// waiting. One that is merely starved on a busy node uses more.
+	idleCores = 0.015
 	// minDiscoveryRequests is fewer than the API groups of any cluster.
 	minDiscoveryRequests = 10
 )
@@ -50,7 +51,8 @@ func slowStartup(w *window) []model.Finding {
 	// A profile that shows another wait clears discovery, and so does a small number of requests.
 	refuted := slices.ContainsFunc(takenSince(w.goroutines, w.born), func(c model.Capture) bool { return c.Time.Before(ready) }) ||
 		requests > 0 && requests < minDiscoveryRequests
-	waited := h.rate(allCPU) < idleCores && h.throttled() < leaseThrottled && connected >= 0.5
+	waited := median(each(h.usage, func(u model.Usage) float64 { return allCPU(u) / u.Seconds })) < idleCores &&
+		h.throttled() < leaseThrottled && connected >= 0.5
 	if !seen && (refuted || !waited) {
 		return nil
 	}

@@ -42,6 +42,9 @@ type window struct {
 	processes []attribute.Process
 	// peakProcesses is the table when children last held the most memory.
 	peakProcesses []attribute.Process
+	// runnable is how many children were ready to run, at a few moments of saturationSpan.
+	// It is read only while several reconciles run.
+	runnable []float64
 
 	// reconciles are the newest within totalsSpan. overdue were running stuckAfter ago.
 	reconciles, overdue []attribute.Reconcile

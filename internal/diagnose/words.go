@@ -116,10 +116,11 @@ func programName(p attribute.Program) string {
 	return strings.Join(strings.Fields(p.Tool+" "+p.Detail+" "+p.Version), " ")
 }
 
-// callPath is a stack's innermost calls, without the Go runtime's own.
+// callPath is a stack's innermost calls, without those of the Go runtime and of HTTP.
 func callPath(g model.GoroutineGroup) string {
 	frames := filter(g.Stack, func(f string) bool {
-		return !strings.HasPrefix(f, "runtime.") && !strings.HasPrefix(f, "internal/")
+		plumbing := strings.HasPrefix(f, "net/http.") || strings.Contains(f, "RoundTrip")
+		return !plumbing && !strings.HasPrefix(f, "runtime.") && !strings.HasPrefix(f, "internal/")
 	})
 	short := each(frames[:min(len(frames), 5)], func(f string) string { return f[strings.LastIndex(f, "/")+1:] })
 	return cmp.Or(strings.Join(short, " ← "), g.Caller)
