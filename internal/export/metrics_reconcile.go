@@ -56,12 +56,15 @@ func (m *reconcileMetrics) observe(b model.Batch) {
 	}
 }
 
-// prepare creates a kind's counters, so that a scrape can see them at zero before the first error.
+// prepare creates a kind's series, so that a scrape can see them at zero before their first event.
 func (m *reconcileMetrics) prepare(r *attribute.Reconcile) key {
 	kind := m.kinds.admit(r.Group, r.Kind)
 	if !m.prepared[kind] {
 		m.prepared[kind] = true
 		m.cpu.add(kind, 0)
+		for _, family := range []histograms{m.duration, m.cpuTime, m.peakMemory, m.wait} {
+			family.create(kind)
+		}
 		for _, result := range []attribute.Result{attribute.ResultSuccess, attribute.ResultError, attribute.ResultUnknown} {
 			m.runs.add(kind+keyOf(string(result)), 0)
 		}

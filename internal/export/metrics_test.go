@@ -169,6 +169,7 @@ func TestCountersStartAtZero(t *testing.T) {
 		`incidents_total{reason="exited"}`:                               0,
 		`incidents_total{reason="child-oom-killed"}`:                     0,
 		`captures_total{profile="heap",state="failed",trigger="memory"}`: 0,
+		`first_reconcile_wait_seconds_count{group="g",kind="K"}`:         0,
 		`drops_total{cause="other"}`:                                     0,
 		`reconciles_total{group="g",kind="K",result="error"}`:            0,
 		`reconcile_cpu_seconds_total{group="g",kind="K"}`:                0,

@@ -1,6 +1,8 @@
 package export
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -56,7 +58,7 @@ func readSettings() (*settings, error) {
 func readTLS() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if name, file := otlpVariable("CERTIFICATE"); file != "" {
-		pem, err := os.ReadFile(file)
+		pem, err := readPEM(file)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -70,15 +72,30 @@ func readTLS() (*tls.Config, error) {
 	if certificate == "" && key == "" {
 		return config, nil
 	}
-	if _, err := tls.LoadX509KeyPair(certificate, key); err != nil {
+	if _, err := loadKeyPair(certificate, key); err != nil {
 		return nil, fmt.Errorf("%s and %s: %w", name, keyName, err)
 	}
 	// The pair is read for each connection, since a mounted Secret is renewed in place.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(certificate, key)
+		pair, err := loadKeyPair(certificate, key)
 		return &pair, err
 	}
 	return config, nil
+}
+
+func loadKeyPair(certificateFile, keyFile string) (tls.Certificate, error) {
+	certificate, certificateErr := readPEM(certificateFile)
+	key, keyErr := readPEM(keyFile)
+	if err := cmp.Or(certificateErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
+}
+
+// readPEM drops a byte order mark, which would hide the first block.
+func readPEM(file string) ([]byte, error) {
+	pem, err := os.ReadFile(file)
+	return bytes.TrimPrefix(pem, []byte("\ufeff")), err
 }
 
 func readResource() (map[string]string, error) {

@@ -71,6 +71,8 @@ func (c counters) add(k key, amount float64) {
 // histograms is a family of histograms.
 type histograms struct{ vec *prometheus.HistogramVec }
 
+func (h histograms) create(k key) { h.vec.WithLabelValues(k.values()...) }
+
 func (h histograms) observe(k key, value float64) {
 	if value >= 0 {
 		h.vec.WithLabelValues(k.values()...).Observe(value)

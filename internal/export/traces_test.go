@@ -318,7 +318,8 @@ func TestMutualTLS(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "pair.pem")
 	pair := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	if err := os.WriteFile(file, pair, 0o600); err != nil {
+	fromNotepad := "\ufeff" + strings.ReplaceAll(string(pair), "\n", "\r\n")
+	if err := os.WriteFile(file, []byte(fromNotepad), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, option := range []string{"CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"} {

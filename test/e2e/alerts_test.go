@@ -46,6 +46,13 @@ func TestAlertsFireOnRealFaults(t *testing.T) {
 	if fired := prom.query(fmt.Sprintf(`max_over_time(ALERTS{alertstate="firing", pod=%q}[1h])`, sound)); len(fired) > 0 {
 		t.Errorf("alerts fired for the sound pod: %v", fired)
 	}
+	// Some take longer to fire than this test lasts. Only a start's growth may still be pending.
+	lab.Eventually(t, time.Minute, func() error {
+		if pending := prom.query(fmt.Sprintf(`ALERTS{alertname!="OperatorMemoryRunningOut", pod=%q}`, sound)); len(pending) > 0 {
+			return fmt.Errorf("alerts are pending for the sound pod: %v", pending)
+		}
+		return nil
+	})
 	if seen := prom.query(fmt.Sprintf(`operator_profiler_reconciles_total{pod=%q} > 0`, sound)); len(seen) == 0 {
 		t.Error("Prometheus saw no reconcile of the sound pod")
 	}
