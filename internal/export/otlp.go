@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	traceRemedy = "set OTEL_EXPORTER_OTLP_ENDPOINT to an OTLP/HTTP receiver, as in http://collector:4318; see docs/traces.md"
+	settingRemedy = "correct that variable in the profiler's environment; see docs/traces.md"
+	traceRemedy   = "set OTEL_EXPORTER_OTLP_ENDPOINT to an OTLP/HTTP receiver, as in http://collector:4318; see docs/traces.md"
 	// maxAnswerBytes is ample for a status or a partial success.
 	maxAnswerBytes = 64 << 10
 )

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -35,6 +34,15 @@ func readSettings() (*settings, error) {
 	if s.endpoint, err = url.Parse(endpoint); err != nil || s.endpoint.Host == "" ||
 		s.endpoint.Scheme != "http" && s.endpoint.Scheme != "https" {
 		return nil, fmt.Errorf("%s is not a URL that starts with http:// or https://", name)
+	}
+	if s.endpoint.User != nil {
+		return nil, fmt.Errorf("%s has credentials, which would not be sent: put them in OTEL_EXPORTER_OTLP_HEADERS", name)
+	}
+	if _, err := readPairs(otlpVariable("HEADERS")); err != nil {
+		return nil, err
+	}
+	if name, compression := otlpVariable("COMPRESSION"); compression != "" && compression != "gzip" && compression != "none" {
+		return nil, fmt.Errorf("%s is %q, not gzip or none", name, compression)
 	}
 	if name, protocol := otlpVariable("PROTOCOL"); protocol != "" && !strings.HasPrefix(strings.ToLower(protocol), "http/") {
 		return nil, fmt.Errorf("%s is %q, and only http/protobuf and http/json are spoken", name, protocol)
@@ -99,22 +107,29 @@ func readPEM(file string) ([]byte, error) {
 }
 
 func readResource() (map[string]string, error) {
-	resource := map[string]string{}
-	for pair := range strings.SplitSeq(variable("OTEL_RESOURCE_ATTRIBUTES"), ",") {
+	resource, err := readPairs("OTEL_RESOURCE_ATTRIBUTES", variable("OTEL_RESOURCE_ATTRIBUTES"))
+	if service := variable("OTEL_SERVICE_NAME"); service != "" && err == nil {
+		resource["service.name"] = service
+	}
+	return resource, err
+}
+
+// readPairs reads a variable's list of pairs. Its error quotes none, since they can be credentials.
+func readPairs(variableName, list string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for pair := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(pair) == "" {
 			continue
 		}
 		name, escaped, found := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if name = strings.TrimSpace(name); name == "" || !found || err != nil {
-			return nil, errors.New("OTEL_RESOURCE_ATTRIBUTES is not a list of percent-encoded name=value pairs")
+		// "Authorization: Basic dXNlcg==" has an equals sign too.
+		if name = strings.TrimSpace(name); name == "" || strings.ContainsAny(name, " \t") || !found || err != nil {
+			return nil, fmt.Errorf("%s is not a list of percent-encoded name=value pairs", variableName)
 		}
-		resource[name] = value
+		pairs[name] = value
 	}
-	if service := variable("OTEL_SERVICE_NAME"); service != "" {
-		resource["service.name"] = service
-	}
-	return resource, nil
+	return pairs, nil
 }
 
 // otlpVariable gives the variable that sets an option for traces: their own, else that of all signals.

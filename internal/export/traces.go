@@ -81,7 +81,7 @@ func spanCount(r attribute.Reconcile) int { return 1 + len(r.Tasks) }
 // Run sends what is queued until ctx ends, and then for at most a second more.
 func (t *Traces) Run(ctx context.Context) {
 	if t.problem != nil {
-		t.emit(model.Missing(model.AbilityTraces, t.problem.Error(), traceRemedy))
+		t.emit(model.Missing(model.AbilityTraces, t.problem.Error(), settingRemedy))
 	}
 	if t.receiver == nil {
 		return

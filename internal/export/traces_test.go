@@ -206,6 +206,10 @@ func TestABadSettingIsNamed(t *testing.T) {
 	for _, setting := range []string{
 		"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:4318",
 		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://user:hunter2@[::1",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://user:hunter2@127.0.0.1:4318",
+		"OTEL_EXPORTER_OTLP_HEADERS=Authorization: Bearer hunter2",
+		"OTEL_EXPORTER_OTLP_TRACES_HEADERS=Authorization: Basic hunter2==",
+		"OTEL_EXPORTER_OTLP_COMPRESSION=zstd",
 		"OTEL_EXPORTER_OTLP_PROTOCOL=grpc",
 		"OTEL_EXPORTER_OTLP_TIMEOUT=10s",
 		"OTEL_EXPORTER_OTLP_CERTIFICATE=missing.pem",
