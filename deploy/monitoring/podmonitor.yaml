@@ -19,3 +19,21 @@ spec:
         - action: replace
           targetLabel: job
           replacement: operator-profiler
+    # With hostNetwork the sidecar declares no port, since one could keep its pod off a node.
+    - relabelings:
+        - action: keep
+          sourceLabels: [__meta_kubernetes_pod_container_name, __meta_kubernetes_pod_container_port_name]
+          regex: "profiler;"
+        - action: replace
+          sourceLabels: [__meta_kubernetes_pod_ip]
+          regex: "([^:]+)"
+          targetLabel: __address__
+          replacement: "$1:7071"
+        - action: replace
+          sourceLabels: [__meta_kubernetes_pod_ip]
+          regex: "(.*:.*)"
+          targetLabel: __address__
+          replacement: "[$1]:7071"
+        - action: replace
+          targetLabel: job
+          replacement: operator-profiler

@@ -134,6 +134,21 @@ func TestDeployIsWhatInjectWrites(t *testing.T) {
 	expect(t, "the rules for kubectl debug", role.Get("rules").Literal(), debugRole.Get("rules").Literal())
 }
 
+func TestThePodMonitorFindsWhatInjectWrites(t *testing.T) {
+	monitor := documents(t, read(t, "..", "..", "deploy", "monitoring", "podmonitor.yaml"))[0].Get("spec")
+	endpoints := monitor.Get("podMetricsEndpoints").Items()
+
+	w, _ := injected(t, deployment(oneContainer), Options{})
+	expect(t, "the selector", w.podMetadata("labels").Literal(), monitor.Get("selector", "matchLabels").Literal())
+	port := w.sidecar().Get("ports").Items()[0]
+	expect(t, "the port", nameOf(port), endpoints[0].Get("port").Text())
+
+	w, _ = injected(t, deployment(oneContainer, "hostNetwork: true"), Options{})
+	rules := endpoints[1].Get("relabelings").Items()
+	expect(t, "the container and its ports", nameOf(w.sidecar())+";"+names(w.sidecar().Get("ports").Items()), rules[0].Get("regex").Text())
+	expect(t, "the address", "$1:"+port.Get("containerPort").Text(), rules[1].Get("replacement").Text())
+}
+
 func FuzzAdd(f *testing.F) {
 	for name := range samples {
 		f.Add(read(f, "testdata", name), false)
