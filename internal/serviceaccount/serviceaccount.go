@@ -13,7 +13,7 @@ import (
 type Mount string
 
 // MountRemedy mends a missing token.
-const MountRemedy = "set `automountServiceAccountToken: true` in the pod's spec, or run `profiler inject` again, which mounts a token in the sidecar alone"
+const MountRemedy = "set `automountServiceAccountToken: true` in the pod's spec, or run `profiler inject` again with `--mount-token`, which mounts one in the sidecar alone"
 
 // TokenFile is the path of the token, which kubelet replaces before it expires.
 func (m Mount) TokenFile() string { return m.path("token") }
