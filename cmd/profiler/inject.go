@@ -46,10 +46,13 @@ ClusterServiceVersions and Crossplane's DeploymentRuntimeConfigs.`,
   kubectl get deploy my-operator -o yaml | profiler inject --remove | kubectl apply -f -
   helm template my-operator ./chart | profiler inject --image IMAGE -n operators --output patch --output-dir profiler`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("inject takes no argument: to read a file, use -f %s", args[0])
+			switch {
+			case len(args) == 0:
+				return nil
+			case strings.HasPrefix(o.Image, "-"): // it took the next flag, and left that flag's value over
+				return o.Check()
 			}
-			return nil
+			return fmt.Errorf("inject takes no argument: to read a file, use -f %s", args[0])
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}

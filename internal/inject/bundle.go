@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +16,15 @@ type object struct {
 	list *manifest.Node // the List that holds it, if any
 }
 
-func (o object) kind() string      { return o.Get("kind").Text() }
+// kind, like apiVersion, is left out of the items of a DeploymentList as the API server sends it.
+func (o object) kind() string {
+	return cmp.Or(o.Get("kind").Text(), strings.TrimSuffix(o.list.Get("kind").Text(), "List"))
+}
+
+func (o object) apiVersion() string {
+	return cmp.Or(o.Get("apiVersion").Text(), o.list.Get("apiVersion").Text())
+}
+
 func (o object) name() string      { return o.Get("metadata", "name").Text() }
 func (o object) namespace() string { return o.Get("metadata", "namespace").Text() }
 
@@ -109,6 +118,12 @@ func (b *bundle) errNoWorkload() error {
 	}
 	var kinds []string
 	for _, o := range b.objects {
+		switch want, known := apiVersions[o.kind()]; {
+		case known && o.apiVersion() != want:
+			return fmt.Errorf("no workload: line %d: %s/%s has apiVersion %q, want %s", o.Line(), o.kind(), o.name(), o.apiVersion(), want)
+		case known:
+			return fmt.Errorf("no workload: line %d: %s/%s has no spec.install.spec.deployments", o.Line(), o.kind(), o.name())
+		}
 		kinds = append(kinds, o.kind())
 	}
 	slices.Sort(kinds)

@@ -135,6 +135,9 @@ func (in *injection) checkSubject() error {
 	if in.ServiceAccount != "" && in.ServiceAccount != in.serviceAccount() {
 		in.note("it runs as %s, so --service-account does not apply", in.serviceAccount())
 	}
+	if w.serviceAccount() == "" && in.serviceAccount() != "default" && w.kind() != kindRuntimeConfig {
+		in.note("warning: the Role goes to %s, but the pod runs as default unless something else sets its serviceAccountName", in.ServiceAccount)
+	}
 	if !in.NoRBAC && in.serviceAccount() == "default" {
 		in.note("warning: the Role goes to the default service account, and so to every pod that uses it; if the operator has another, give --service-account")
 	}

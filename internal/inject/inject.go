@@ -29,7 +29,7 @@ func Add(input []byte, opts Options) (Result, error) {
 		return Result{}, err
 	}
 	for _, w := range workloads {
-		b.warnOfManager(w)
+		b.warnOfObstacles(w)
 		previous := w.sidecar()
 		if err := w.removeSidecar(); err != nil {
 			return Result{}, err
@@ -60,7 +60,7 @@ func Remove(input []byte, opts Options) (Result, error) {
 		b.notes = append(b.notes, "no workload in the input has the sidecar")
 	}
 	for _, w := range workloads {
-		b.warnOfManager(w)
+		b.warnOfObstacles(w)
 		b.explainRemoval(w, opts)
 		if err := errors.Join(w.removeSidecar(), b.setCompanions(w, nil)); err != nil {
 			return Result{}, err
@@ -78,7 +78,8 @@ func Patch(input []byte, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	var changed, originals, patches, resources []*manifest.Node
+	var changed []object
+	var originals, patches, resources []*manifest.Node
 	for _, w := range workloads {
 		if err := w.removeSidecar(); err != nil {
 			return Result{}, err
@@ -89,8 +90,8 @@ func Patch(input []byte, opts Options) (Result, error) {
 			b.note(w, "%s", m.advice)
 		}
 		// The workloads of a ClusterServiceVersion share one object, and so one patch.
-		if !slices.Contains(changed, w.Node) {
-			changed, originals = append(changed, w.Node), append(originals, w.Clone())
+		if !slices.Contains(changed, w.object) {
+			changed, originals = append(changed, w.object), append(originals, w.Clone())
 		}
 		companions, err := b.addSidecar(w, opts)
 		if err != nil {
@@ -98,8 +99,8 @@ func Patch(input []byte, opts Options) (Result, error) {
 		}
 		resources = append(resources, companions...)
 	}
-	for i, object := range changed {
-		patches = append(patches, patchFor(originals[i], object))
+	for i, o := range changed {
+		patches = append(patches, patchFor(originals[i], o))
 	}
 	return Result{Manifests: manifest.Format(patches...), Resources: manifest.Format(resources...), Notes: b.notes}, nil
 }

@@ -3,6 +3,7 @@ package inject
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
@@ -38,14 +39,30 @@ func (o object) controller() *manifest.Node {
 	return nil
 }
 
+// writtenBy reports whether the object's managedFields, which kubectl shows only if asked, name a program.
+func (o object) writtenBy(program string) bool {
+	return slices.ContainsFunc(o.Get("metadata", "managedFields").Items(), func(entry *manifest.Node) bool {
+		return entry.Get("manager").Text() == program
+	})
+}
+
 func managerOf(w *workload) manager {
 	if m := generatorOf(w); m.generates {
 		return m
 	}
-	const fluxHelm, fluxKustomize = "helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/"
+	const fluxHelm, fluxKustomize, olmV1 = "helm.toolkit.fluxcd.io/", "kustomize.toolkit.fluxcd.io/", "olm.operatorframework.io/"
 	application, _, _ := strings.Cut(w.annotation("argocd.argoproj.io/tracking-id"), ":")
 	application = cmp.Or(application, w.label("argocd.argoproj.io/instance"))
+	instance := cmp.Or(w.label("app.kubernetes.io/instance"), w.title)
+	if w.writtenBy("argocd-controller") || w.writtenBy("argocd-application-controller") {
+		application = cmp.Or(application, instance) // before version 3, it marks what it manages with that label alone
+	}
+	// Flux, OLM v1 and Fleet install through Helm, so they come before it.
 	switch release := w.annotation("meta.helm.sh/release-name"); {
+	case w.label(olmV1+"owner-name") != "":
+		return applier("OLM will revert a live edit, and %s %s takes no sidecar: use kubectl debug", w.label(olmV1+"owner-kind"), w.label(olmV1+"owner-name"))
+	case release != "" && w.label("objectset.rio.cattle.io/hash") != "":
+		return applier("Fleet can revert a live edit: commit --output patch to the source of bundle %s", release)
 	case w.label(fluxHelm+"name") != "":
 		return applier("Flux will revert a live edit: put the patch from --output patch in the postRenderers of HelmRelease %s/%s",
 			w.label(fluxHelm+"namespace"), w.label(fluxHelm+"name"))
@@ -54,11 +71,12 @@ func managerOf(w *workload) manager {
 			w.label(fluxKustomize+"namespace"), w.label(fluxKustomize+"name"))
 	case application != "":
 		return applier("Argo CD will revert a live edit: commit --output patch to the source of Application %s", application)
-	case release != "" || w.live() && w.label(managedByLabel) == "Helm":
-		return applier("Helm can revert a live edit at its next upgrade: post-render release %s with profiler inject, or with --output patch and kustomize",
-			cmp.Or(release, w.label("app.kubernetes.io/instance"), w.title))
-	case w.label("addonmanager.kubernetes.io/mode") == "Reconcile":
+	case release != "":
+		return applier("Helm can revert a live edit at its next upgrade: post-render release %s with profiler inject, or with --output patch and kustomize", release)
+	case w.label("addonmanager.kubernetes.io/mode") == "Reconcile", w.writtenBy("eks"):
 		return applier("the cluster's add-on manager will revert a live edit: kubectl debug needs none")
+	case w.live() && w.label(managedByLabel) == "Helm":
+		return applier("whatever applies its Helm chart, such as Argo CD, can revert a live edit: commit --output patch to the source of release %s", instance)
 	}
 	return manager{}
 }
@@ -86,10 +104,34 @@ func generatorOf(w *workload) manager {
 	return manager{}
 }
 
-func (b *bundle) warnOfManager(w *workload) {
-	if m := managerOf(w); m.advice != "" {
+// warnOfObstacles says what would undo an edit, or keep it from reaching the pods.
+func (b *bundle) warnOfObstacles(w *workload) {
+	m := managerOf(w)
+	if m.advice != "" {
 		b.note(w, "%s", m.advice)
-	} else if w.kind() == "Pod" && w.live() {
-		b.note(w, "warning: the containers of a running pod cannot change: recreate it with kubectl replace --force -f -")
 	}
+	if why := w.whyNoRollout(); why != "" && !m.generates {
+		b.note(w, "warning: %s", why)
+	}
+}
+
+// whyNoRollout says why applying a live workload does not replace its pods, or returns "".
+func (w *workload) whyNoRollout() string {
+	spec := w.root.Get(w.spec...)
+	paused, _ := spec.Get("paused").Bool()
+	replicas, _ := w.Get("status", "replicas").Int()
+	ready, _ := w.Get("status", "readyReplicas").Int()
+	switch {
+	case !w.live():
+		return ""
+	case w.kind() == "Pod":
+		return "the containers of a running pod cannot change: recreate it with kubectl replace --force -f -"
+	case paused:
+		return "it is paused, so its pods change only after kubectl rollout resume"
+	case spec.Get("updateStrategy", "type").Text() == "OnDelete":
+		return "its updateStrategy is OnDelete, so a pod changes only when you delete it"
+	case w.kind() == "StatefulSet" && ready < replicas && spec.Get("podManagementPolicy").Text() != "Parallel":
+		return "a StatefulSet does not replace a pod that is not ready, as in a crash loop: delete that pod after applying"
+	}
+	return ""
 }

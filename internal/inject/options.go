@@ -81,6 +81,8 @@ func (o Options) Check() error {
 		return errors.New("--image is required: build and push one with make image push IMAGE=registry.example.com/profiler:v1")
 	case strings.ContainsFunc(o.Image, func(r rune) bool { return r <= ' ' || r > '~' }) || strings.Contains(o.Image, "://"):
 		return fmt.Errorf("--image %q: want a name such as registry.example.com/profiler:v1", o.Image)
+	case strings.ContainsAny(o.Image[:1], "-/:@") || strings.ContainsAny(o.Image[len(o.Image)-1:], "/:@"):
+		return fmt.Errorf("--image %q: a part of the name is missing; is a shell variable empty?", o.Image)
 	case !slices.Contains([]string{"Always", "IfNotPresent", "Never"}, o.PullPolicy):
 		return fmt.Errorf("--pull-policy %q: want Always, IfNotPresent or Never", o.PullPolicy)
 	case o.NoRBAC && (o.MetricsRBAC || len(o.LookupGroups) > 0):

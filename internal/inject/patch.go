@@ -7,15 +7,14 @@ import (
 )
 
 // patchFor returns the strategic merge patch that turns an object into its injected form.
-func patchFor(before, after *manifest.Node) *manifest.Node {
-	o := object{Node: before}
+func patchFor(before *manifest.Node, o object) *manifest.Node {
 	// Kustomize merges the lists of built-in kinds by name, and replaces those of custom ones.
-	changes := difference(before, after, o.kind() != kindCSV && o.kind() != kindRuntimeConfig)
+	changes := difference(before, o.Node, o.kind() != kindCSV && o.kind() != kindRuntimeConfig)
 	metadata := manifest.Map("name", o.Get("metadata", "name"), "namespace", o.Get("metadata", "namespace"))
 	for key, value := range changes.Get("metadata").Fields() {
 		metadata.Set(key, value)
 	}
-	return manifest.Map("apiVersion", o.Get("apiVersion"), "kind", o.kind(), "metadata", metadata, "spec", changes.Get("spec"))
+	return manifest.Map("apiVersion", o.apiVersion(), "kind", o.kind(), "metadata", metadata, "spec", changes.Get("spec"))
 }
 
 // difference returns the fields that after adds to before, which is all that injecting does.

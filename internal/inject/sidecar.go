@@ -15,9 +15,6 @@ const (
 	podLabel    = "operator-profiler.io/enabled"
 	// configAnnotation changes with the config file, so that a new one starts a new pod.
 	configAnnotation = "operator-profiler.io/config-hash"
-
-	dashboardPort = 7070
-	metricsPort   = 7071
 )
 
 // An injection is the adding of one sidecar. It spells out the fields that the
@@ -182,37 +179,4 @@ func (in *injection) setEnv(name, value string) {
 func (in *injection) envFromField(name, field string) {
 	in.env = append(in.env, manifest.Map("name", name,
 		"valueFrom", manifest.Map("fieldRef", manifest.Map("apiVersion", "v1", "fieldPath", field))))
-}
-
-// listen moves the sidecar off ports that the pod declares, and returns those to declare for it.
-// The addresses go in the environment, where commands run by kubectl exec find them too.
-func (in *injection) listen() *manifest.Node {
-	taken := map[int64]bool{}
-	for _, c := range in.w.containers() {
-		for _, port := range c.Get("ports").Items() {
-			number, _ := port.Get("containerPort").Int()
-			taken[number] = true
-		}
-	}
-	dashboard, metrics := int64(dashboardPort), int64(metricsPort)
-	for taken[dashboard] || taken[metrics] {
-		dashboard, metrics = dashboard+2, metrics+2
-	}
-	if dashboard != dashboardPort {
-		in.setEnv("PROFILER_LISTEN", fmt.Sprint("127.0.0.1:", dashboard))
-		in.setEnv("PROFILER_METRICS_LISTEN", fmt.Sprint(":", metrics))
-		in.note("the pod uses port %d or %d, so the dashboard is on %d and the metrics on %d", dashboardPort, metricsPort, dashboard, metrics)
-	}
-	if in.w.isSet("hostNetwork") {
-		in.setEnv("PROFILER_HOST_NETWORK", "true")
-		in.note("warning: with hostNetwork the dashboard is on the node's loopback, open to every process on the node, "+
-			"and port %d is on the node's addresses; to require a token, set PROFILER_TOKEN through --env-secret", metrics)
-		return nil // a declared port would be a hostPort, and could keep the pod off a node
-	}
-	if i := slices.IndexFunc(in.Env, func(pair string) bool { return strings.HasPrefix(pair, "PROFILER_METRICS_LISTEN=") }); i >= 0 {
-		if port, ok := parseID(in.Env[i][strings.LastIndex(in.Env[i], ":")+1:]); ok {
-			metrics = port
-		}
-	}
-	return manifest.Seq(manifest.Map("name", sidecarName, "containerPort", metrics, "protocol", "TCP"))
 }

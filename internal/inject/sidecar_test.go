@@ -67,6 +67,8 @@ func TestChoosingWorkloads(t *testing.T) {
 		{Options{}, "Deployment/widgets, StatefulSet/widgets"},
 		{Options{Container: "agent"}, "StatefulSet/widgets"},
 		{Options{Workloads: []string{"deployment/widgets"}}, "Deployment/widgets"},
+		{Options{Workloads: []string{"deployment.apps/widgets"}}, "Deployment/widgets"},
+		{Options{Workloads: []string{"sts/widgets", "deployments/widgets"}}, "Deployment/widgets, StatefulSet/widgets"},
 	} {
 		tt.opts.Image = image
 		out, _ := run(t, Add, input, tt.opts)
@@ -139,6 +141,17 @@ func TestPortsOfThePodAreAvoided(t *testing.T) {
 	expect(t, "dashboard", "127.0.0.1:7072", find(w.sidecar().Get("env").Items(), "PROFILER_LISTEN").Get("value").Text())
 	expectIn(t, w.sidecar().Get("ports").Literal(), "containerPort: 7073")
 
+	for fields, want := range map[string]int{
+		"args: ['--health-probe-bind-address=:7071']":                      7073,
+		"command: [/manager, --port, '7070', --pprof, 'localhost:7072']":   7075,
+		"env: [{name: PORT, value: '7070'}]":                               7073,
+		"livenessProbe: {httpGet: {port: 7071}}":                           7073,
+		"image: 'widgets:7070', args: [--id=1a2b-7070-3c, '--port=17070']": 7071,
+	} {
+		w, _ = injected(t, deployment("containers: [{name: manager, "+fields+"}]"), Options{})
+		expectIn(t, w.sidecar().Get("ports").Literal(), fmt.Sprint("containerPort: ", want))
+	}
+
 	w, _ = injected(t, input, Options{Env: []string{"PROFILER_METRICS_LISTEN=:9999"}})
 	expectIn(t, w.sidecar().Get("ports").Literal(), "containerPort: 9999")
 }
@@ -207,6 +220,11 @@ func TestManagersAreNamed(t *testing.T) {
 		"ownerReferences: [{kind: ClusterServiceVersion, name: widgets.v2, controller: false}]":                         "kubectl get csv widgets.v2 -n operators",
 		"labels: {olm.owner: widgets.v2, olm.owner.kind: ClusterServiceVersion}":                                        "inject ClusterServiceVersion widgets.v2",
 		"ownerReferences: [{apiVersion: pkg.crossplane.io/v1, kind: ProviderRevision, name: aws-1a, controller: true}]": "DeploymentRuntimeConfig that spec.runtimeConfigRef of Provider aws",
+		"labels: {app.kubernetes.io/instance: shop}, managedFields: [{manager: argocd-controller}]":                     "Application shop",
+		"uid: 0a, labels: {app.kubernetes.io/instance: shop, app.kubernetes.io/managed-by: Helm}":                       "such as Argo CD",
+		"uid: 0a, labels: {app.kubernetes.io/managed-by: Helm}, managedFields: [{manager: eks}]":                        "add-on manager",
+		"annotations: {meta.helm.sh/release-name: w}, labels: {objectset.rio.cattle.io/hash: 0a}":                       "Fleet",
+		"labels: {olm.operatorframework.io/owner-kind: ClusterExtension, olm.operatorframework.io/owner-name: w}":       "ClusterExtension w",
 		"ownerReferences: [{apiVersion: example.com/v1, kind: Shop, name: main, controller: true}]":                     "edit Shop main",
 	} {
 		input := strings.Replace(deployment(oneContainer), "{name: widgets,", "{"+metadata+", name: widgets,", 1) +
@@ -214,6 +232,37 @@ func TestManagersAreNamed(t *testing.T) {
 		_, notes := injected(t, input, Options{})
 		expectIn(t, notes, want)
 	}
+}
+
+func TestAnEditThatStartsNoRolloutIsPointedOut(t *testing.T) {
+	for _, tt := range []struct{ kind, more, want string }{
+		{"Deployment", "  paused: true\n", "kubectl rollout resume"},
+		{"DaemonSet", "  updateStrategy: {type: OnDelete}\n", "only when you delete it"},
+		{"StatefulSet", "status: {replicas: 1}\n", "delete that pod"},
+		{"StatefulSet", "status: {replicas: 1, readyReplicas: 1}\n", ""},
+		{"Deployment", "status: {replicas: 1}\n", ""},
+	} {
+		live := strings.NewReplacer("Deployment", tt.kind, "{name: widgets,", "{uid: 0a, name: widgets,").Replace(deployment(oneContainer))
+		_, notes := injected(t, live+tt.more, Options{})
+		if expectIn(t, notes, tt.want); tt.want == "" && strings.Contains(notes, "warning") {
+			t.Errorf("needless warning: %s", notes)
+		}
+	}
+}
+
+func TestAnAccountThatThePodDoesNotUseIsPointedOut(t *testing.T) {
+	input := strings.Replace(deployment(oneContainer), "serviceAccountName: widgets", "", 1)
+	_, notes := injected(t, input, Options{ServiceAccount: "widgets"})
+	expectIn(t, notes, "the pod runs as default")
+}
+
+func TestItemsOfATypedListNeedNoKind(t *testing.T) {
+	const list = `{"kind": "DeploymentList", "apiVersion": "apps/v1", "items": [
+  {"metadata": {"name": "w", "namespace": "ns"}, "spec": {"template": {"spec": {"containers": [{"name": "manager"}]}}}}]}` + "\n"
+	out, _ := run(t, Add, list, Options{Image: image, NoRBAC: true})
+	expectIn(t, out, `"shareProcessNamespace": true`)
+	patch, _ := run(t, Patch, list, Options{Image: image})
+	expectIn(t, patch, "apiVersion: apps/v1\nkind: Deployment\n")
 }
 
 func TestRefusals(t *testing.T) {
@@ -227,7 +276,8 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"---\n# nothing\n", Options{}, "no workload: the input has no Kubernetes object"},
 		{"kind: Secret\nstringData: {password: hunter2}\n", Options{}, "no workload: the input has only Secret;"},
-		{strings.Replace(plain, "apps/v1", "apps.kruise.io/v1", 1), Options{}, "no workload"},
+		{strings.Replace(plain, "apps/v1", "apps.kruise.io/v1", 1), Options{}, `no workload: line 1: Deployment/widgets has apiVersion "apps.kruise.io/v1", want apps/v1`},
+		{"apiVersion: operators.coreos.com/v1alpha1\nkind: ClusterServiceVersion\nmetadata: {name: base}\n", Options{}, "base has no spec.install.spec.deployments"},
 		{plain, Options{Workloads: []string{"gadgets"}}, "--workload gadgets is not in the input, which has Deployment/widgets"},
 		{deployment(oneContainer, "hostPID: true"), Options{}, "line 9: Deployment/widgets: hostPID"},
 		{deployment("containers: [{name: a}, {name: b}, {name: istio-proxy}]"), Options{}, "line 8: Deployment/widgets: the operator could be any of the containers a, b: choose with --container"},

@@ -14,6 +14,15 @@ const (
 	kindRuntimeConfig = "DeploymentRuntimeConfig"
 )
 
+// apiVersions gives the present one of each kind that can hold a workload.
+var apiVersions = map[string]string{
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "Pod": "v1",
+	kindCSV: "operators.coreos.com/v1alpha1", kindRuntimeConfig: "pkg.crossplane.io/v1beta1",
+}
+
+// shortNames are kubectl's.
+var shortNames = map[string]string{"deploy": "Deployment", "sts": "StatefulSet", "ds": "DaemonSet", "po": "Pod", "csv": kindCSV}
+
 // A keyPath leads from a workload's root to one of its fields.
 type keyPath []string
 
@@ -34,7 +43,7 @@ func workloadsOf(o object) []*workload {
 	w := &workload{object: o, root: o.Node, spec: keyPath{"spec"}, pod: keyPath{"spec", "template"}}
 	w.title = cmp.Or(o.name(), strings.TrimSuffix(o.Get("metadata", "generateName").Text(), "-"))
 	// Other projects have kinds of the same names, with other fields.
-	group, _, _ := strings.Cut(o.Get("apiVersion").Text(), "/")
+	group, _, _ := strings.Cut(o.apiVersion(), "/")
 	switch group + "/" + o.kind() {
 	case "apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "extensions/Deployment", "extensions/DaemonSet":
 	case "v1/Pod":
@@ -61,13 +70,18 @@ func (w *workload) String() string {
 	return w.kind() + "/" + w.title
 }
 
-// is reports whether a name or kind/name means this workload.
+// is reports whether a name, or a kind/name as kubectl spells it, means this workload.
 func (w *workload) is(name string) bool {
 	kind, bare, qualified := strings.Cut(name, "/")
 	if !qualified {
-		return name == w.title
+		return name == w.title || name == w.name()
 	}
-	return bare == w.title && (strings.EqualFold(kind, w.kind()) || w.kind() == kindCSV && strings.EqualFold(kind, "Deployment"))
+	kind, _, _ = strings.Cut(kind, ".")
+	kind = cmp.Or(shortNames[kind], strings.TrimSuffix(kind, "s"))
+	if w.kind() == kindCSV && strings.EqualFold(kind, "Deployment") {
+		return bare == w.title
+	}
+	return strings.EqualFold(kind, w.kind()) && w.is(bare)
 }
 
 // errorf returns an error that names the workload, and the line of the node at fault.
