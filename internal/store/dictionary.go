@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -61,26 +60,6 @@ func (d *dictionary) labelID(l label, at int64) (int64, error) {
 	return k.id, err
 }
 
-// objectID is like labelID.
-func (d *dictionary) objectID(o attribute.Object, at int64) (int64, error) {
-	k, ok := d.objectKeys[o]
-	if ok && at < k.used+minute {
-		return k.id, nil
-	}
-	args := []any{o.Group, o.Kind, o.Namespace, o.Name, o.UID, floor(at, minute)}
-	err := d.get(`UPDATE objects SET used = max(used, ?6)
-		WHERE api_group = ?1 AND kind = ?2 AND namespace = ?3 AND name = ?4 AND uid = ?5 RETURNING id, used`,
-		args...).into(&k.id, &k.used)
-	if errors.Is(err, ErrNotFound) {
-		err = d.get(`INSERT INTO objects (api_group, kind, namespace, name, uid, used)
-			VALUES (?, ?, ?, ?, ?, ?) RETURNING id, used`, args...).into(&k.id, &k.used)
-	}
-	if err == nil {
-		remember(&d.objectKeys, o, k)
-	}
-	return k.id, err
-}
-
 // label returns the label with that key, or an empty one if retention has taken it.
 func (d *dictionary) label(id int64) (label, error) {
 	l, ok := d.labels[id]
@@ -96,20 +75,6 @@ func (d *dictionary) label(id int64) (label, error) {
 	}
 	remember(&d.labels, id, l)
 	return l, nil
-}
-
-// object is like label.
-func (d *dictionary) object(id int64) (attribute.Object, error) {
-	o, ok := d.objects[id]
-	if ok {
-		return o, nil
-	}
-	err := d.get(`SELECT api_group, kind, namespace, name, uid FROM objects WHERE id = ?`, id).
-		into(&o.Group, &o.Kind, &o.Namespace, &o.Name, &o.UID)
-	if err == nil {
-		remember(&d.objects, id, o)
-	}
-	return o, optional(err)
 }
 
 // decode reads a JSON column.

@@ -110,7 +110,7 @@ func objectTallyLayout(c *codec, t *objectTally) {
 
 func taskTallyLayout(c *codec, t *taskTally) {
 	c.label(labelKind, &t.group, &t.kind)
-	integers(c, &t.unnamed)
+	integers(c, &t.object)
 	c.label(labelTask, &t.name, &t.role, &t.module, &t.path)
 	tallyLayout(c, &t.tally)
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// DefaultLimit is the length of a page for which none is asked.
-const DefaultLimit = 100
+// defaultLimit is the length of a page for which none is asked.
+const defaultLimit = 100
 
 func limitOf(q model.Query) int {
 	if q.Limit <= 0 {
-		return DefaultLimit
+		return defaultLimit
 	}
 	return q.Limit
 }

@@ -156,18 +156,6 @@ func (db *database) withdraw(id string) error {
 	return db.exec(`DELETE FROM reconciles WHERE id = ?`, id)
 }
 
-// putName names what was known by its UID alone, in every record at once.
-func (db *database) putName(o attribute.Object) error {
-	if o.UID == "" || o.Name == "" {
-		return nil
-	}
-	db.forget()
-	db.written += rowOverhead
-	return db.exec(`UPDATE objects INDEXED BY objects_unnamed SET name = ?1, namespace = ?2,
-		api_group = iif(?4 = '', api_group, ?3), kind = iif(?4 = '', kind, ?4) WHERE name = '' AND uid = ?5`,
-		o.Name, o.Namespace, o.Group, o.Kind, o.UID)
-}
-
 // putJSON runs a statement whose last argument is the record as JSON.
 func (db *database) putJSON(query string, record any, args ...any) error {
 	body, err := db.encode(record)
@@ -250,33 +238,4 @@ func (db *database) encodeDetail(d incidentDetail) (string, error) {
 		}
 		d = incidentDetail{d.Usage[(len(d.Usage)+1)/2:], d.Processes[:len(d.Processes)/2], d.Reconciles[:len(d.Reconciles)/2]}
 	}
-}
-
-// closeLeftovers ends what an earlier sidecar left open, as of its last record.
-func (db *database) closeLeftovers() error {
-	var last int64
-	if err := db.get(`SELECT coalesce(max(time), 0) FROM usage`).into(&last); err != nil {
-		return err
-	}
-	minutes, err := column[int64](db.get(`SELECT time FROM minutes WHERE reach = ?`, forever))
-	if err != nil {
-		return err
-	}
-	for _, m := range minutes {
-		err := db.change(func() error {
-			return db.script(`UPDATE reconciles SET finish = coalesce(finish, max(start, ?3)), result = 'unknown'
-				WHERE start >= ?1 AND start < ?2 AND result = 'running';
-				UPDATE minutes SET reach = max(?2, ?3), usage = NULL, objects = NULL, tasks = NULL WHERE time = ?1`, m, m+minute, last)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return db.change(func() error {
-		return db.script(`UPDATE captures SET state = 'failed',
-				body = json_set(body, '$.state', 'failed', '$.error', 'the profiler stopped before it was done') WHERE state = 'running';
-			UPDATE findings SET cleared = max(time, ?1),
-				body = json_set(body, '$.cleared', iif(time > ?1, body ->> 'raised', ?2)) WHERE cleared IS NULL`,
-			last, timeAt(last).Format("2006-01-02T15:04:05.999999Z"))
-	})
 }

@@ -20,7 +20,7 @@ CREATE TABLE objects (
     used      INTEGER NOT NULL
 );
 CREATE INDEX objects_by_name ON objects (name, namespace, kind, api_group, uid);
-CREATE INDEX objects_unnamed ON objects (uid) WHERE name = '';
+CREATE INDEX objects_by_uid ON objects (uid);
 
 CREATE TABLE usage (time INTEGER PRIMARY KEY, data BLOB NOT NULL);
 

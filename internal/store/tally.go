@@ -86,11 +86,11 @@ func keyOfKind(group, kind string) kindKey { return kindKey{group, strings.ToLow
 // spelling picks, of two spellings of a kind, the one with capitals. The first may be empty.
 func spelling(a, b string) string { return min(cmp.Or(a, b), b) }
 
-// A taskKey names one task of one kind. The kind of an object that has no name
+// A taskKey names one task of one kind. The kind of a provisional object
 // can still change, so a minute's sums give that object in its place.
 type taskKey struct {
 	group, kind              string
-	unnamed                  int64
+	object                   int64
 	name, role, module, path string
 }
 
@@ -122,8 +122,8 @@ func (all taskTallies) addRun(r *run, now int64) error {
 	}
 	o, err := all.dict.object(r.object)
 	key := taskKey{group: o.Group, kind: o.Kind}
-	if o.Name == "" {
-		key = taskKey{unnamed: r.object}
+	if provisional(o) {
+		key = taskKey{object: r.object}
 	}
 	for _, t := range tasks {
 		start, finish := t.Start.UnixMicro(), r.finish
@@ -142,16 +142,16 @@ func (all taskTallies) addRun(r *run, now int64) error {
 // byKind returns the sums with every kind filled in, and spelled in one way.
 func (all taskTallies) byKind() (taskTallies, error) {
 	sums := all.list()
-	slices.SortFunc(sums, func(a, b taskTally) int { return cmp.Compare(a.unnamed, b.unnamed) })
+	slices.SortFunc(sums, func(a, b taskTally) int { return cmp.Compare(a.object, b.object) })
 	spellings := map[kindKey]string{}
 	for i := range sums {
 		t := &sums[i]
-		if t.unnamed != 0 {
-			o, err := all.dict.object(t.unnamed)
+		if t.object != 0 {
+			o, err := all.dict.object(t.object)
 			if err != nil {
 				return all, err
 			}
-			t.group, t.kind, t.unnamed = o.Group, o.Kind, 0
+			t.group, t.kind, t.object = o.Group, o.Kind, 0
 		}
 		key := keyOfKind(t.group, t.kind)
 		spellings[key] = spelling(spellings[key], t.kind)

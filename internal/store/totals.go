@@ -73,33 +73,48 @@ func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Ob
 	}
 	// In this order, the rows of one object are neighbours.
 	var id int64
-	var row, object attribute.Object
-	var sum objectTally
+	var row attribute.Object
+	var sum sightings
 	err = d.get(`SELECT id, api_group, kind, namespace, name, uid FROM objects WHERE `+filter+`
 		ORDER BY name, namespace, kind, api_group, uid`, named(args)...).each(func() error {
 		t, ok := tallies[id]
 		if !ok {
 			return nil
 		}
-		if sum.runs > 0 && !sameObject(object, row) {
-			visit(object, sum)
-			sum = objectTally{}
+		if sum.tally.runs > 0 && !sameObject(sum.object, row) {
+			visit(sum.object, sum.tally)
+			sum = sightings{}
 		}
-		if sum.runs == 0 || object.UID == "" || row.UID != "" && t.last > sum.last {
-			object = row
-		}
-		sum.add(t)
+		sum.add(row, t)
 		return nil
 	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
-	if sum.runs > 0 {
-		visit(object, sum)
+	if sum.tally.runs > 0 {
+		visit(sum.object, sum.tally)
 	}
 	return err
 }
 
-// sameObject goes by name where there is one, since not every source gives a UID.
+// sightings adds up the rows of one object.
+type sightings struct {
+	object attribute.Object
+	tally  objectTally
+	// identified is the last start of a reconcile with the object's UID.
+	identified int64
+}
+
+func (s *sightings) add(row attribute.Object, t objectTally) {
+	o := &s.object
+	o.Group, o.Kind, o.Namespace, o.Name = row.Group, spelling(o.Kind, row.Kind), row.Namespace, row.Name
+	if o.UID == "" || row.UID != "" && t.last > s.identified {
+		o.UID, s.identified = row.UID, t.last
+	}
+	s.tally.add(t)
+}
+
+// sameObject goes by name where there is one, since not every source gives a UID
+// or a group. A row without a group comes first.
 func sameObject(a, b attribute.Object) bool {
-	return a.Name == b.Name && a.Namespace == b.Namespace && a.Group == b.Group &&
+	return a.Name == b.Name && a.Namespace == b.Namespace && (a.Group == "" || a.Group == b.Group) &&
 		strings.EqualFold(a.Kind, b.Kind) && (a.Name != "" || a.UID == b.UID)
 }
 

@@ -134,6 +134,47 @@ func TestOneObjectSeenInSeveralWays(t *testing.T) {
 	diff(t, "reconciles", 4, len(all(t, f.r.Reconciles, model.Query{Kind: "CACHE"})))
 }
 
+func TestAnObjectIsOneRowHoweverLittleARunKnows(t *testing.T) {
+	bucket := attribute.Object{Group: "s3.example.com", Kind: "Bucket", Name: "logs", UID: "u-1"}
+	without := func(change func(*attribute.Object)) attribute.Object {
+		o := bucket
+		change(&o)
+		return o
+	}
+	for name, partial := range map[string]attribute.Object{
+		"no UID":             without(func(o *attribute.Object) { o.UID = "" }),
+		"no UID or group":    without(func(o *attribute.Object) { o.UID, o.Group = "", "" }),
+		"a lower-case kind":  without(func(o *attribute.Object) { o.Kind = "bucket" }),
+		"only its UID":       {UID: "u-1"},
+		"a workspace's type": {Kind: "aws_s3_bucket", Name: "logs", UID: "u-1"},
+	} {
+		for order, runs := range map[string][]attribute.Object{"first": {partial, bucket, partial}, "later": {bucket, partial, partial}} {
+			t.Run(name+" "+order, func(t *testing.T) {
+				f := newFixture(t, Options{})
+				for i, o := range runs { // each in a minute that is then summed up
+					f.write(reconciles(reconcileAt(120*i, o)), model.Batch{Usage: usageAt(120*i + 60)})
+				}
+				objects := all(t, f.r.Objects, model.Query{})
+				diff(t, "objects", []attribute.Object{bucket}, each(objects, func(o model.ObjectTotal) attribute.Object { return o.Object }))
+				diff(t, "runs", 3, objects[0].Runs)
+				diff(t, "reconciles of the kind", 3, len(all(t, f.r.Reconciles, model.Query{Kind: "Bucket", Name: "logs"})))
+				var taskRuns int
+				for _, task := range all(t, f.r.Tasks, model.Query{Kind: "Bucket"}) {
+					taskRuns += task.Runs
+				}
+				diff(t, "runs of the kind's tasks", 3, taskRuns)
+			})
+		}
+	}
+}
+
+func TestNamesakesStayApart(t *testing.T) {
+	f := newFixture(t, Options{})
+	aws, gcp := attribute.Object{Group: "aws", Kind: "Bucket", Name: "logs"}, attribute.Object{Group: "gcp", Kind: "Bucket", Name: "logs"}
+	f.write(reconciles(reconcileAt(0, aws), reconcileAt(1, gcp), reconcileAt(2, attribute.Object{UID: "u-1"}), reconcileAt(3, attribute.Object{UID: "u-2"})))
+	diff(t, "objects", 4, len(all(t, f.r.Objects, model.Query{})))
+}
+
 func TestFiltersAreText(t *testing.T) {
 	f := newFixture(t, Options{})
 	for i, name := range []string{"100%", "a_b", "aXb", "' OR 1=1 --"} {

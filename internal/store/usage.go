@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// DefaultPoints is the length of a series for which none is asked.
-	DefaultPoints = 1000
+	// defaultPoints is the length of a series for which none is asked.
+	defaultPoints = 1000
 	// maxShares bounds the kinds and the tools of a merged point. The rest become "other".
 	maxShares = 100
 )
@@ -52,7 +52,7 @@ func (r *Recording) Usage(ctx context.Context, within model.Range, points int) (
 // most that many points. Intervals are aligned, so that a live chart does not flicker.
 func (d *dictionary) stepFor(table string, s span, points int) (int64, error) {
 	if points <= 0 {
-		points = DefaultPoints
+		points = defaultPoints
 	}
 	const inSpan = ` WHERE time > ?1 AND time <= ?2`
 	var count, first, last int64
