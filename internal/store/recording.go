@@ -13,6 +13,8 @@ type Recording struct {
 	source atomic.Pointer[source]
 	// processes is the last table that a Writer observed.
 	processes atomic.Pointer[model.ProcessTable]
+	// clock is the time of the last usage that a Writer observed, or zero.
+	clock atomic.Int64
 	// copyTurn admits one copy at a time, and copying describes it.
 	copyTurn chan struct{}
 	copying  atomic.Pointer[copying]
@@ -78,6 +80,10 @@ func (r *Recording) Status(ctx context.Context) (model.Status, error) {
 		}
 		status.Recorded = model.Range{}
 		s, err := d.recorded()
+		// What lies ahead was written before the clock went back, and is not the present.
+		if now := r.clock.Load(); now != 0 && s.from <= now {
+			s.to = min(s.to, now)
+		}
 		if s.from <= s.to {
 			status.Recorded = model.Range{From: timeAt(s.from), To: timeAt(s.to)}
 		}

@@ -90,13 +90,54 @@ func TestAStuckReconcileOutlastsItsAge(t *testing.T) {
 
 func TestAClockThatJumpsTakesNothingWithIt(t *testing.T) {
 	const year = 365 * 24 * 3600
-	for _, jump := range []int{year, -year, -300} {
-		f := newFixture(t, Options{MaxAge: time.Hour})
-		f.work(5, 600, 10)
-		f.work(600+jump, 1200+jump, 10)
-		diff(t, fmt.Sprint("reconciles after a jump of ", jump), 120, len(all(t, f.r.Reconciles, model.Query{})))
-		diff(t, "usage", 1200, must(f.r.Usage(t.Context(), model.Range{}, 1))(t)[0].Seconds)
-		diff(t, "the latest table", at(1190+jump), must(f.r.Processes(t.Context(), time.Time{}))(t).Time)
+	for name, c := range map[string]struct {
+		// offsets is how wrong the clock is, for ten minutes each.
+		offsets []int
+		restart bool
+	}{
+		"ahead":                  {offsets: []int{0, year}},
+		"back":                   {offsets: []int{0, -year}},
+		"back a little":          {offsets: []int{0, -295}},
+		"ahead, and set right":   {offsets: []int{0, year, 0}},
+		"to 1970, and set right": {offsets: []int{0, -int(epoch.Unix()), 0}},
+		"ahead, while stopped":   {offsets: []int{0, year}, restart: true},
+		"back, while stopped":    {offsets: []int{0, -year}, restart: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, ctx := newFixture(t, Options{MaxAge: time.Hour}), t.Context()
+			f.write(model.Batch{
+				Captures: []model.Capture{heapCapture("ordinary", "memory", 4, 10)},
+				Findings: []model.Finding{{ID: "cleared", Raised: at(1), Cleared: at(2)}},
+			})
+			var last int
+			for i, offset := range c.offsets {
+				if c.restart {
+					check(t, f.Close())
+					f = newFixture(t, f.options)
+				}
+				f.work(600*i+offset, 600*(i+1)+offset, 20)
+				last = 600*(i+1) + offset - 20
+			}
+
+			listed := all(t, f.r.Reconciles, model.Query{Kind: "Cache"})
+			diff(t, "reconciles with their objects", 30*len(c.offsets), len(listed))
+			diff(t, "tasks with their names", len(listed), len(all(t, f.r.Tasks, model.Query{Search: "task-"})))
+			diff(t, "seconds of usage", float64(600*len(c.offsets)), must(f.r.Usage(ctx, model.Range{}, 1))(t)[0].Seconds)
+			diff(t, "captures and findings", []int{1, 1}, []int{f.rows("captures"), f.rows("findings")})
+			diff(t, "the first table", object("object-0"), must(opened(t, saved(t, f.r, false)).Processes(ctx, at(0)))(t).Processes[1].Object)
+			diff(t, "the latest table", at(last), must(f.r.Processes(ctx, time.Time{}))(t).Time)
+			diff(t, "the present", at(last), f.recorded().To)
+		})
+	}
+}
+
+func TestRetentionGoesOnAfterAJump(t *testing.T) {
+	const later = 30 * 24 * 3600
+	f := newFixture(t, Options{MaxAge: 5 * time.Minute})
+	f.work(0, 300, 20)
+	f.work(later, later+420, 20)
+	if from := f.recorded().From; from.Before(at(later)) {
+		t.Errorf("the recording still starts at %v, before the jump", from)
 	}
 }
 

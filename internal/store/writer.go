@@ -89,6 +89,9 @@ func (w *Writer) Observe(b model.Batch) {
 	if b.Processes != nil {
 		w.recording.processes.Store(b.Processes)
 	}
+	if b.Usage != nil {
+		w.recording.clock.Store(b.Usage.Time.UnixMicro())
+	}
 	w.mu.Lock()
 	before := w.pending.size
 	w.pending.add(&b, w.running)
