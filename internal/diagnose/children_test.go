@@ -72,6 +72,20 @@ func TestCPUSaturation(t *testing.T) {
 		})
 		s.want(want{code: codeCPUSaturation, culprit: "main.(*R).Reconcile", mentions: []string{"main.render takes 70%"}})
 	})
+	t.Run("the Go process, with fewer workers than cores", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.cores = 4
+		s.metrics = func(int) collect.OperatorMetrics {
+			return oneController(collect.ControllerMetrics{ActiveWorkers: 2, QueueDepth: 9})
+		}
+		s.play(35, func(_ int, u *model.Usage) { u.CPUSeconds.Operator, u.Container.ThrottledPeriods = 4, 9 })
+		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, mentions: []string{"needs more CPU than the limit of 4 cores", "limits.cpu: 8"}})
+	})
+	t.Run("playbooks that run Terraform", func(t *testing.T) {
+		s := newScene(t, "ansible-operator")
+		s.play(35, both(playbooks(4, 1.98), func(_ int, u *model.Usage) { u.Tools = append(u.Tools, attribute.ToolUsage{Tool: "terraform"}) }))
+		s.want(want{code: codeCPUSaturation, culprit: "Widget and Gadget reconciles", mentions: []string{"--max-concurrent-reconciles=1"}})
+	})
 	t.Run("a lost lease", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.cores = 0.1

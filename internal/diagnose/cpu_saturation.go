@@ -42,13 +42,17 @@ func cpuSaturation(w *window) []model.Finding {
 	// One child at a time may use all it is given. The Go process has a single
 	// quota for its workers, its caches and its lease, so there a queue is enough.
 	controllers := h.controllers()
-	tooMany := w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuAvailable(h).amount))
 	starved := h.rate(operatorCPU) > h.rate(allCPU)/2 && h.throttled() >= fullThrottled &&
 		(len(controllers) == 0 || sum(controllers, func(c controller) int { return c.minDepth }) > 0)
-	if !tooMany && !starved {
+	if !w.tooMany(h) && !starved {
 		return nil
 	}
 	return describeSaturation(w, h, w.at).done()
+}
+
+// tooMany reports more reconciles at once than the CPU has room for.
+func (w *window) tooMany(h history) bool {
+	return w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuAvailable(h).amount))
 }
 
 func (w *window) cpuFull(h history) bool {
@@ -103,7 +107,7 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 
 	kinds, fit := busyKinds(h), max(1, int(cpu.amount))
 	cores := max(math.Ceil(running), math.Ceil(2*cpu.amount))
-	if running >= crowded {
+	if w.tooMany(h) {
 		cores = math.Ceil(running)
 		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
 		d.remedy("Set %s.", w.workersFor(fit, kinds))
@@ -133,12 +137,12 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 func blameKinds(d *draft, h history) {
 	var kinds, tools []cpuShare
 	for _, u := range h.usage {
-		kinds = append(kinds, each(u.Kinds, func(k attribute.KindUsage) cpuShare { return cpuShare{kindName(k.Kind), k.CPUSeconds} })...)
+		kinds = append(kinds, each(u.Kinds, func(k attribute.KindUsage) cpuShare { return cpuShare{k.Kind, k.CPUSeconds} })...)
 		tools = append(tools, each(u.Tools, func(t attribute.ToolUsage) cpuShare { return cpuShare{t.Tool, t.CPUSeconds} })...)
 	}
 	kinds, tools = mainShares(kinds), mainShares(tools)
-	name := func(s cpuShare) string { return s.name }
-	cores := func(s cpuShare) string { return s.name + " " + human.Number(ratio(s.seconds, h.seconds())) }
+	name := func(s cpuShare) string { return kindName(s.name) }
+	cores := func(s cpuShare) string { return name(s) + " " + human.Number(ratio(s.seconds, h.seconds())) }
 	d.Culprit = "child processes"
 	if len(tools) > 0 {
 		d.Culprit = tools[0].name

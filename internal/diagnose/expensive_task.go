@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -52,7 +53,7 @@ func expensiveTask(w *window) []model.Finding {
 		d.evidence("%s in %s, each with %s of CPU in %s, and up to %s of memory.", human.Count(t.Runs, "run"),
 			human.Duration(w.watched(totalsSpan)), human.Seconds(cpu), human.Seconds(wall), human.Bytes(t.PeakMemoryBytes))
 		if t.Path != "" {
-			d.evidence("It is defined at %s, and calls %s.", t.Path, t.Module)
+			d.evidence("It is defined at %s, and calls %s.", t.Path, cmp.Or(t.Module, "a module that was not seen"))
 		}
 		d.remedy("%s", taskAdvice(t))
 		if burns {

@@ -50,7 +50,16 @@ var (
 			"predicate.GenerationChangedPredicate keeps status updates from starting a reconcile.",
 		verbose: "--zap-log-level=5",
 	}
+	// notGo is kopf, the Java SDK and the like, which have neither controller-runtime's settings nor pprof.
+	notGo = &family{
+		workers:   "a worker count of %d",
+		period:    "the interval of its timers or resyncs to %s",
+		loopCause: "Look for a write on every pass, such as a timestamp in its status, or a short timer or retry delay.",
+		verbose:   "a more verbose log level",
+	}
 )
+
+var otherRuntimes = []string{"kopf", "python", "java", "node", "dotnet", "ruby"}
 
 // family tells the operator's family from its name and from what it runs.
 func (w *window) family() *family {
@@ -69,10 +78,14 @@ func (w *window) family() *family {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
 	}
 	switch {
-	case has("terraform"), has("managed/"):
+	case slices.Contains(otherRuntimes, w.status.Operator.Tool):
+		return notGo
+	case has("managed/"): // also where a provider runs playbooks
 		return crossplane
-	case has("ansible-"):
+	case has("ansible-"): // also where a playbook runs Terraform
 		return ansible
+	case has("terraform"):
+		return crossplane
 	case has("helm-operator"):
 		return helm
 	default:

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -18,11 +19,15 @@ const (
 	hotFactor = 3
 	// maxBusiest bounds the objects among which peers are counted.
 	maxBusiest = 200
+	// maxRetraced bounds those whose own reconciles are read, where the newest of all may not reach them.
+	maxRetraced = 10
 )
 
 // hotLoop finds objects that are reconciled over and over, far more than their peers.
 func hotLoop(w *window) []model.Finding {
+	// Where many loop alike, those already named stay so, or each diagnosis would announce others.
 	looping := filter(w.busiest, w.loops)
+	looping = append(filter(looping, w.knownLoop), filter(looping, func(o model.ObjectTotal) bool { return !w.knownLoop(o) })...)
 	var found []model.Finding
 	for _, o := range looping[:min(len(looping), maxPerCode)] {
 		d := describeLoop(w, o)
@@ -42,7 +47,12 @@ func (w *window) loops(o model.ObjectTotal) bool {
 		w.reaches(codeHotLoop, float64(o.Runs), hotRuns) && w.reaches(codeHotLoop, perMinute(o), hotRuns-0.5) &&
 		o.Last.Sub(o.First) >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) &&
 		w.reaches(codeHotLoop, float64(o.Runs), hotFactor*median(w.peerRuns(o))) &&
-		!backingOff(w.pauses(o.Object))
+		(w.knownLoop(o) || !mayBackOff(w.pauses(o.Object), failing(o)))
+}
+
+// knownLoop reports whether an open finding names the object.
+func (w *window) knownLoop(o model.ObjectTotal) bool {
+	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Culprit == objectName(o.Object) })
 }
 
 func perMinute(o model.ObjectTotal) float64 { return ratio(o.Runs-1, o.Last.Sub(o.First).Minutes()) }
@@ -63,8 +73,12 @@ func (w *window) peerRuns(o model.ObjectTotal) []float64 {
 
 // pauses is the seconds between an object's reconciles, newest first.
 func (w *window) pauses(o attribute.Object) []float64 {
-	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return objectName(r.Object) == objectName(o) })
-	runs = descending(runs, func(r attribute.Reconcile) int64 { return r.Start.UnixNano() })
+	runs, retraced := w.retraced[o]
+	if !retraced {
+		runs = filter(w.reconciles, func(r attribute.Reconcile) bool {
+			return r.Name == o.Name && r.Namespace == o.Namespace && strings.EqualFold(r.Kind, o.Kind) && (o.Name != "" || r.UID == o.UID)
+		})
+	}
 	var pauses []float64
 	for i := 1; i < len(runs); i++ {
 		if end := runs[i].End; !end.IsZero() {
@@ -74,11 +88,13 @@ func (w *window) pauses(o attribute.Object) []float64 {
 	return pauses
 }
 
-// backingOff reports pauses that keep growing. The usual back-off makes a dozen
-// tries in its first minute, and then slows by itself.
-func backingOff(pauses []float64) bool {
-	return len(pauses) >= 3 && pauses[0] >= 1 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] &&
-		pauses[0] == slices.Max(pauses)
+// mayBackOff reports pauses that keep growing, or failures with too few pauses to tell.
+// The usual back-off makes a dozen tries in its first minute, and then slows by itself.
+func mayBackOff(pauses []float64, failing bool) bool {
+	if len(pauses) < 3 {
+		return failing
+	}
+	return pauses[0] >= 1 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] && pauses[0] == slices.Max(pauses)
 }
 
 func describeLoop(w *window, o model.ObjectTotal) *draft {

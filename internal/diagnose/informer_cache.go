@@ -72,7 +72,8 @@ func (w *window) watches(declared bool) []string {
 // undeclared reports that the log lists the controllers' watches, and this kind is not among them.
 func (w *window) undeclared(kind string) bool {
 	declared := w.watches(true)
-	return kind != model.UnnamedType && len(declared) > 0 &&
+	cutShort := len(w.informers) == maxSignals && !w.informers[maxSignals-1].Time.Before(w.born)
+	return kind != model.UnnamedType && len(declared) > 0 && !cutShort &&
 		!slices.ContainsFunc(declared, func(k string) bool { return strings.EqualFold(k, kind) })
 }
 
@@ -127,6 +128,8 @@ func profiledCache(w *window, profile model.Capture) *draft {
 	case w.undeclared(kind):
 		d.Summary += " No controller declared a watch on them: a read through the cached client started it."
 		describeWatches(w, d)
+	case len(w.informers) == maxSignals:
+		d.unseen("The operator has too many watches to tell whether a controller declared this one.")
 	default:
 		d.unseen("The log has no 'Starting EventSource' lines, so whether a controller declared this watch is unknown.")
 	}

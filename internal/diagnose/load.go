@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -65,19 +66,17 @@ func (l *loader) life(ctx context.Context) {
 	if l.status.Started.Before(l.now) {
 		l.since = l.status.Started
 	}
+	// The status outlasts the signal, and spares a search through all those before it.
+	if started := l.status.Operator.Started; started.Before(l.now) {
+		l.born = started
+	}
 	newest := func(t model.SignalType, until time.Time) time.Time {
-		for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: model.Range{To: until}, Limit: 1}) {
+		for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: model.Range{From: l.born, To: until}, Limit: 1}) {
 			return s.Time
 		}
 		return time.Time{}
 	}
-	l.born = newest(model.SignalOperatorStarted, l.now)
-	if started := l.status.Operator.Started; started.After(l.born) && started.Before(l.now) {
-		l.born = started // retention has taken the signal
-	}
-	if l.born.IsZero() {
-		l.born = l.status.Recorded.From
-	}
+	l.born = cmp.Or(newest(model.SignalOperatorStarted, l.now), l.born, l.status.Recorded.From)
 	// A recording's last usage comes just before the exit that ends it.
 	if exit := newest(model.SignalOperatorExited, l.now.Add(2*time.Second)); exit.After(l.born) {
 		l.ended = true
@@ -138,6 +137,9 @@ func (l *loader) work(ctx context.Context) {
 	l.tasks = list(ctx, l, l.rec.Tasks, totals)
 	l.busiest = list(ctx, l, l.rec.Objects, model.Query{Range: l.last(time.Minute), Sort: "runs", Limit: maxBusiest})
 	l.reconciles = list(ctx, l, l.rec.Reconciles, model.Query{Range: totals.Range, Limit: maxReconciles})
+	if len(l.reconciles) == maxReconciles {
+		l.retrace(ctx, totals.Range)
+	}
 	l.hourKinds = l.kinds
 	if l.watched(churnSpan) > totalsSpan && l.stillChurning() {
 		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals})
@@ -147,6 +149,19 @@ func (l *loader) work(ctx context.Context) {
 		l.overdue = filter(running, func(r attribute.Reconcile) bool {
 			return !r.Start.Before(l.born) && (r.End.IsZero() || r.End.After(l.at))
 		})
+	}
+}
+
+func (l *loader) retrace(ctx context.Context, r model.Range) {
+	l.retraced = map[attribute.Object][]attribute.Reconcile{}
+	for _, o := range l.busiest[:min(len(l.busiest), maxRetraced)] {
+		q := model.Query{Range: r, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Limit: 2 * hotRuns}
+		if o.Name == "" {
+			q.UID = o.UID
+		}
+		if l.reaches(codeHotLoop, float64(o.Runs), hotRuns) {
+			l.retraced[o.Object] = list(ctx, l, l.rec.Reconciles, q)
+		}
 	}
 }
 

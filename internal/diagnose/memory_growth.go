@@ -81,7 +81,11 @@ func blameAllocator(w *window, d *draft, g growth) {
 	riseByThen := g.perSecond() * profile.Time.Sub(g.from.time).Seconds()
 	if top, ok := largest(shares, shareValue); ok && float64(top.Value) >= max(mib, riseByThen/10) {
 		d.Culprit = top.Name
-		d.Summary += " Most of it is allocated in " + top.Name + "."
+		part := "Most of it"
+		if float64(top.Value) < riseByThen/2 {
+			part = "The largest part that the heap profile shows"
+		}
+		d.Summary += " " + part + " is allocated in " + top.Name + "."
 		d.evidence("In the heap profile, %s %s %s of %s.", top.Name, verb, human.Bytes(top.Value), human.Bytes(profile.Total))
 		return
 	}

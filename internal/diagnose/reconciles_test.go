@@ -58,6 +58,34 @@ func TestHotLoop(t *testing.T) {
 			t.Errorf("got %v, want a finding for each", found)
 		}
 	})
+	t.Run("so many in their back-off that the newest runs hide the pauses", func(t *testing.T) {
+		s := newScene(t, "manager")
+		start := s.now
+		for pause := 5 * time.Millisecond; pause < 30*time.Second; pause *= 2 {
+			s.now = s.now.Add(pause)
+			for i := range 260 {
+				s.reconcile(attribute.Reconcile{Object: widget(i), Result: attribute.ResultError}, 0)
+			}
+		}
+		s.now = start
+		s.play(45, nil)
+		s.wantNone()
+	})
+	t.Run("one that fails among thousands that do not", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.play(55, func(second int, u *model.Usage) {
+			s.every(5, 1, failure)(second, u)
+			for i := range 50 {
+				s.reconcile(attribute.Reconcile{Object: widget(100*second + i)}, 0)
+			}
+		})
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"pause between two is 4.9 s"}})
+	})
+	t.Run("in Python", func(t *testing.T) {
+		s := newScene(t, "kopf")
+		s.play(40, s.every(2, 1, attribute.Reconcile{}))
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"a short timer", "a more verbose log level"}})
+	})
 	t.Run("under ten a minute", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.play(120, s.every(7, 1, failure))
@@ -161,6 +189,12 @@ func TestStartupBacklog(t *testing.T) {
 		s.want(want{code: codeStartupBacklog, culprit: "re-reconciles of Widget", mentions: []string{
 			"Widget shop/w1000 waited 40 s", "behind 20 re-reconciles", "--max-concurrent-reconciles=8",
 		}})
+	})
+	t.Run("a wait longer than the window", func(t *testing.T) {
+		s := newScene(t, "ansible-operator")
+		drain(s, 300, 600, false)
+		s.reconcile(attribute.Reconcile{Object: widget(1000), WaitSeconds: 590}, 0)
+		s.want(want{code: codeStartupBacklog, culprit: "re-reconciles of Widget", mentions: []string{"waited 9.8 min", "behind at least 151 re-reconciles"}})
 	})
 	t.Run("a short queue", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")

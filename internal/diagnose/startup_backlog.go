@@ -61,8 +61,11 @@ func startupBacklog(w *window) []model.Finding {
 		}
 	}
 	if measured {
-		d.summary("%s waited %s from its creation to its first reconcile, behind %s.",
-			objectName(waited.Object), human.Seconds(waited.WaitSeconds), human.Count(waited.ahead, "re-reconcile"))
+		ahead := human.Count(waited.ahead, "re-reconcile")
+		if oldest := w.reconciles[len(w.reconciles)-1]; waited.Start.Sub(oldest.Start).Seconds() < waited.WaitSeconds {
+			ahead = "at least " + ahead // the window holds only the last of them
+		}
+		d.summary("%s waited %s from its creation to its first reconcile, behind %s.", objectName(waited.Object), human.Seconds(waited.WaitSeconds), ahead)
 		d.evidence("Its first reconcile began %s after the operator's start, which queues every existing object.", human.Duration(waited.Start.Sub(w.born)))
 		d.linkObject("The object that waited", waited.Object)
 	} else {

@@ -166,7 +166,7 @@ func (w *Watcher) settle(win *window) []model.Finding {
 		if slices.ContainsFunc(found, func(f model.Finding) bool { return f.ID == s.ID }) {
 			continue
 		}
-		if s.absent.IsZero() {
+		if s.absent.IsZero() || win.now.Before(s.absent) { // or the clock was set back
 			s.absent = win.now
 		}
 		restarted := s.Raised.Before(win.born) && win.now.Sub(win.born) < restartGrace

@@ -96,6 +96,17 @@ func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
 	d.want(t, "raised hot-loop", "cleared hot-loop")
 }
 
+func TestWatcherKeepsItsCulpritsAmongManyLoops(t *testing.T) {
+	s := newScene(t, "manager")
+	d := s.watch()
+	random := rand.New(rand.NewPCG(1, 2))
+	s.play(180, func(second int, u *model.Usage) {
+		s.every(3, 8, failure)(second, u)
+		s.reconcile(attribute.Reconcile{Object: widget(random.IntN(8)), Result: attribute.ResultError}, 0)
+	})
+	d.want(t, "raised hot-loop", "raised hot-loop", "raised hot-loop")
+}
+
 func TestWatcherRestsWithTheOperator(t *testing.T) {
 	s := newScene(t, "manager")
 	d := s.watch()

@@ -50,6 +50,8 @@ type window struct {
 	reconciles, overdue []attribute.Reconcile
 	// busiest are the objects with the most runs in the last minute.
 	busiest []model.ObjectTotal
+	// retraced holds the newest reconciles of the first few of those, if reconciles is cut short.
+	retraced map[attribute.Object][]attribute.Reconcile
 	// kinds and tasks cover totalsSpan; hourKinds covers churnSpan.
 	kinds, hourKinds []model.KindTotal
 	tasks            []model.TaskTotal

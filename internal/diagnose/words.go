@@ -84,6 +84,10 @@ func (w *window) wantProfile(d *draft, profile, shows string) {
 		d.unseen("No %s profile of this has been taken yet; one would show %s. The dashboard's Profiles page takes one.", profile, shows)
 		return
 	}
+	if w.family() == notGo {
+		d.unseen("The operator is not written in Go, so only a profiler for its own language would show %s.", shows)
+		return
+	}
 	d.unseen("A %s profile would show %s, but pprof is off.", profile, shows)
 	if w.family() == controllerRuntime {
 		d.unseen(`Set PprofBindAddress: "127.0.0.1:8082" in the manager's options (often the flag --pprof-bind-address=127.0.0.1:8082), ` +
