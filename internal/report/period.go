@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -61,13 +62,15 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 
 	var metrics []collect.OperatorMetrics
 	var heaps []model.Capture
-	var findings []model.Finding
-	errs := make([]error, 5)
+	var findings, fresh []model.Finding
+	errs := make([]error, 6)
 	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds}))
 	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks}))
 	metrics, errs[2] = rec.OperatorMetrics(ctx, r, periodPoints)
 	heaps, errs[3] = items(rec.Captures(ctx, model.Query{Range: r, Type: model.ProfileHeap, Limit: 20}))
 	findings, errs[4] = items(rec.Findings(ctx, model.Query{Range: r, Limit: maxFindings}, true))
+	// A short run ends before the sidecar has diagnosed it.
+	fresh, errs[5] = diagnose.Run(ctx, rec, p.Range.To)
 	if err := errors.Join(errs...); err != nil {
 		return Period{}, fmt.Errorf("reading the range: %w", err)
 	}
@@ -79,7 +82,7 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 	if i := slices.IndexFunc(heaps, func(c model.Capture) bool { return c.State == model.CaptureDone && c.ForcedGC }); i >= 0 {
 		p.Heap = &Heap{heaps[i].Total, heaps[i].CachedTypes}
 	}
-	for _, f := range findings {
+	for _, f := range slices.Concat(findings, fresh) {
 		p.Findings = append(p.Findings, f.Code)
 	}
 	slices.Sort(p.Findings)
