@@ -1,4 +1,4 @@
-// Package anonymize replaces the names of namespaces, objects, pods and nodes with
+// Package anonymize replaces the names of namespaces, objects, pods, nodes and hosts with
 // pseudonyms, wherever they occur. Kinds, tools, functions and UIDs stay.
 package anonymize
 
@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,6 +37,24 @@ func (a *Anonymizer) Learn(names ...string) {
 		a.names[name] = true
 		if i, found := slices.BinarySearch(a.lengths, len(name)); !found {
 			a.lengths = slices.Insert(a.lengths, i, len(name))
+		}
+	}
+}
+
+// Remedies and errors name things that no field does.
+var (
+	serviceAccount = regexp.MustCompile(`serviceaccount[=:]([a-z0-9-]+):([a-z0-9.-]*[a-z0-9])`)
+	urlHost        = regexp.MustCompile(`https?://([A-Za-z0-9.-]*[A-Za-z0-9])`)
+)
+
+// learnText learns the service accounts and remote hosts in a sentence.
+func (a *Anonymizer) learnText(text string) {
+	for _, match := range serviceAccount.FindAllStringSubmatch(text, -1) {
+		a.Learn(match[1:]...)
+	}
+	for _, match := range urlHost.FindAllStringSubmatch(text, -1) {
+		if host := match[1]; host != "localhost" && !strings.HasPrefix(host, "127.") {
+			a.Learn(host)
 		}
 	}
 }

@@ -56,3 +56,23 @@ func TestValueKeepsWhatOnlyLooksLikeAName(t *testing.T) {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
 }
+
+func TestAccountsAndHostsInSentences(t *testing.T) {
+	a := New(nil)
+	got, err := Value(a, []model.Ability{
+		{Why: "no answer from https://otel.acme.example:4318: lookup otel.acme.example: no such host"},
+		{Why: `User "system:serviceaccount:acme-ops:acme-reader" cannot get pods/log.`},
+		{Remedy: "kubectl create rolebinding acme-writer-profiler-logs --serviceaccount=acme-ops:acme-writer"},
+		{Remedy: "give --pprof-url=http://127.0.0.1:8082"},
+	})
+	host, namespace, writer := a.Name("otel.acme.example"), a.Name("acme-ops"), a.Name("acme-writer")
+	want := []model.Ability{
+		{Why: "no answer from https://" + host + ":4318: lookup " + host + ": no such host"},
+		{Why: `User "system:serviceaccount:` + namespace + ":" + a.Name("acme-reader") + `" cannot get pods/log.`},
+		{Remedy: "kubectl create rolebinding " + writer + "-profiler-logs --serviceaccount=" + namespace + ":" + writer},
+		{Remedy: "give --pprof-url=http://127.0.0.1:8082"},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}

@@ -85,6 +85,8 @@ func (a *Anonymizer) LearnJSON(data []byte) error {
 		switch r {
 		case roleName:
 			a.Learn(s)
+		case roleText:
+			a.learnText(s)
 		case roleLink:
 			_, query, _ := strings.Cut(s, "?")
 			values, _ := url.ParseQuery(query) // what does not parse is dropped from the link
