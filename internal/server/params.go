@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -91,7 +92,7 @@ func (p *params) query() model.Query {
 	return model.Query{
 		Range: p.timeRange(), Limit: p.count("limit"), Cursor: p.Get("cursor"),
 		Kind: p.Get("kind"), Namespace: p.Get("namespace"), Name: p.Get("name"), UID: p.Get("uid"), Search: p.Get("q"),
-		Type: p.Get("type") + p.Get("profile"),
+		Type: cmp.Or(p.Get("type"), p.Get("profile")),
 		Sort: p.Get("sort"), Ascending: p.either("order", "desc", "asc"),
 	}
 }
