@@ -361,7 +361,7 @@ func TestReconcilesThatNeverEndAreBounded(t *testing.T) {
 	s := newStage(t)
 	const flood = 100000
 	for i := range flood {
-		s.engine.Log(LogEvent{Event: EventStart, EndExpected: true, Object: Object{Name: fmt.Sprint(i)}, ReconcileID: uuid(i)}, s.now)
+		s.engine.Log(LogEvent{Event: EventStart, endExpected: true, Object: Object{Name: fmt.Sprint(i)}, ReconcileID: uuid(i)}, s.now)
 	}
 	report := s.engine.Flush(s.now)
 	if open := len(s.engine.runs.all); open > maxRuns || len(report.Reconciles) > maxRuns+maxReported || report.Abandoned != flood-open {

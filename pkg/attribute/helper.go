@@ -27,7 +27,7 @@ const (
 )
 
 func (e *Engine) helperOwner(p *proc, cmd Command) *owner {
-	h := &helper{object: cmd.Object, socket: cmd.Socket}
+	h := &helper{object: cmd.Object, socket: cmd.socket}
 	starter := p.run()
 	if starter == nil {
 		starter = e.runs.byID[cmd.ReconcileID]

@@ -64,7 +64,7 @@ func readAnsibleEvent(l *logline.Line, eventType string, e *LogEvent) {
 		}
 		e.TaskFailed = data.Member("ignore_errors").String() != "true"
 	case "playbook_on_stats":
-		e.Event, e.Provisional = EventEnd, true
+		e.Event, e.provisional = EventEnd, true
 		if changed := data.Member("changed"); changed.IsObject() {
 			e.Effect = EffectChanged
 			if n := changed.Member("localhost").String(); n == "" || n == "0" {
@@ -90,7 +90,7 @@ func readAnsibleOutput(text string, e *LogEvent) bool {
 	if !found {
 		return false
 	}
-	e.Event, e.Provisional = EventEnd, true
+	e.Event, e.provisional = EventEnd, true
 	subject = strings.TrimSuffix(strings.Trim(subject, "- ("), ")")
 	if i := strings.LastIndex(subject, ", "); i >= 0 && readGVK(subject[:i], &e.Object) {
 		e.Name, e.Namespace, _ = strings.Cut(subject[i+2:], "/")

@@ -15,7 +15,7 @@ func readArgoCD(l *logline.Line, e *LogEvent) bool {
 	e.Group, e.Kind = "argoproj.io", "Application"
 	switch {
 	case hasPhrase(l.Message, "Refreshing app status"):
-		e.Event, e.EndExpected = EventStart, true
+		e.Event, e.endExpected = EventStart, true
 	case hasPhrase(l.Message, "Reconciliation completed"):
 		e.Event, e.Duration = EventEnd, leadingDuration(l.String("time_ms")+"ms")
 	case hasPhrase(l.Message, "Requesting app refresh", "Ignoring change"):

@@ -34,7 +34,7 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	e.Event = event
 	if event == EventStart {
 		// Only controller-runtime's own start line, at V(5), promises an end.
-		e.EndExpected = l.Message == "Reconciling" && e.ReconcileID != "" && (l.Level == logline.Trace || l.File == "controller.go")
+		e.endExpected = l.Message == "Reconciling" && e.ReconcileID != "" && (l.Level == logline.Trace || l.File == "controller.go")
 	} else if took, found := cutPhrase(subject, "in", "after"); found {
 		e.Duration = leadingDuration(took)
 	}

@@ -27,7 +27,7 @@ func readCrossplane(l *logline.Line, e *LogEvent) bool {
 	e.Event = EventActivity
 	switch message := l.Message; {
 	case message == "Reconciling":
-		e.Event, e.EndExpected = EventStart, strings.HasPrefix(e.Controller, "managed/")
+		e.Event, e.endExpected = EventStart, strings.HasPrefix(e.Controller, "managed/")
 	case hasPhrase(message, "External resource is up to date", "Waiting for external resource existence",
 		"Skipping update due to managementPolicies", "Reconciliation is paused", "External resource does not exist", "Delay external deletion"):
 		e.Event, e.Effect = EventEnd, EffectUnchanged

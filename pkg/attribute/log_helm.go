@@ -13,7 +13,7 @@ func readHelm(l *logline.Line, e *LogEvent) bool {
 	e.Namespace, e.Name = l.String("namespace"), l.String("name")
 	switch message := l.Message; {
 	case message == "Reconciling":
-		e.Event, e.EndExpected = EventStart, true
+		e.Event, e.endExpected = EventStart, true
 	case hasPhrase(message, "Reconciled release"):
 		e.Event, e.Effect = EventEnd, EffectUnchanged
 	case hasPhrase(message, "Installed release", "Upgraded release", "Updated release", "Uninstalled release"):

@@ -33,7 +33,7 @@ func readKopf(l *logline.Line, e *LogEvent) bool {
 		return false
 	}
 	e.Event, e.Object, e.Task = event, o, task
-	e.EndExpected = event == EventStart
+	e.endExpected = event == EventStart
 	e.TaskFailed = event == EventError && task != ""
 	return true
 }

@@ -17,7 +17,7 @@ func readCertManager(l *logline.Line, e *LogEvent) bool {
 	key := l.String("key")
 	switch {
 	case l.Message == "syncing item":
-		e.Event, e.EndExpected = EventStart, true
+		e.Event, e.endExpected = EventStart, true
 	case hasPhrase(l.Message, "finished processing work item"):
 		e.Event = EventEnd
 	case hasPhrase(l.Message, "re-queuing item"):

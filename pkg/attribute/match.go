@@ -21,7 +21,7 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 	} else if known, ok := e.names.get(ev.UID); ok && known.Name != "" && !known.guessed {
 		ev.Object = known.Object
 	}
-	if ev.Provisional {
+	if ev.provisional {
 		ev.Event = EventActivity
 	}
 	r := e.runs.byID[ev.ReconcileID]
@@ -42,7 +42,7 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 
 // lineTime prefers a fine stamp in the line to when it was read, unless the line is an old one.
 func lineTime(ev LogEvent, received time.Time) time.Time {
-	for _, stamp := range []time.Time{ev.RuntimeTime, ev.Time} {
+	for _, stamp := range []time.Time{ev.runtimeTime, ev.Time} {
 		if age := received.Sub(stamp); stamp.Nanosecond() != 0 && age >= 0 && age < 5*time.Second {
 			return received.Add(-age) // in the caller's zone, and on its monotonic clock
 		}
@@ -55,7 +55,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 	switch ev.Event {
 	case EventStart:
 		r.Start, r.startLogged, e.runs.sawStarts = earlier(r.Start, at), true, true
-		if ev.EndExpected || e.runs.ending[controller] {
+		if ev.endExpected || e.runs.ending[controller] {
 			r.expect(afterStart)
 		}
 		r.expect(afterLoneStart)
@@ -162,8 +162,8 @@ func (e *Engine) runOf(cmd Command, born time.Time) *run {
 		r = e.begin(object, "", born)
 		r.guessed = guessed
 	}
-	if cmd.ReconcileID != "" && cmd.Dir != "" && r.runner == nil {
-		r.runner, r.patience = &runnerFiles{dir: cmd.Dir, job: cmd.ReconcileID}, betweenCommands
+	if cmd.ReconcileID != "" && cmd.runnerDir != "" && r.runner == nil {
+		r.runner, r.patience = &runnerFiles{dir: cmd.runnerDir, job: cmd.ReconcileID}, betweenCommands
 	}
 	e.runs.addID(r, cmd.ReconcileID)
 	if guessed {

@@ -75,7 +75,7 @@ func (e *Engine) nameOf(cmd Command) *naming {
 		e.names.put(known)
 	}
 	if known.Name == "" && cmd.Tool == toolTerraform {
-		known.workspace = cmd.Dir
+		known.workspace = cmd.workspace
 	}
 	return known
 }

@@ -56,7 +56,7 @@ func (p *Parser) Log(line string) LogEvent {
 		e = LogEvent{Event: EventNone}
 	}
 
-	e.Time, e.RuntimeTime, e.TooDeep = l.Time, l.RuntimeTime, l.TooDeep
+	e.Time, e.runtimeTime, e.TooDeep = l.Time, l.RuntimeTime, l.TooDeep
 	if e.Time.IsZero() {
 		e.Time = l.RuntimeTime
 	}
@@ -75,13 +75,13 @@ func (p *Parser) Command(inv collect.Invocation) Command {
 		readSubcommand(program, args, &c)
 
 	readAnsibleOwner(inv, &c)
-	if c.Dir == "" {
+	if c.runnerDir == "" && c.workspace == "" {
 		readWorkspaceOwner(inv, &c)
 	}
 	p.ownByRule(inv, &c)
 
 	sanitizeAll(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Group, &c.Version, &c.Kind, &c.Namespace, &c.Name, &c.UID, &c.ReconcileID)
-	c.Dir, c.Socket = strings.Clone(c.Dir), strings.Clone(c.Socket)
+	c.runnerDir, c.workspace, c.socket = strings.Clone(c.runnerDir), strings.Clone(c.workspace), strings.Clone(c.socket)
 	return c
 }
 

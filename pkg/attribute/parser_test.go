@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -74,7 +75,7 @@ func TestLogSamples(t *testing.T) {
 			"event": string(e.Event), "controller": e.Controller, "reconcile_id": e.ReconcileID,
 			"group": e.Group, "kind": e.Kind, "namespace": e.Namespace, "name": e.Name, "uid": e.UID,
 			"task": e.Task, "role": e.Role, "task_failed": e.TaskFailed, "duration": e.Duration.String(), "effect": string(e.Effect),
-			"end_expected": e.EndExpected, "provisional": e.Provisional, "declared": e.Declared,
+			"end_expected": e.endExpected, "provisional": e.provisional, "declared": e.Declared,
 		}
 		if !e.Time.IsZero() {
 			got["time"] = e.Time.Format(time.RFC3339Nano)
@@ -90,7 +91,7 @@ func TestCommandSamples(t *testing.T) {
 		row.check(t, map[string]any{
 			"tool": c.Tool, "phase": c.Phase, "module": c.Module, "plugin_version": c.PluginVersion, "reconcile_id": c.ReconcileID,
 			"group": c.Group, "version": c.Version, "kind": c.Kind, "namespace": c.Namespace, "name": c.Name, "uid": c.UID,
-			"dir": c.Dir, "helper": c.Helper, "socket": c.Socket,
+			"dir": cmp.Or(c.runnerDir, c.workspace), "helper": c.Helper, "socket": c.socket,
 		}, c)
 	}
 }

@@ -23,14 +23,14 @@ func TestRulesReadLogLines(t *testing.T) {
 	p := parserWith(t, backupRule)
 	nightly := Object{Group: "example.com", Kind: "Backup", Namespace: "shop", Name: "nightly"}
 	for line, want := range map[string]LogEvent{
-		"backup shop/nightly": {Event: EventStart, Object: nightly, EndExpected: true},
+		"backup shop/nightly": {Event: EventStart, Object: nightly, endExpected: true},
 		"[pod/op/manager] \x1b[32mbackup\x1b[0m shop/nightly ended\r":  {Event: EventEnd, Object: nightly},
 		"backup shop/nightly ended badly: fake-password":               {Event: EventError, Object: nightly},
-		`{"msg":"snapshot begun","namespace":"shop","name":"nightly"}`: {Event: EventStart, Object: nightly, EndExpected: true},
+		`{"msg":"snapshot begun","namespace":"shop","name":"nightly"}`: {Event: EventStart, Object: nightly, endExpected: true},
 		"restore shop/nightly": {Event: EventNone},
 		"leader election lost": {Event: EventLeaderLost},
 	} {
-		if diff := cmp.Diff(want, p.Log(line)); diff != "" {
+		if diff := cmp.Diff(want, p.Log(line), cmp.AllowUnexported(LogEvent{})); diff != "" {
 			t.Errorf("%q:\n%s", line, diff)
 		}
 	}
@@ -49,7 +49,7 @@ func TestRulesOwnProcesses(t *testing.T) {
 		"a kind alone is no owner": {collect.Invocation{Argv: []string{"restic", "backup"}}, Command{Tool: "restic", Phase: "backup"}},
 		"no match":                 {collect.Invocation{Argv: []string{"git", "fetch"}}, Command{Tool: "git", Phase: "fetch"}},
 	} {
-		if diff := cmp.Diff(c.want, p.Command(c.inv)); diff != "" {
+		if diff := cmp.Diff(c.want, p.Command(c.inv), cmp.AllowUnexported(Command{})); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
 	}

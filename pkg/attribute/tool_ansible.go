@@ -35,7 +35,7 @@ func readAnsibleCommand(program string, args []string, c *Command) bool {
 	case toolPlaybook:
 		readPlaybookArgs(args, c)
 	case turboModule:
-		c.Tool, c.Helper, c.Socket = toolTurbo, true, flagValue(args, "--socket-path")
+		c.Tool, c.Helper, c.socket = toolTurbo, true, flagValue(args, "--socket-path")
 	default:
 		c.Tool, c.Module = toolModule, moduleName(program)
 		if c.Module == "async_wrapper" {
@@ -83,10 +83,10 @@ func readAnsibleOwner(inv collect.Invocation, c *Command) {
 // readRunnerDir reads ansible-runner's private data folder. provider-ansible's is named for the object's
 // UID, and ansible-operator's is …/runner/[group/]version/Kind/[namespace/]name.
 func readRunnerDir(dir string, c *Command) {
-	c.Dir, c.Object, c.Version = path.Clean(dir), Object{}, ""
-	_, rest, found := strings.Cut(c.Dir, "ansible-operator/runner/")
+	c.runnerDir, c.Object, c.Version = path.Clean(dir), Object{}, ""
+	_, rest, found := strings.Cut(c.runnerDir, "ansible-operator/runner/")
 	if !found {
-		c.UID, _ = cutUID(c.Dir)
+		c.UID, _ = cutUID(c.runnerDir)
 		return
 	}
 	parts := strings.Split(rest, "/")

@@ -35,7 +35,7 @@ func readTerraformCommand(program string, args []string, inv collect.Invocation,
 			dir = path.Join(dir, chdir)
 		}
 	}
-	c.UID, c.Dir = cutUID(dir)
+	c.UID, c.workspace = cutUID(dir)
 	return true
 }
 
@@ -77,7 +77,7 @@ func readWorkspaceOwner(inv collect.Invocation, c *Command) {
 	parent := path.Dir(dir)
 	if hasWord("tf tofu ansibleDir tmp", path.Base(parent)) ||
 		parent == path.Clean(envValue(inv.Env, "TMPDIR")) || parent == path.Clean(envValue(inv.Env, "XP_TF_DIR")) {
-		c.UID, c.Dir = uid, dir
+		c.UID, c.workspace = uid, dir
 	}
 }
 

@@ -27,13 +27,11 @@ const (
 	EventLeaderLost    Event = "leader_lost"
 )
 
-// A LogEvent is all that is kept of one log line.
+// A LogEvent is all that is kept of one log line. [Parser.Log] makes it.
 type LogEvent struct {
 	// Time is the line's own timestamp if that has a year, else its prefix's, else zero.
-	Time time.Time
-	// RuntimeTime is the stamp of a CRI or kubectl prefix, else zero.
-	RuntimeTime time.Time
-	Event       Event
+	Time  time.Time
+	Event Event
 	// Object is the one reconciled; for EventInformerStart, the kind watched.
 	Object
 	Controller string
@@ -44,16 +42,19 @@ type LogEvent struct {
 	TaskFailed bool
 	// Duration is the wait of an EventThrottled, or the length that an end line states.
 	Duration time.Duration
-	// EndExpected is set on a start whose program also logs the end.
-	EndExpected bool
-	// Provisional is set on an end that does not tell the result, such as Ansible's recap banner.
-	Provisional bool
 	// Effect is set where the line tells whether the reconcile changed anything.
 	Effect Effect
 	// Declared is set on an EventInformerStart for a watch that a controller asked for.
 	Declared bool
 	// TooDeep is set, whatever the Event, where the line was read only up to a value nested too deeply.
 	TooDeep bool
+
+	// runtimeTime is the stamp of a CRI or kubectl prefix, else zero.
+	runtimeTime time.Time
+	// endExpected is set on a start whose program also logs the end.
+	endExpected bool
+	// provisional is set on an end that does not tell the result, such as Ansible's recap banner.
+	provisional bool
 }
 
 // A Command is all that is kept of a process's command line, folder and environment.
@@ -69,12 +70,13 @@ type Command struct {
 	// Version is the object's API version.
 	Version     string
 	ReconcileID string
-	// Dir is ansible-runner's private data folder, or the Terraform workspace.
-	Dir string
 	// Helper is set for a program that serves many reconciles by its nature: a turbo server.
 	Helper bool
-	// Socket is the path on which a turbo server listens.
-	Socket string
+
+	// runnerDir is ansible-runner's private data folder, and workspace the folder that is named by the UID.
+	runnerDir, workspace string
+	// socket is the path on which a turbo server listens.
+	socket string
 }
 
 // The tools that attribution treats specially.
