@@ -18,7 +18,7 @@ type Engine struct {
 	operator collect.ProcessID
 	// scanned is the time of the latest sample, and lastScanned that of the one before.
 	scanned, lastScanned time.Time
-	// quietSince is a time before which every reconcile is known to have ended.
+	// quietSince is when the last operator exited, which ended every reconcile of it.
 	quietSince time.Time
 
 	ledger  ledger

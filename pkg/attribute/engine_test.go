@@ -338,6 +338,10 @@ func TestNothingStaysOpen(t *testing.T) {
 		"idle workers": func(s *stage) {
 			s.engine.Metrics(collect.OperatorMetrics{Time: s.now, Controllers: []collect.ControllerMetrics{{MaxWorkers: 1}}})
 		},
+		"its controller idle among busy ones": func(s *stage) {
+			controllers := []collect.ControllerMetrics{{Name: "gadget", MaxWorkers: 1, ActiveWorkers: 1}, {Name: "widget", MaxWorkers: 1}}
+			s.engine.Metrics(collect.OperatorMetrics{Time: s.now, Controllers: controllers})
+		},
 		"a restart": func(s *stage) {
 			s.exit(s.operator, 0)
 			s.operator = s.start(&s.reaper, "/manager")
@@ -355,6 +359,39 @@ func TestNothingStaysOpen(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnotherControllersIdlenessEndsNothing(t *testing.T) {
+	s := newStage(t)
+	s.log(frameworkLine("Reconciling", "one", 1))
+	s.pass(5 * time.Second)
+	controllers := []collect.ControllerMetrics{{Name: "gadget", MaxWorkers: 1}, {Name: "widget", MaxWorkers: 1, ActiveWorkers: 1}}
+	s.engine.Metrics(collect.OperatorMetrics{Time: s.now, Controllers: controllers})
+	if s.pass(time.Minute); s.runs[0].Result != ResultRunning {
+		t.Errorf("got %+v", s.runs[0])
+	}
+}
+
+func TestKopfCycleEndsOnceWithOrWithoutHandlers(t *testing.T) {
+	s := newStage(t)
+	for _, message := range []string{
+		"[a/one] Resuming is in progress: {}", "[a/one] Handling cycle is finished, waiting for new changes.",
+		"[a/two] Creation is in progress: {}", "[a/two] Creation is processed: 1 succeeded; 0 failed.",
+		"[a/two] Handling cycle is finished, waiting for new changes.",
+	} {
+		s.log("[2026-01-02 03:04:05,000] kopf.objects         [DEBUG   ] " + message)
+		s.pass(100 * ms)
+	}
+	s.want(" a/one success none 0.00", " a/two success none 0.00")
+}
+
+func TestRuleIDInAWorkspaceIsNoAnsibleJob(t *testing.T) {
+	s := newStage(t, Rule{Kind: "Stack", Env: `^RUN=(?P<name>\w+):(?P<id>\w+)$`})
+	p := s.start(s.operator, "terraform", "plan")
+	p.Invocation.Cwd, p.Invocation.Env = "/tmp/"+uuid(1), []string{"RUN=net:r7"}
+	s.pass(time.Second)
+	s.exit(p, time.Second)
+	s.want("Stack /net unknown exact 1.00: plan 1.00")
 }
 
 func TestReconcilesThatNeverEndAreBounded(t *testing.T) {

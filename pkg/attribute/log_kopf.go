@@ -6,6 +6,9 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
+// kopfIdle follows every cycle, and is the only end of one for which no handler was due.
+const kopfIdle = "Handling cycle is finished"
+
 // readKopf reads the Python framework's lines. A handling cycle is a reconcile, and each handler a task.
 func readKopf(l *logline.Line, e *LogEvent) bool {
 	if rest, found := cutPhrase(l.Message, "Starting the watch-stream for"); found {
@@ -34,6 +37,7 @@ func readKopf(l *logline.Line, e *LogEvent) bool {
 	}
 	e.Event, e.Object, e.Task = event, o, task
 	e.endExpected = event == EventStart
+	e.closesOnly = hasPhrase(message, kopfIdle)
 	e.TaskFailed = event == EventError && task != ""
 	return true
 }
@@ -53,7 +57,7 @@ func kopfEvent(message string) (event Event, task string) {
 	if rest, found := cutPhrase(message, "Invoking handler"); found {
 		return EventTaskStart, strings.Trim(rest, "'.")
 	}
-	if hasPhrase(message, "All handlers succeeded") {
+	if hasPhrase(message, "All handlers succeeded", kopfIdle) {
 		return EventEnd, ""
 	}
 

@@ -100,7 +100,7 @@ func (e *Engine) runOfLine(ev LogEvent, at time.Time) *run {
 	r := e.runs.newest(ev.Object, func(r *run) bool {
 		return r.fits(ev.Object, ev.Controller, ev.ReconcileID) && r.takes(ev, at)
 	})
-	if r != nil {
+	if r != nil || ev.closesOnly {
 		return r
 	}
 	// Lines with no id also come from outside a reconcile, so they count only where no start is logged.
@@ -215,11 +215,20 @@ func phaseRank(cmd Command) int {
 	return 0
 }
 
-// Metrics takes in a scrape of the operator's own. With no worker active, every
-// reconcile that the logs left open has ended.
+// Metrics takes in a scrape of the operator's own. Where a controller has no worker
+// active, every reconcile of it that the logs left open has ended.
 func (e *Engine) Metrics(m collect.OperatorMetrics) {
-	busy := slices.ContainsFunc(m.Controllers, func(c collect.ControllerMetrics) bool { return c.ActiveWorkers > 0 || c.MaxWorkers == 0 })
-	if !busy && len(m.Controllers) > 0 {
-		e.quietSince = later(e.quietSince, m.Time.Add(-time.Second))
+	quietSince := m.Time.Add(-time.Second)
+	idle := map[string]bool{}
+	for _, c := range m.Controllers {
+		if c.ActiveWorkers == 0 && c.MaxWorkers > 0 {
+			idle[c.Name] = true
+		}
+	}
+	for _, r := range e.runs.all {
+		// Not every log names the controller.
+		if idle[r.Controller] || len(idle) > 0 && len(idle) == len(m.Controllers) {
+			r.quietSince = later(r.quietSince, quietSince)
+		}
 	}
 }

@@ -55,6 +55,8 @@ type LogEvent struct {
 	endExpected bool
 	// provisional is set on an end that does not tell the result, such as Ansible's recap banner.
 	provisional bool
+	// closesOnly is set on an end that proves no reconcile unless one is open.
+	closesOnly bool
 }
 
 // A Command is all that is kept of a process's command line, folder and environment.

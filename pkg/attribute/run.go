@@ -19,6 +19,8 @@ type run struct {
 	// It closes once nothing has been seen of it for patience, and settles some time after closedAt.
 	lastSeen, closedAt time.Time
 	patience           time.Duration
+	// quietSince is a time at which its controller was known to be idle.
+	quietSince time.Time
 	// What the logs have said of it: anything, its start, its end, and its end once more.
 	logged, startLogged, endLogged, echoed bool
 

@@ -127,7 +127,7 @@ func (e *Engine) review(r *run, now time.Time) {
 	if ahead := now.Add(time.Second); r.lastSeen.After(ahead) || r.closedAt.After(ahead) { // the clock was set back
 		r.lastSeen, r.closedAt = earlier(r.lastSeen, now), earlier(r.closedAt, now)
 	}
-	if r.open() && !r.running(e.scanned) && (now.Sub(r.lastSeen) >= r.patience || !r.lastSeen.After(e.quietSince)) {
+	if r.open() && !r.running(e.scanned) && (now.Sub(r.lastSeen) >= r.patience || !r.lastSeen.After(later(e.quietSince, r.quietSince))) {
 		r.close(r.lastSeen, now)
 	}
 	e.ask(r, now)
