@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -44,9 +45,14 @@ func leadingDuration(s string) time.Duration {
 
 func lostLease(l *logline.Line) bool {
 	const lost = "leader election lost"
+	// What a reconcile or a playbook says of leaders is about the things that it manages.
+	if l.Has("reconcileID") || l.Has("job") {
+		return false
+	}
 	if rest, found := cutPhrase(l.Message, "failed to renew lease"); found {
+		stopping := strings.HasSuffix(cmp.Or(errorText(l), rest), "context canceled")
 		// Vault's clients renew leases too, but not of that shape.
-		return l.Has("lock") || strings.Count(firstWord(rest), "/") == 1
+		return !stopping && (l.Has("lock") || strings.Count(firstWord(rest), "/") == 1)
 	}
 	// controller-runtime reports the lease that it gives up at every clean shutdown.
 	if hasPhrase(l.Message, "error received after stop sequence") {

@@ -9,13 +9,6 @@ import (
 // readControllerRuntime reads controller-runtime's lines, and the wordings that
 // operators built on it have in common, Flux among them.
 func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
-	if lastName(l.Logger) == "events" || l.Has("reason") && l.Has("object") && !l.Has("reconcileID") {
-		if readObjectReference(l.Get("object"), &e.Object) && l.String("reason") != "LeaderElection" {
-			e.Event = EventActivity
-		}
-		return true
-	}
-
 	inReconcile := readContext(l, e)
 	event, subject := reconcileWording(l.Message)
 	if event == EventStart && subject != "" && !startsOn(subject, l.Logger, e) {
@@ -45,7 +38,8 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 //
 //nolint:misspell // as Flux long spelt it
 func reconcileWording(message string) (event Event, rest string) {
-	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed"); found {
+	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed",
+		"Reconciliation stalled"); found {
 		return EventError, rest
 	}
 	if rest, found := cutPhrase(message, "Reconcile successful", "Reconcile done", "Reconcile finished", "Reconcile complete", "Reconcile completed",
@@ -101,7 +95,7 @@ func readOwnKeys(l *logline.Line, subject string, e *LogEvent) bool {
 // of controller-runtime, and reports whether the line was written in a reconcile.
 func readContext(l *logline.Line, e *LogEvent) bool {
 	readController(l, e)
-	e.ReconcileID = l.String("reconcileID")
+	e.ReconcileID = strings.Trim(l.String("reconcileID"), `"`) // logrusr quotes it twice
 	if uid := l.String("uid"); isUID(uid) && l.Has("request") {
 		e.UID = uid
 	}
@@ -121,6 +115,10 @@ func readContext(l *logline.Line, e *LogEvent) bool {
 
 func readController(l *logline.Line, e *LogEvent) {
 	e.Controller = l.String("controller")
+	if strings.Contains(e.Controller, "/") {
+		// Crossplane's composite and claim controllers add their names to the logger of the one that made them.
+		e.Controller = l.Last("controller").String()
+	}
 	if e.Controller == "" {
 		// From 0.7 to 0.11 it is in the logger's name.
 		if name, found := strings.CutPrefix(strings.TrimPrefix(l.Logger, "controller-runtime.manager."), "controller."); found {

@@ -28,6 +28,9 @@ func readWatch(l *logline.Line, e *LogEvent) bool {
 		if l.Has("apiVersion") {
 			e.Group = apiGroup(l.String("apiVersion"))
 		}
+	case hasPhrase(l.Message, "Started watching GVK"): // Crossplane's, for what a composition makes
+		readGVK(l.String("watched-gvk"), &e.Object)
+		e.Controller = l.Last("controller").String()
 	default:
 		return false
 	}

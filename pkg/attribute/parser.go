@@ -51,6 +51,7 @@ func (p *Parser) Log(line string) LogEvent {
 		readHelm(&l, &e) ||
 		readArgoCD(&l, &e) ||
 		readWorkqueue(&l, &e) ||
+		readRecordedEvent(&l, &e) ||
 		readControllerRuntime(&l, &e)
 	if e.Event == EventNone {
 		e = LogEvent{Event: EventNone}

@@ -1,6 +1,7 @@
 package logline
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,16 @@ func (l *Line) Get(key string) Value {
 	for i := range l.count {
 		if l.fields[i].Key == key {
 			return l.fields[i].Value
+		}
+	}
+	return Value{}
+}
+
+// Last returns the last field of that key.
+func (l *Line) Last(key string) Value {
+	for _, f := range slices.Backward(l.Fields()) {
+		if f.Key == key {
+			return f.Value
 		}
 	}
 	return Value{}
