@@ -92,14 +92,19 @@ func (c *Command) PID() int { return c.process.Pid }
 func (c *Command) forward() {
 	for sig := range c.signals {
 		// The terminal has sent these to the command too, and a second one would cut its shutdown short.
-		if (sig == unix.SIGINT || sig == unix.SIGQUIT) && inForeground() {
+		if (sig == unix.SIGINT || sig == unix.SIGQUIT) && sharesForeground(c.PID()) {
 			continue
 		}
 		_ = c.process.Signal(sig) // fails once it has exited
 	}
 }
 
-func inForeground() bool {
+// sharesForeground reports whether the terminal signals both us and the command.
+// A wrapper such as timeout or setsid takes the command out of its reach.
+func sharesForeground(pid int) bool {
+	if group, err := unix.Getpgid(pid); err != nil || group != syscall.Getpgrp() {
+		return false
+	}
 	terminal, err := os.Open("/dev/tty")
 	if err != nil {
 		return false
