@@ -60,8 +60,10 @@ func Parse(data []byte) (Config, error) {
 
 func syntaxError(err error, data []byte) error {
 	message := "not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: ")
-	// Neither shows in an editor, and the parser names neither.
+	// The parser's own words name none of these causes.
 	switch {
+	case strings.Contains(message, "unknown escape character"):
+		message += " (put a pattern in single quotes)"
 	case bytes.Contains(data, []byte("\n\t")):
 		message += " (indent with spaces, not tabs)"
 	case bytes.ContainsRune(data, '\u00a0'):

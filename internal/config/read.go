@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,9 +74,19 @@ func readRules(n *yaml.Node, rules *[]attribute.Rule) error {
 		if r == (attribute.Rule{Name: r.Name, Group: r.Group, Kind: r.Kind}) {
 			return errorAt(item, "the rule has no pattern: give it start, end, error, argv, cwd or env")
 		}
+		if patterns := []string{r.Argv, r.Cwd, r.Env}; cmp.Or(patterns...) != "" && !slices.ContainsFunc(patterns, namesOwnerOrTask) {
+			return errorAt(item, "the rule would tell nothing of a child: let argv, cwd or env capture name, uid, id or task, as in (?P<name>\\S+)")
+		}
 		*rules = append(*rules, r)
 	}
 	return nil
+}
+
+// namesOwnerOrTask takes a pattern that is known to be valid.
+func namesOwnerOrTask(pattern string) bool {
+	return slices.ContainsFunc(regexp.MustCompile(pattern).SubexpNames(), func(name string) bool {
+		return name == "name" || name == "uid" || name == "id" || name == "task"
+	})
 }
 
 func readCaptureRules(n *yaml.Node, c *Capture) error {
