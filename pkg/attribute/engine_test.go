@@ -274,6 +274,39 @@ func TestTerraformInSilence(t *testing.T) {
 	}
 }
 
+func TestWorkerThatServesSeveralObjects(t *testing.T) {
+	s := newStage(t)
+	worker := s.start(s.operator)
+	for _, uid := range []string{uuid(1), uuid(2), uuid(1)} {
+		for _, phase := range []string{"refresh", "plan"} {
+			p := s.start(worker, "terraform", phase)
+			p.Invocation.Cwd = "/tmp/" + uid
+			s.pass(600 * ms)
+			s.exit(p, 300*ms)
+			s.pass(50 * ms)
+		}
+	}
+	const tasks = "refresh 0.30, plan 0.30"
+	s.want(" / unknown exact 0.60: (fork) 0.00, "+tasks, " / unknown exact 0.60: "+tasks, " / unknown exact 0.60: "+tasks)
+	for i, uid := range []string{uuid(1), uuid(2), uuid(1)} {
+		if r := s.runs[i]; r.UID != uid || r.End.Sub(r.Start).Round(100*ms) != 1300*ms {
+			t.Errorf("reconcile %d is of %s and took %v", i, r.UID, r.End.Sub(r.Start))
+		}
+	}
+}
+
+func TestCommandOfATaskStaysWithItsRun(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	p := s.start(playbook, "terraform", "plan")
+	p.Invocation.Cwd = "/tmp/" + uuid(1)
+	s.pass(time.Second)
+	s.exit(p, time.Second)
+	s.exit(playbook, 0)
+	s.exit(runner, 0)
+	s.want("Widget a/web unknown exact 1.00: (whole run) 1.00")
+}
+
 func TestSharedProvider(t *testing.T) {
 	s := newStage(t)
 	const plugin = "/p/terraform-provider-aws_v4.67.0_x5"

@@ -35,7 +35,9 @@ type placement struct {
 	// held is CPU that is booked, and waits for its owner to be decided.
 	held time.Duration
 	// leads is set on the process that its reconcile waits for.
-	leads  bool
+	leads bool
+	// named is set where it, or an ancestor, names its reconcile. A wrapper only borrows its child's.
+	named  bool
 	step   *step
 	record *ProcessRun
 }
@@ -60,9 +62,10 @@ const (
 // place gives a new process its first owner.
 func (e *Engine) place(p *proc) {
 	parent := p.parent
+	p.named = false
 	switch {
 	case parent != nil && parent.owner.account != AccountOperator:
-		p.step = stepBelow(parent, p)
+		p.step, p.named = stepBelow(parent, p), parent.named
 		e.assign(p, parent.owner)
 		if p.Forked {
 			e.rename(p, parent.program)
@@ -171,16 +174,30 @@ func (e *Engine) describe(p *proc, inv collect.Invocation) {
 	case p.owner.final:
 	case cmd.Helper || cmd.Tool == toolProvider && childOfOperator:
 		e.assign(p, e.helperOwner(p, cmd))
-	case p.owner.evidence != EvidenceExact && (cmd.ReconcileID != "" || cmd.Name != "" || cmd.UID != ""):
-		r := e.runOf(cmd, p.Start)
-		if p.owner.account == "" {
-			e.decide(p.owner, r, EvidenceExact)
-		} else {
-			p.step = newStep(p)
-			e.assign(p, &owner{account: AccountReconciles, run: r, evidence: EvidenceExact})
-		}
+	case !p.named && (cmd.ReconcileID != "" || cmd.Name != "" || cmd.UID != ""):
+		e.claim(p, e.runOf(cmd, p.Start))
 	}
 	e.rename(p, program)
+}
+
+// claim gives a process to the reconcile that it names.
+func (e *Engine) claim(p *proc, r *run) {
+	p.named = true
+	undecided := p.owner.account == ""
+	if !undecided || p.step == nil || p.step.leader != p {
+		p.step = newStep(p)
+	}
+	if undecided {
+		e.decide(p.owner, r, EvidenceExact)
+		return
+	}
+	// What starts commands for a second reconcile is a worker of the operator's, and part of neither.
+	for a := p.parent; a != nil && a.owner.evidence == EvidenceExact && !a.named && a.run() != r; a = a.parent {
+		a.leaveStep(e.scanned)
+		a.step = nil
+		e.assign(a, &owner{account: AccountUnattributed})
+	}
+	e.assign(p, &owner{account: AccountReconciles, run: r, evidence: EvidenceExact})
 }
 
 func (e *Engine) rename(p *proc, program Program) {
@@ -250,8 +267,13 @@ func (e *Engine) retire(p *proc) {
 	if r := p.run(); r != nil {
 		r.leave(p, e.scanned)
 	}
+	p.leaveStep(e.scanned)
+}
+
+// leaveStep ends the step that the process began, if any.
+func (p *proc) leaveStep(now time.Time) {
 	if p.step != nil && p.step.leader == p {
-		p.step.leader, p.step.exit = nil, e.scanned
+		p.step.leader, p.step.exit = nil, now
 	}
 }
 

@@ -91,7 +91,7 @@ func (r *run) conclude(result Result) {
 }
 
 func (r *run) join(p *proc, now time.Time) {
-	p.leads = p.parent != nil && p.parent.run() != r
+	p.leads = p.parent != nil && (p.parent.run() != r || p.named && !p.parent.named)
 	if r.Evidence != EvidenceInferred {
 		r.Evidence = p.owner.evidence
 	}
