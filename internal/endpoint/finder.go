@@ -36,7 +36,7 @@ type Finder struct {
 	created time.Time
 	changed chan struct{}
 	// listeners and readServer look at the system.
-	listeners  func(pid int) ([]collect.Listener, error)
+	listeners  func(pid int) ([]listener, error)
 	readServer func(pid int) (collect.Server, error)
 
 	// pprof, serving and abilities are what was last passed on. They belong to Run.
@@ -58,7 +58,7 @@ type operator struct {
 func New(opts Options) *Finder {
 	return &Finder{
 		opts: opts, created: time.Now(), changed: make(chan struct{}, 1), serving: true, abilities: map[string]model.Ability{},
-		listeners: collect.Listeners, readServer: collect.ReadServer,
+		listeners: listListeners, readServer: collect.ReadServer,
 	}
 }
 

@@ -29,11 +29,13 @@ type rig struct {
 
 	mu    sync.Mutex
 	state state
+	// changed is told of each use of the state that may have changed it.
+	changed chan struct{}
 }
 
 type state struct {
 	server    collect.Server
-	listeners []collect.Listener
+	listeners []listener
 	// requests holds "port path token" for each that a server has had.
 	requests  []string
 	pprof     *collect.Endpoint
@@ -46,13 +48,20 @@ type state struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	return &rig{t: t, state: state{server: collect.Server{Argv: []string{"/manager"}}, abilities: map[string]model.Ability{}}}
+	return &rig{
+		t: t, changed: make(chan struct{}, 1),
+		state: state{server: collect.Server{Argv: []string{"/manager"}}, abilities: map[string]model.Ability{}},
+	}
 }
 
 func (r *rig) with(use func(*state)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	use(&r.state)
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
 }
 
 func (r *rig) run(opts Options) {
@@ -74,7 +83,7 @@ func (r *rig) run(opts Options) {
 		})
 	}
 	r.Finder = New(opts)
-	r.listeners = func(int) ([]collect.Listener, error) { return r.snapshot().listeners, nil }
+	r.listeners = func(int) ([]listener, error) { return r.snapshot().listeners, nil }
 	r.readServer = func(int) (collect.Server, error) { return r.snapshot().server, nil }
 	// An operator that is past its grace has failures reported at once.
 	r.SetOperator(7, time.Now().Add(-grace))
@@ -84,19 +93,24 @@ func (r *rig) run(opts Options) {
 	r.t.Cleanup(func() { cancel(); running.Wait() })
 }
 
-func (r *rig) snapshot() (snapshot state) {
-	r.with(func(s *state) { snapshot, snapshot.abilities = *s, maps.Clone(s.abilities) })
+func (r *rig) snapshot() state {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	snapshot := r.state
+	snapshot.abilities = maps.Clone(snapshot.abilities)
 	return snapshot
 }
 
 func (r *rig) await(what string, done func(state) bool) state {
 	r.t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+	for giveUp := time.After(time.Minute); ; {
 		s := r.snapshot()
 		if done(s) {
 			return s
 		}
-		if time.Now().After(deadline) {
+		select {
+		case <-r.changed:
+		case <-giveUp:
 			r.t.Fatalf("still waiting for %s: %+v", what, s)
 		}
 	}
@@ -132,9 +146,9 @@ func (r *rig) serve(secure bool, handler http.HandlerFunc) site {
 	return site{server, addr}
 }
 
-func (r *rig) open(at site, ownership collect.Ownership) site {
+func (r *rig) open(at site, whose ownership) site {
 	r.with(func(s *state) {
-		s.listeners = append(s.listeners, collect.Listener{Addr: at.addr, Ownership: ownership})
+		s.listeners = append(s.listeners, listener{addr: at.addr, ownership: whose})
 	})
 	return at
 }
@@ -175,16 +189,16 @@ func hang(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }
 
 func TestUnannouncedServersAreFoundAndOthersLeftAlone(t *testing.T) {
 	r := newRig(t)
-	r.open(r.serve(false, hang), collect.Owned)
-	r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), collect.Owned)
-	catchAll := r.open(r.serve(false, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }), collect.Owned)
-	stranger := r.open(r.serve(false, pprof.Index), collect.NotOwned)
-	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), collect.Owned))
+	r.open(r.serve(false, hang), owned)
+	r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), owned)
+	catchAll := r.open(r.serve(false, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "ok") }), owned)
+	stranger := r.open(r.serve(false, pprof.Index), notOwned)
+	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), owned))
 	r.run(Options{})
 	r.awaitAbility(model.AbilityPprof, "no port")
 
-	profiles := r.open(r.serve(false, pprof.Index), collect.Owned)
-	metrics := r.open(r.serve(false, operatorMetrics), collect.Owned)
+	profiles := r.open(r.serve(false, pprof.Index), owned)
+	metrics := r.open(r.serve(false, operatorMetrics), owned)
 	r.awaitAbility(model.AbilityPprof, "at "+profiles.URL)
 	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL+"/metrics")
 	s := r.snapshot()
@@ -205,7 +219,7 @@ func TestAnAnnouncedPprofPortIsPassedOnBeforeItAnswers(t *testing.T) {
 	profiles := r.announce("pprof-bind-address", r.serve(false, hang))
 	r.run(Options{})
 	r.awaitAbility(model.AbilityPprof, "is not seen to listen")
-	r.open(profiles, collect.MaybeOwned)
+	r.open(profiles, maybeOwned)
 	r.await("pprof", func(s state) bool { return s.pprof != nil && s.pprof.URL == profiles.URL })
 	if a := r.awaitAbility(model.AbilityPprof, "does not answer in time"); a.Working {
 		t.Errorf("ability is %+v", a)
@@ -215,10 +229,10 @@ func TestAnAnnouncedPprofPortIsPassedOnBeforeItAnswers(t *testing.T) {
 func TestServing(t *testing.T) {
 	r := newRig(t)
 	metrics := r.announce("metrics-bind-address", r.serve(false, protectedMetrics))
-	other := r.open(r.serve(false, protectedMetrics), collect.Owned)
+	other := r.open(r.serve(false, protectedMetrics), owned)
 	r.run(Options{})
 	r.await("a start that does not serve", func(s state) bool { return len(s.serving) > 0 })
-	r.open(metrics, collect.Owned)
+	r.open(metrics, owned)
 	s := r.await("the signal", func(s state) bool { return len(s.signals) > 0 })
 	if !slices.Equal(s.serving, []bool{false, true}) || s.signals[0].Type != model.SignalServing || s.signals[0].Seconds < grace.Seconds() {
 		t.Errorf("serving was %v, and the signals %+v", s.serving, s.signals)
@@ -237,10 +251,10 @@ func TestAnUnknownProxyToTheAPIServerIsNotTakenForTheOperator(t *testing.T) {
 		} else {
 			pprof.Index(w, req)
 		}
-	}), collect.Owned)
+	}), owned)
 	r.run(Options{})
 	r.await("both questions", func(s state) bool { return len(s.requestsTo(proxy)) == 2 })
-	metrics := r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), collect.Owned)
+	metrics := r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), owned)
 	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL)
 	if s := r.snapshot(); s.pprof != nil || len(s.requestsTo(proxy)) > 2 {
 		t.Errorf("pprof is %+v, and the requests %q", s.pprof, s.requests)
@@ -249,7 +263,7 @@ func TestAnUnknownProxyToTheAPIServerIsNotTakenForTheOperator(t *testing.T) {
 
 func TestAnOperatorThatAlreadyServesGivesNoSignal(t *testing.T) {
 	r := newRig(t)
-	r.open(r.announce("metrics-bind-address", r.serve(false, operatorMetrics)), collect.Owned)
+	r.open(r.announce("metrics-bind-address", r.serve(false, operatorMetrics)), owned)
 	r.run(Options{})
 	if s := r.await("metrics", func(s state) bool { return s.abilities[model.AbilityMetrics].Working }); len(s.signals) > 0 {
 		t.Errorf("signals are %+v", s.signals)
@@ -259,15 +273,15 @@ func TestAnOperatorThatAlreadyServesGivesNoSignal(t *testing.T) {
 func TestWhereTheTokenGoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		secure, given bool
-		ownership     collect.Ownership
+		ownership     ownership
 		want          bool
 	}{
-		"its own HTTPS port":              {secure: true, ownership: collect.Owned, want: true},
-		"its own HTTPS port, another UID": {secure: true, ownership: collect.MaybeOwned, want: true},
-		"its own HTTPS port, given":       {secure: true, given: true, ownership: collect.Owned, want: true},
-		"its own plain port":              {ownership: collect.Owned},
-		"its own plain port, given":       {given: true, ownership: collect.Owned},
-		"another container's port, given": {secure: true, given: true, ownership: collect.NotOwned},
+		"its own HTTPS port":              {secure: true, ownership: owned, want: true},
+		"its own HTTPS port, another UID": {secure: true, ownership: maybeOwned, want: true},
+		"its own HTTPS port, given":       {secure: true, given: true, ownership: owned, want: true},
+		"its own plain port":              {ownership: owned},
+		"its own plain port, given":       {given: true, ownership: owned},
+		"another container's port, given": {secure: true, given: true, ownership: notOwned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -292,7 +306,7 @@ func TestWhereTheTokenGoes(t *testing.T) {
 func TestARedirectIsNotFollowed(t *testing.T) {
 	r := newRig(t)
 	elsewhere := r.serve(true, protectedMetrics)
-	r.open(r.announce("metrics-addr", r.serve(true, http.RedirectHandler(elsewhere.URL+"/metrics", http.StatusFound).ServeHTTP)), collect.Owned)
+	r.open(r.announce("metrics-addr", r.serve(true, http.RedirectHandler(elsewhere.URL+"/metrics", http.StatusFound).ServeHTTP)), owned)
 	r.run(Options{})
 	r.awaitAbility(model.AbilityMetrics, "answers 302")
 	if requests := r.snapshot().requestsTo(elsewhere); len(requests) > 0 {
@@ -304,7 +318,7 @@ func TestAGivenURLIsPassedOnThoughDead(t *testing.T) {
 	r := newRig(t)
 	dead := r.serve(false, hang)
 	dead.Close()
-	r.open(r.serve(false, pprof.Index), collect.Owned)
+	r.open(r.serve(false, pprof.Index), owned)
 	r.run(Options{PprofURL: "http://me:hunter2@" + dead.addr.String() + "/debug/pprof/"})
 	a := r.awaitAbility(model.AbilityPprof, dead.URL+" does not answer: connect: connection refused")
 	if got := r.snapshot().pprof; a.Working || got.URL != "http://me:hunter2@"+dead.addr.String() || strings.Contains(fmt.Sprint(a), "hunter2") {
@@ -314,7 +328,7 @@ func TestAGivenURLIsPassedOnThoughDead(t *testing.T) {
 
 func TestAGivenURLOfAnsiblesProxyIsRefused(t *testing.T) {
 	r := newRig(t)
-	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), collect.Owned))
+	proxy := r.announce("proxy-port", r.open(r.serve(false, pprof.Index), owned))
 	r.run(Options{PprofURL: proxy.URL, MetricsURL: proxy.URL})
 	r.awaitAbility(model.AbilityPprof, "leads to the API server")
 	r.awaitAbility(model.AbilityMetrics, "leads to the API server")

@@ -87,11 +87,11 @@ func (p policy) announced(use purpose) int {
 }
 
 // owns tells whether a listener is known to be in the operator's container.
-func (p policy) owns(l collect.Listener) bool {
-	has := func(port collect.Port) bool { return port.Number == int(l.Addr.Port()) }
+func (p policy) owns(l listener) bool {
+	has := func(port collect.Port) bool { return port.Number == int(l.addr.Port()) }
 	switch {
-	case l.Ownership != collect.MaybeOwned:
-		return l.Ownership == collect.Owned
+	case l.ownership != maybeOwned:
+		return l.ownership == owned
 	case slices.ContainsFunc(p.foreign, has):
 		return false
 	case p.argv == nil && p.hostNetwork:
@@ -146,16 +146,16 @@ func (p policy) schemes(number int) []string {
 
 // ownListeners returns where each of the operator's ports is reached. A number is left
 // out if a stranger listens on it too, at another address, since "localhost" can be either.
-func (p policy) ownListeners(listeners []collect.Listener) map[int]netip.AddrPort {
+func (p policy) ownListeners(listeners []listener) map[int]netip.AddrPort {
 	own := map[int]netip.AddrPort{}
 	for _, l := range listeners {
-		if _, seen := own[int(l.Addr.Port())]; !seen {
-			own[int(l.Addr.Port())] = reachable(l.Addr)
+		if _, seen := own[int(l.addr.Port())]; !seen {
+			own[int(l.addr.Port())] = reachable(l.addr)
 		}
 	}
 	for _, l := range listeners {
 		if !p.owns(l) {
-			delete(own, int(l.Addr.Port()))
+			delete(own, int(l.addr.Port()))
 		}
 	}
 	return own

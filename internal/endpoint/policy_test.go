@@ -9,14 +9,14 @@ import (
 )
 
 func TestWhichPortsAreAsked(t *testing.T) {
-	const owned, maybe, not = collect.Owned, collect.MaybeOwned, collect.NotOwned
+	const owned, maybe, not = owned, maybeOwned, notOwned
 	manager, ansible := []string{"/manager"}, []string{"/usr/local/bin/ansible-operator", "run"}
 	type ports = []collect.Port
 	for name, c := range map[string]struct {
 		argv            []string
 		flags, declared ports
 		port            uint16
-		ownership       collect.Ownership
+		ownership       ownership
 		want            bool
 	}{
 		"its own port":                      {argv: manager, port: 6060, ownership: owned, want: true},
@@ -39,7 +39,7 @@ func TestWhichPortsAreAsked(t *testing.T) {
 		"out of sight, on the node's own": {declared: ports{{Name: "metrics", Number: 8080, Host: true}}, port: 8080, ownership: maybe},
 	} {
 		p := newPolicy(collect.Server{Argv: c.argv, Ports: c.flags}, c.declared)
-		own := p.ownListeners([]collect.Listener{{Addr: netip.AddrPortFrom(netip.IPv6Unspecified(), c.port), Ownership: c.ownership}})
+		own := p.ownListeners([]listener{{addr: netip.AddrPortFrom(netip.IPv6Unspecified(), c.port), ownership: c.ownership}})
 		if got := own[int(c.port)].IsValid() && p.mayAsk(int(c.port)); got != c.want {
 			t.Errorf("%s: asked is %v, want %v", name, got, c.want)
 		}
@@ -47,9 +47,9 @@ func TestWhichPortsAreAsked(t *testing.T) {
 }
 
 func TestAPortSharedWithAStrangerIsNotOwn(t *testing.T) {
-	own := policy{argv: []string{"/manager"}}.ownListeners([]collect.Listener{
-		{Addr: netip.MustParseAddrPort("127.0.0.1:8443"), Ownership: collect.Owned},
-		{Addr: netip.MustParseAddrPort("[::1]:8443"), Ownership: collect.NotOwned},
+	own := policy{argv: []string{"/manager"}}.ownListeners([]listener{
+		{addr: netip.MustParseAddrPort("127.0.0.1:8443"), ownership: owned},
+		{addr: netip.MustParseAddrPort("[::1]:8443"), ownership: notOwned},
 	})
 	if len(own) > 0 {
 		t.Errorf("own ports are %v", own)

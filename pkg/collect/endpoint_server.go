@@ -2,7 +2,6 @@ package collect
 
 import (
 	"fmt"
-	"net/netip"
 
 	"github.com/shirou/gopsutil/v3/process"
 )
@@ -23,23 +22,4 @@ func ReadServer(pid int) (Server, error) {
 	}
 	env, _ := p.Environ() // denied to another user, who still has the flags
 	return Server{Argv: argv, Ports: append(flagPorts(argv), envPorts(env)...)}, nil
-}
-
-// An Ownership tells whether a socket is a given process's.
-type Ownership int
-
-// The degrees of ownership.
-const (
-	// NotOwned means that the socket is another process's.
-	NotOwned Ownership = iota
-	// MaybeOwned means that the process's descriptors cannot be read, and nothing else rules it out.
-	MaybeOwned
-	// Owned means that the process holds the socket.
-	Owned
-)
-
-// A Listener is a TCP socket that accepts connections.
-type Listener struct {
-	Addr      netip.AddrPort
-	Ownership Ownership
 }

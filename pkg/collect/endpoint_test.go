@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"net"
 	"os"
 	"slices"
 	"testing"
@@ -21,33 +20,6 @@ func TestPortsNamedByFlagsAndVariables(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
-	}
-}
-
-func listenOnLoopback(t *testing.T) *net.TCPAddr {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	return listener.Addr().(*net.TCPAddr)
-}
-
-func TestListenersTellsWhoseASocketIs(t *testing.T) {
-	addr := listenOnLoopback(t)
-	for pid, want := range map[int]Ownership{os.Getpid(): Owned, os.Getppid(): NotOwned, 0: NotOwned} {
-		listeners, err := Listeners(pid)
-		if err != nil {
-			t.Fatal(err)
-		}
-		got := NotOwned
-		if i := slices.IndexFunc(listeners, func(l Listener) bool { return l.Addr.String() == addr.String() }); i >= 0 {
-			got = listeners[i].Ownership
-		}
-		if got != want {
-			t.Errorf("for process %d, the test's socket has ownership %d, want %d", pid, got, want)
-		}
 	}
 }
 

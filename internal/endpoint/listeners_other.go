@@ -1,6 +1,6 @@
 //go:build !linux
 
-package collect
+package endpoint
 
 import (
 	"fmt"
@@ -9,8 +9,8 @@ import (
 	"github.com/shirou/gopsutil/v3/net"
 )
 
-// Listeners lists the TCP sockets on which process pid listens. A pid of zero has none.
-func Listeners(pid int) ([]Listener, error) {
+// listListeners lists the TCP sockets on which process pid listens. A pid of zero has none.
+func listListeners(pid int) ([]listener, error) {
 	if pid == 0 {
 		return nil, nil
 	}
@@ -18,7 +18,7 @@ func Listeners(pid int) ([]Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing the sockets of process %d: %w", pid, err)
 	}
-	var listeners []Listener
+	var listeners []listener
 	for _, socket := range sockets {
 		if socket.Status != "LISTEN" {
 			continue
@@ -27,7 +27,7 @@ func Listeners(pid int) ([]Listener, error) {
 		if err != nil { // lsof prints "*"
 			addr = netip.IPv4Unspecified()
 		}
-		listeners = append(listeners, Listener{netip.AddrPortFrom(addr, uint16(socket.Laddr.Port)), Owned})
+		listeners = append(listeners, listener{netip.AddrPortFrom(addr, uint16(socket.Laddr.Port)), owned})
 	}
 	return listeners, nil
 }

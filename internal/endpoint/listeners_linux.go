@@ -1,4 +1,4 @@
-package collect
+package endpoint
 
 import (
 	"bufio"
@@ -19,9 +19,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Listeners lists the TCP sockets that listen in the caller's network, and tells
+// listListeners lists the TCP sockets that listen in the caller's network, and tells
 // which belong to process pid. A pid of zero stands for a process out of sight.
-func Listeners(pid int) ([]Listener, error) {
+func listListeners(pid int) ([]listener, error) {
 	sockets, err := diagListeners()
 	if err != nil {
 		if sockets, err = procListeners(); err != nil {
@@ -31,10 +31,10 @@ func Listeners(pid int) ([]Listener, error) {
 	if len(sockets) == 0 {
 		return nil, nil
 	}
-	ownership := ownershipOf(pid)
-	listeners := make([]Listener, len(sockets))
+	whose := ownershipOf(pid)
+	listeners := make([]listener, len(sockets))
 	for i, socket := range sockets {
-		listeners[i] = Listener{socket.addr, ownership(socket)}
+		listeners[i] = listener{socket.addr, whose(socket)}
 	}
 	return listeners, nil
 }
@@ -44,30 +44,30 @@ type tcpListener struct {
 	uid, inode uint32
 }
 
-func ownershipOf(pid int) func(tcpListener) Ownership {
+func ownershipOf(pid int) func(tcpListener) ownership {
 	held, err := heldSockets(pid)
 	if pid != 0 && !errors.Is(err, fs.ErrPermission) {
-		return func(s tcpListener) Ownership {
+		return func(s tcpListener) ownership {
 			if held[s.inode] {
-				return Owned
+				return owned
 			}
-			return NotOwned
+			return notOwned
 		}
 	}
 	// Either list is empty if it cannot be read: no socket is then ours, or none is the user's.
 	ours, _ := heldSockets(os.Getpid())
 	uids, _ := (&process.Process{Pid: int32(pid)}).Uids()
-	return func(s tcpListener) Ownership {
+	return func(s tcpListener) ownership {
 		if !ours[s.inode] && (pid == 0 || slices.Contains(uids, int32(s.uid))) {
-			return MaybeOwned
+			return maybeOwned
 		}
-		return NotOwned
+		return notOwned
 	}
 }
 
 // heldSockets returns the inodes of a process's sockets.
 func heldSockets(pid int) (map[uint32]bool, error) {
-	// Listeners are opened early, and an operator that leaks connections has very many descriptors.
+	// listListeners are opened early, and an operator that leaks connections has very many descriptors.
 	const maxDescriptors = 1024
 	dir, err := os.Open("/proc/" + strconv.Itoa(pid) + "/fd")
 	if err != nil {

@@ -1,4 +1,4 @@
-package collect
+package endpoint
 
 import (
 	"os"
@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Listeners prefers sock_diag, so its fallback needs a test of its own.
+// listListeners prefers sock_diag, so its fallback needs a test of its own.
 func TestProcNetTCPShowsAListener(t *testing.T) {
 	addr := listenOnLoopback(t)
 	sockets, err := procListeners()
