@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -36,11 +37,11 @@ type backend struct {
 	requests  []request
 	drops     map[string]int64
 	abilities []model.Ability
+	changed   chan struct{}
 }
 
 type request struct {
 	*http.Request
-	at    time.Time
 	spans *trace.ResourceSpans
 }
 
@@ -52,7 +53,7 @@ func newBackend(t *testing.T, answer func(int, http.ResponseWriter, *http.Reques
 			t.Setenv(name, "")
 		}
 	}
-	b := &backend{drops: map[string]int64{}}
+	b := &backend{drops: map[string]int64{}, changed: make(chan struct{}, 1)}
 	b.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		spans, err := decodeRequest(r)
 		if err != nil {
@@ -60,8 +61,9 @@ func newBackend(t *testing.T, answer func(int, http.ResponseWriter, *http.Reques
 		}
 		b.mu.Lock()
 		n := len(b.requests)
-		b.requests = append(b.requests, request{r, time.Now(), spans})
+		b.requests = append(b.requests, request{r, spans})
 		b.mu.Unlock()
+		b.notify()
 		if answer != nil {
 			answer(n, w, r)
 		}
@@ -96,6 +98,14 @@ func (b *backend) emit(batch model.Batch) {
 		b.drops[cause] += n
 	}
 	b.abilities = slices.Compact(append(b.abilities, batch.Abilities...))
+	b.notify()
+}
+
+func (b *backend) notify() {
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
 }
 
 // export runs an export of batches until done, which sees the backend locked, says so.
@@ -111,15 +121,19 @@ func (b *backend) export(t *testing.T, done func() bool, batches ...model.Batch)
 	defer b.Close()
 	defer running.Wait()
 	defer cancel()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+	for giveUp := time.After(time.Minute); ; {
 		b.mu.Lock()
 		finished := done()
 		b.mu.Unlock()
 		if finished {
 			return
 		}
+		select {
+		case <-b.changed:
+		case <-giveUp:
+			t.Fatal("the export never got there")
+		}
 	}
-	t.Fatal("the export never got there")
 }
 
 func (b *backend) got(requests int) func() bool {
@@ -233,20 +247,34 @@ func TestABadSettingIsNamed(t *testing.T) {
 	}
 }
 
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
 func TestTheExportWaitsAsLongAsItIsTold(t *testing.T) {
-	b := newBackend(t, func(n int, w http.ResponseWriter, _ *http.Request) {
-		if n == 0 {
-			w.Header().Set("Retry-After", "2")
-			w.WriteHeader(http.StatusTooManyRequests)
+	b := newBackend(t, nil)
+	synctest.Test(t, func(t *testing.T) {
+		var times []time.Time
+		var sent []*trace.ResourceSpans
+		traces := NewTraces(b.emit)
+		// A socket would stop the test's clock.
+		traces.receiver.transport.RegisterProtocol("http", roundTripper(func(r *http.Request) (*http.Response, error) {
+			spans, err := decodeRequest(r)
+			times, sent = append(times, time.Now()), append(sent, spans)
+			answer := httptest.NewRecorder()
+			if len(sent) == 1 {
+				answer.Header().Set("Retry-After", "300")
+				answer.WriteHeader(http.StatusTooManyRequests)
+			}
+			return answer.Result(), err
+		}))
+		traces.Observe(reconciles(settled("K", "a", 1)))
+		traces.drain(t.Context())
+		if len(sent) != 2 || times[1].Sub(times[0]) < 300*time.Second || !proto.Equal(sent[0], sent[1]) || b.dropped() {
+			t.Errorf("at %v it sent %v, and dropped %v", times, sent, b.drops)
 		}
 	})
-	b.Start()
-	b.export(t, func() bool { return len(b.abilities) >= 3 }, reconciles(settled("K", "a", 1)))
-	first, again := b.requests[0], b.requests[1]
-	if pause := again.at.Sub(first.at); pause < 2*time.Second || !proto.Equal(first.spans, again.spans) || b.dropped() {
-		t.Errorf("after %v it sent %v, and dropped %v", pause, again.spans, b.drops)
-	}
-	if a := b.abilities; !strings.Contains(a[1].Why, "429") || a[1].Working || !a[2].Working {
+	if a := b.abilities; len(a) != 2 || !strings.Contains(a[0].Why, "429") || a[0].Working || !a[1].Working {
 		t.Errorf("abilities: %v", a)
 	}
 }
