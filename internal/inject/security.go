@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,6 +85,9 @@ func (in *injection) securityContext() *manifest.Node {
 
 func (in *injection) explainIdentity(id identity) {
 	switch {
+	case id.uid == unknownID && asksForCapabilities(in.operator) && !in.forbidsRoot():
+		in.note("only the image knows the UID and GID of container %s; since it asks for capabilities it is likely root: "+
+			"if so, add --run-as 0:0 --ptrace", nameOf(in.operator))
 	case id.uid == unknownID:
 		in.note("only the image knows the UID and GID of container %s; unless they are 65532:65532 or OpenShift assigns them, "+
 			"set them with --run-as UID:GID (ansible-operator has 1001:0)", nameOf(in.operator))
@@ -97,10 +101,18 @@ func (in *injection) explainIdentity(id identity) {
 	}
 }
 
+func (in *injection) forbidsRoot() bool {
+	forbids, _ := cmp.Or(in.operator.Get("securityContext", "runAsNonRoot"), in.w.podSpec("securityContext", "runAsNonRoot")).Bool()
+	return forbids
+}
+
+func asksForCapabilities(container *manifest.Node) bool {
+	privileged, _ := container.Get("securityContext", "privileged").Bool()
+	return privileged || !container.Get("securityContext", "capabilities", "add").IsEmpty()
+}
+
 // hasCapabilities reports whether a container would have any as root.
 func hasCapabilities(container *manifest.Node) bool {
-	privileged, _ := container.Get("securityContext", "privileged").Bool()
-	capabilities := container.Get("securityContext", "capabilities")
-	dropsAll := slices.ContainsFunc(capabilities.Get("drop").Items(), func(n *manifest.Node) bool { return strings.EqualFold(n.Text(), "ALL") })
-	return privileged || !dropsAll || !capabilities.Get("add").IsEmpty()
+	dropped := container.Get("securityContext", "capabilities", "drop").Items()
+	return asksForCapabilities(container) || !slices.ContainsFunc(dropped, func(n *manifest.Node) bool { return strings.EqualFold(n.Text(), "ALL") })
 }

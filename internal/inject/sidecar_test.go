@@ -90,6 +90,8 @@ func TestChoosingWorkloads(t *testing.T) {
 func TestIdentity(t *testing.T) {
 	for _, tt := range []struct{ pod, container, runAs, want, note string }{
 		{"", "", "", "null null true", "only the image knows the UID and GID"},
+		{"", "capabilities: {add: [NET_ADMIN]}", "", "null null true", "--run-as 0:0 --ptrace"},
+		{"runAsNonRoot: true", "capabilities: {add: [NET_BIND_SERVICE]}", "", "null null true", "--run-as UID:GID"},
 		{"runAsUser: 1, runAsGroup: 2", "runAsUser: 3", "", "3 2 true", ""},
 		{"runAsUser: 1001", "", "", "1001 null true", "--run-as 1001:GID"},
 		{"runAsUser: 1, runAsGroup: 2", "", "1001:0", "1001 0 true", ""},

@@ -170,7 +170,7 @@ func (w *workload) checkShape() error {
 	}
 	switch {
 	case w.title == "":
-		return w.errorf(w.root, "it has no name")
+		return fmt.Errorf("line %d: a %s has no name", w.root.Line(), w.kind())
 	case w.isSet("hostPID"):
 		return w.errorf(w.podSpec("hostPID"), "hostPID rules out the shared process namespace that the sidecar needs: drop it, or pick another workload with --workload")
 	case w.runsOnWindows():

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -161,10 +162,7 @@ func matchItems(old []*yaml.Node, want []*Node) (entries []entry, added *Node) {
 // matchKeys pairs a mapping's entries with the wanted values. A merge key
 // stays while all that it brings is still wanted; else that is written out.
 func (e *editor) matchKeys(old *yaml.Node, want *Node) (entries []entry, added *Node) {
-	wanted := make(map[string]*Node, len(want.keys))
-	for key, value := range want.Fields() {
-		wanted[key] = value
-	}
+	wanted := maps.Collect(want.Fields())
 	written := map[string]*yaml.Node{}
 	for pair := range slices.Chunk(old.Content, 2) {
 		written[meaning(pair[0]).value] = pair[1]

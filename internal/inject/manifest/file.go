@@ -116,6 +116,12 @@ func (f *File) explain(err error) error {
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		return fmt.Errorf("line %d: broken YAML: it is indented with a tab", line)
 	}
+	// The parser reads on past one that stands for a space, and fails on the next line.
+	for _, n := range []int{max(line-1, 1), line} {
+		if text := f.text[lines[n-1]:lines[n]]; strings.Contains(text, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(text, " -"), "\u00a0") {
+			return fmt.Errorf("line %d: broken YAML: it has a no-break space, as text copied from a web page can", n)
+		}
+	}
 	return fmt.Errorf("line %d: broken YAML: %s", line, cause(err))
 }
 

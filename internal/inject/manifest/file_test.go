@@ -148,13 +148,15 @@ func TestFilesFromWindows(t *testing.T) {
 }
 
 func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n")
 	for i := range 9 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
+		fmt.Fprintf(&bomb, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
 	}
 	for text, want := range map[string]string{
 		"a: 1\n---\nb:\n  c: 1\n  d: 2\n e: hunter2\n": "line 6: broken YAML: did not find expected key",
 		"a:\n\tb: hunter2\n":                           "line 2: broken YAML: it is indented with a tab",
+		"a:\u00a01\nb: hunter2\n":                      "line 1: broken YAML: it has a no-break space, as text copied from a web page can",
 		"a: 1\npassword: *hunter2\n":                   "line 2: broken YAML: unknown anchor referenced",
 		"a: 1\nb: 'hunter2\nc: 3\n":                    "line 2: broken YAML: found unexpected end of stream",
 		"a: 1\nb: \xffhunter2\n":                       "line 2: broken YAML: invalid leading UTF-8 octet",
@@ -165,7 +167,7 @@ func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
 		"{\n\"a\": \"hunter2\"\n\"b\": 2}\n":           `line 3: broken JSON: invalid character '"' after object key:value pair`,
 		"{\"a\": [\n1,\n":                              "line 2: broken JSON: unexpected EOF",
 		`{"a":` + strings.Repeat("[", 200_000):         "line 1: broken JSON: nested more than 1000 deep",
-		bomb:                                           "line 6: aliases stand for more than 200000 values",
+		bomb.String():                                  "line 6: aliases stand for more than 200000 values",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || err.Error() != want {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)

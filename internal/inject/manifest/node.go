@@ -152,7 +152,13 @@ func (n *Node) index(key string) int {
 // Fields iterates over a mapping, in order.
 func (n *Node) Fields() iter.Seq2[string, *Node] {
 	return func(yield func(string, *Node) bool) {
-		for i := 0; n != nil && i < len(n.keys) && yield(n.keys[i].value, n.values[i]); i++ {
+		if n == nil {
+			return
+		}
+		for i, key := range n.keys {
+			if !yield(key.value, n.values[i]) {
+				return
+			}
 		}
 	}
 }
