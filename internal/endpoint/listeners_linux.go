@@ -67,7 +67,7 @@ func ownershipOf(pid int) func(tcpListener) ownership {
 
 // heldSockets returns the inodes of a process's sockets.
 func heldSockets(pid int) (map[uint32]bool, error) {
-	// listListeners are opened early, and an operator that leaks connections has very many descriptors.
+	// Listeners are opened early, and an operator that leaks connections has very many descriptors.
 	const maxDescriptors = 1024
 	dir, err := os.Open("/proc/" + strconv.Itoa(pid) + "/fd")
 	if err != nil {
