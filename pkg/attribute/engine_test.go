@@ -286,13 +286,28 @@ func TestWorkerThatServesSeveralObjects(t *testing.T) {
 			s.pass(50 * ms)
 		}
 	}
-	const tasks = "refresh 0.30, plan 0.30"
-	s.want(" / unknown exact 0.60: (fork) 0.00, "+tasks, " / unknown exact 0.60: "+tasks, " / unknown exact 0.60: "+tasks)
+	s.want(slices.Repeat([]string{" / unknown exact 0.60: refresh 0.30, plan 0.30"}, 3)...)
 	for i, uid := range []string{uuid(1), uuid(2), uuid(1)} {
 		if r := s.runs[i]; r.UID != uid || r.End.Sub(r.Start).Round(100*ms) != 1300*ms {
 			t.Errorf("reconcile %d is of %s and took %v", i, r.UID, r.End.Sub(r.Start))
 		}
 	}
+}
+
+func TestWrapperCountsAsItsCommands(t *testing.T) {
+	s := newStage(t)
+	shell := s.start(s.operator, "sh", "-c", "cd $W && terraform init && terraform plan")
+	for _, phase := range []string{"init", "plan"} {
+		p := s.start(shell, "terraform", phase)
+		p.Invocation.Cwd = "/tmp/" + uuid(1)
+		s.pass(600 * ms)
+		s.exit(p, 300*ms)
+		if phase == "plan" {
+			s.exit(shell, 0)
+		}
+		s.pass(50 * ms)
+	}
+	s.want(" / unknown exact 0.60: init 0.30, plan 0.30")
 }
 
 func TestCommandOfATaskStaysWithItsRun(t *testing.T) {

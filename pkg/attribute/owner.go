@@ -183,19 +183,19 @@ func (e *Engine) describe(p *proc, inv collect.Invocation) {
 // claim gives a process to the reconcile that it names.
 func (e *Engine) claim(p *proc, r *run) {
 	p.named = true
-	undecided := p.owner.account == ""
-	if !undecided || p.step == nil || p.step.leader != p {
-		p.step = newStep(p)
-	}
-	if undecided {
+	if p.owner.account == "" {
+		p.step.leader = p // in place of any wrapper
 		e.decide(p.owner, r, EvidenceExact)
 		return
 	}
-	// What starts commands for a second reconcile is a worker of the operator's, and part of neither.
-	for a := p.parent; a != nil && a.owner.evidence == EvidenceExact && !a.named && a.run() != r; a = a.parent {
-		a.leaveStep(e.scanned)
-		a.step = nil
-		e.assign(a, &owner{account: AccountUnattributed})
+	p.step = newStep(p)
+	for wrapper := p.parent; wrapper != nil && wrapper.owner.evidence == EvidenceExact && !wrapper.named; wrapper = wrapper.parent {
+		if wrapper.run() == r {
+			wrapper.step = p.step // the last of the command's CPU can show only as the wrapper's
+		} else { // it starts commands for a second reconcile, so it is a worker, and part of neither
+			wrapper.step = nil
+			e.assign(wrapper, &owner{account: AccountUnattributed})
+		}
 	}
 	e.assign(p, &owner{account: AccountReconciles, run: r, evidence: EvidenceExact})
 }
@@ -267,13 +267,8 @@ func (e *Engine) retire(p *proc) {
 	if r := p.run(); r != nil {
 		r.leave(p, e.scanned)
 	}
-	p.leaveStep(e.scanned)
-}
-
-// leaveStep ends the step that the process began, if any.
-func (p *proc) leaveStep(now time.Time) {
 	if p.step != nil && p.step.leader == p {
-		p.step.leader, p.step.exit = nil, now
+		p.step.leader, p.step.exit = nil, e.scanned
 	}
 }
 
