@@ -500,6 +500,20 @@ func TestClockThatIsSet(t *testing.T) {
 	}
 }
 
+func TestLastChildOfAnOperatorThatExitsAtOnce(t *testing.T) {
+	s := newStage(t)
+	first := s.operator
+	runner := s.start(first, "ansible-runner", "run", runnerDir+"Widget/a/web", "-i", "11")
+	runner.CPU = 199 * ms
+	s.pass(50 * ms)
+	s.exit(runner, 201*ms)
+	s.exit(first, 0)
+	sample := collect.Sample{Time: s.now.Add(50 * ms), Reaper: &s.reaper}
+	s.engine.Sample(&sample)
+	s.take(s.engine.Close(sample.Time))
+	s.wantBooked(Accounts[float64]{Reconciles: 0.399, Operator: 0.001})
+}
+
 func TestOperatorBelowAScript(t *testing.T) {
 	s := newStage(t)
 	s.operator.Invocation = &collect.Invocation{Argv: []string{"sh", "entrypoint.sh"}}

@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -81,9 +82,10 @@ func (e *Engine) bequeath(p *proc) {
 	}
 	heir.rest -= p.CPU + p.ChildCPU - p.rest
 	heir.waitingSince, heir.waited = e.scanned, 0
-	if len(heir.departed) < maxDeparted {
-		heir.departed = append(heir.departed, p)
-	}
+	// The rest of its last children comes with its own, and may be another owner's.
+	others := slices.DeleteFunc(p.departed, func(child *proc) bool { return child.owner == p.owner })
+	heir.departed = append(append(heir.departed, p), others...)
+	heir.departed = heir.departed[:min(len(heir.departed), maxDeparted)]
 	if heir.ended {
 		heir.recent += p.recent
 	}
