@@ -500,6 +500,20 @@ func TestClockThatIsSet(t *testing.T) {
 	}
 }
 
+func TestIdleParentOfABusyChildGetsItsRest(t *testing.T) {
+	s := newStage(t)
+	idle, idleBook := s.startRunner("Gadget", "22")
+	busy, busyBook := s.startRunner("Widget", "11")
+	s.pass(time.Second)
+	busyBook.CPU = 200 * ms
+	s.pass(50 * ms)
+	s.exit(idleBook, 0)
+	s.exit(idle, 0)
+	s.exit(busyBook, 200*ms)
+	s.exit(busy, 0)
+	s.want("Gadget a/web unknown exact 0.00: (whole run) 0.00", "Widget a/web unknown exact 0.40: (whole run) 0.40")
+}
+
 func TestLastChildOfAnOperatorThatExitsAtOnce(t *testing.T) {
 	s := newStage(t)
 	first := s.operator

@@ -86,7 +86,8 @@ func (e *Engine) bequeath(p *proc) {
 	others := slices.DeleteFunc(p.departed, func(child *proc) bool { return child.owner == p.owner })
 	heir.departed = append(append(heir.departed, p), others...)
 	heir.departed = heir.departed[:min(len(heir.departed), maxDeparted)]
-	if heir.ended {
+	// A parent that goes with its child is as busy as both were, unless the child is passed on by itself.
+	if (heir.ended || !heir.seen.Equal(e.scanned)) && heir.owner == p.owner {
 		heir.recent += p.recent
 	}
 	p.departed = nil
