@@ -532,13 +532,13 @@ func TestOperatorBelowAScript(t *testing.T) {
 	s := newStage(t)
 	s.operator.Invocation = &collect.Invocation{Argv: []string{"sh", "entrypoint.sh"}}
 	s.pass(50 * ms)
-	real := s.start(s.operator, "/manager")
-	real.CPU = time.Second
+	manager := s.start(s.operator, "/manager")
+	manager.CPU = time.Second
 	s.pass(100 * ms)
-	child := s.start(real, "git", "gc")
+	child := s.start(manager, "git", "gc")
 	child.CPU = 300 * ms
 	s.pass(time.Second)
-	s.operator = real
+	s.operator = manager
 	s.pass(3 * time.Second)
 	s.wantBooked(Accounts[float64]{Operator: 1, Unattributed: 0.3})
 }

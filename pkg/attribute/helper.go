@@ -99,10 +99,13 @@ func (e *Engine) reviewHelpers(now time.Time) {
 		}
 	}
 	for role := range serving {
-		if role.socket != "" {
-			e.sockets[role.socket] = e.sockets[role.socket]
-			e.request(Request{Need: NeedSocket, Path: role.socket})
+		if role.socket == "" {
+			continue
 		}
+		if _, asked := e.sockets[role.socket]; !asked {
+			e.sockets[role.socket] = socketState{}
+		}
+		e.request(Request{Need: NeedSocket, Path: role.socket})
 	}
 }
 

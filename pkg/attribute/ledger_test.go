@@ -130,6 +130,33 @@ func (w *world) scan(race func()) *collect.Sample {
 	return s
 }
 
+// An audit adds up the reports, and checks each.
+type audit struct {
+	booked Accounts[float64]
+	byKind float64
+	byRun  map[string]float64
+}
+
+func (a *audit) take(t *rapid.T, r Report) {
+	cpu := r.Usage.CPUSeconds
+	if min(cpu.Operator, cpu.Reconciles, cpu.Shared, cpu.Unattributed) < 0 {
+		t.Fatalf("a counter fell: %+v", cpu)
+	}
+	a.booked = Accounts[float64]{a.booked.Operator + cpu.Operator, a.booked.Reconciles + cpu.Reconciles, a.booked.Shared + cpu.Shared, a.booked.Unattributed + cpu.Unattributed}
+	for _, k := range r.Usage.Kinds {
+		a.byKind += k.CPUSeconds
+	}
+	for _, run := range r.Reconciles {
+		if run.CPUSeconds < a.byRun[run.ID] {
+			t.Fatalf("a reconcile's CPU fell from %v to %v", a.byRun[run.ID], run.CPUSeconds)
+		}
+		a.byRun[run.ID] = run.CPUSeconds
+		if sum := sumOf(run.Tasks, func(t Task) float64 { return t.CPUSeconds }); !near(sum, run.CPUSeconds) {
+			t.Fatalf("tasks add up to %v of %v", sum, run.CPUSeconds)
+		}
+	}
+}
+
 func TestLedgerConservesCPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{t: t, now: epoch, inPod: rapid.Bool().Draw(t, "in a pod")}
@@ -141,28 +168,7 @@ func TestLedgerConservesCPU(t *testing.T) {
 			w.tasks[1].parent = nil
 		}
 		e := NewEngine(mustParser(), epoch)
-		var booked Accounts[float64]
-		var byKind float64
-		byRun := map[string]float64{}
-		take := func(r Report) {
-			cpu := r.Usage.CPUSeconds
-			if min(cpu.Operator, cpu.Reconciles, cpu.Shared, cpu.Unattributed) < 0 {
-				t.Fatalf("a counter fell: %+v", cpu)
-			}
-			booked = Accounts[float64]{booked.Operator + cpu.Operator, booked.Reconciles + cpu.Reconciles, booked.Shared + cpu.Shared, booked.Unattributed + cpu.Unattributed}
-			for _, k := range r.Usage.Kinds {
-				byKind += k.CPUSeconds
-			}
-			for _, run := range r.Reconciles {
-				if run.CPUSeconds < byRun[run.ID] {
-					t.Fatalf("a reconcile's CPU fell from %v to %v", byRun[run.ID], run.CPUSeconds)
-				}
-				byRun[run.ID] = run.CPUSeconds
-				if sum := sumOf(run.Tasks, func(t Task) float64 { return t.CPUSeconds }); !near(sum, run.CPUSeconds) {
-					t.Fatalf("tasks add up to %v of %v", sum, run.CPUSeconds)
-				}
-			}
-		}
+		a := audit{byRun: map[string]float64{}}
 		e.Sample(w.scan(func() {}))
 		for range rapid.IntRange(1, 40).Draw(t, "scans") {
 			for range rapid.IntRange(0, 8).Draw(t, "actions") {
@@ -173,29 +179,29 @@ func TestLedgerConservesCPU(t *testing.T) {
 					w.act()
 				}
 			}))
-			take(e.Flush(w.now))
+			a.take(t, e.Flush(w.now))
 		}
 		for range 50 {
 			e.Sample(w.scan(func() {}))
 		}
-		take(e.Close(w.now))
+		a.take(t, e.Close(w.now))
 
 		var tolerance time.Duration
 		if w.grain < 30*time.Millisecond {
 			tolerance = rounding * time.Duration(len(w.tasks)+1)
 		}
-		if off := time.Duration((booked.Total() - w.burnt.Seconds()) * 1e9); off.Abs() > tolerance+time.Microsecond {
-			t.Fatalf("%v was used, and %+v booked: off by %v", w.burnt, booked, off)
+		if off := time.Duration((a.booked.Total() - w.burnt.Seconds()) * 1e9); off.Abs() > tolerance+time.Microsecond {
+			t.Fatalf("%v was used, and %+v booked: off by %v", w.burnt, a.booked, off)
 		}
 		var inRuns float64
-		for _, cpu := range byRun {
+		for _, cpu := range a.byRun {
 			inRuns += cpu
 		}
-		if !near(inRuns, booked.Reconciles) || !near(byKind, booked.Reconciles) {
-			t.Fatalf("the account holds %v, its reconciles %v, and its kinds %v", booked.Reconciles, inRuns, byKind)
+		if !near(inRuns, a.booked.Reconciles) || !near(a.byKind, a.booked.Reconciles) {
+			t.Fatalf("the account holds %v, its reconciles %v, and its kinds %v", a.booked.Reconciles, inRuns, a.byKind)
 		}
-		if !near(booked.Operator, w.tasks[1].own.Seconds()) {
-			t.Fatalf("the operator used %v, and was booked %v", w.tasks[1].own, booked.Operator)
+		if !near(a.booked.Operator, w.tasks[1].own.Seconds()) {
+			t.Fatalf("the operator used %v, and was booked %v", w.tasks[1].own, a.booked.Operator)
 		}
 	})
 }
