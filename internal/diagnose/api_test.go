@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -54,6 +55,18 @@ func TestInformerCacheInProfiles(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWatchAmongHundredsIsNotCalledUndeclared(t *testing.T) {
+	s := newScene(t, "provider")
+	s.declare("ConfigMap")
+	s.play(1, nil)
+	for i := range maxSignals {
+		s.declare(fmt.Sprint("Kind", i))
+	}
+	s.play(20, holding(110*mib))
+	s.realProfile("heap-cm-list")
+	s.want(want{code: codeInformerCache, culprit: "ConfigMap", severity: model.SeverityInfo, mentions: []string{"too many watches"}})
 }
 
 func TestInformerCacheSizeIsCalibrated(t *testing.T) {

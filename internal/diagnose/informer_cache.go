@@ -69,11 +69,15 @@ func (w *window) watches(declared bool) []string {
 	return filter(kinds(false), func(kind string) bool { return !slices.Contains(asked, kind) })
 }
 
+// watchesCutShort reports that this operator started more informers than a window holds.
+func (w *window) watchesCutShort() bool {
+	return len(w.informers) == maxSignals && !w.informers[maxSignals-1].Time.Before(w.born)
+}
+
 // undeclared reports that the log lists the controllers' watches, and this kind is not among them.
 func (w *window) undeclared(kind string) bool {
 	declared := w.watches(true)
-	cutShort := len(w.informers) == maxSignals && !w.informers[maxSignals-1].Time.Before(w.born)
-	return kind != model.UnnamedType && len(declared) > 0 && !cutShort &&
+	return kind != model.UnnamedType && len(declared) > 0 && !w.watchesCutShort() &&
 		!slices.ContainsFunc(declared, func(k string) bool { return strings.EqualFold(k, kind) })
 }
 
@@ -128,7 +132,7 @@ func profiledCache(w *window, profile model.Capture) *draft {
 	case w.undeclared(kind):
 		d.Summary += " No controller declared a watch on them: a read through the cached client started it."
 		describeWatches(w, d)
-	case len(w.informers) == maxSignals:
+	case w.watchesCutShort():
 		d.unseen("The operator has too many watches to tell whether a controller declared this one.")
 	default:
 		d.unseen("The log has no 'Starting EventSource' lines, so whether a controller declared this watch is unknown.")
