@@ -50,7 +50,11 @@ func (r Report) compose(p page) {
 		p.heading(2, "What the profiler could not see or do")
 	}
 	for _, a := range r.Missing {
-		p.field(a.Name, strings.TrimSpace(sentence(a.Why)+" "+a.Remedy))
+		text := sentence(a.Why)
+		if a.Remedy != "" {
+			text += " Remedy: " + a.Remedy
+		}
+		p.field(a.Name, text)
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 )
@@ -63,10 +64,10 @@ func (p *textPage) table(header []string, rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		var line string
+		var line strings.Builder
 		for i, cell := range row {
-			line += "  " + printable(cell) + strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
+			fmt.Fprintf(&line, "  %-*s", widths[i], printable(cell))
 		}
-		p.WriteString(strings.TrimRight(line, " ") + "\n")
+		p.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 }

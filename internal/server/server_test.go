@@ -200,7 +200,7 @@ func TestProcessesNowAndThen(t *testing.T) {
 }
 
 func TestCSVHasEveryRowAndNoFormula(t *testing.T) {
-	cells := map[string]string{"=1+1": "'=1+1", "+x": "'+x", "-x": "'-x", "@x": "'@x", "\tx": "'\tx", " =x": "' =x", `a,"b"`: `a,"b"`, "a=b": "a=b"}
+	cells := map[string]string{"=1+1": "'=1+1", "+x": "'+x", "-x": "'-x", "@x": "'@x", "\tx": "'\tx", "\u00a0=x": "'\u00a0=x", `a,"b"`: `a,"b"`, "a=b": "a=b"}
 	var b model.Batch
 	for name := range cells {
 		b.Reconciles = append(b.Reconciles, run(name, name, 1))

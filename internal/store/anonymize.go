@@ -70,40 +70,58 @@ func (r *Recording) copyAnonymized(ctx context.Context, w io.Writer) error {
 	return err
 }
 
+// A content is the way in which a column can hold names.
+type content int
+
+const (
+	aName content = iota
+	anID
+	aRecord
+	aProfile
+	someWords
+)
+
+// namesIn lists each table to copy, with the columns to rewrite. State is private to the sidecar, and is left out.
+var namesIn = map[string]map[int]content{
+	"labels": {2: someWords}, "objects": {3: aName, 4: aName},
+	"usage": nil, "metrics": nil, "processes": nil, "reconciles": nil, "minutes": nil,
+	"signals": {2: aRecord}, "findings": {0: anID, 3: aRecord}, "captures": {6: aRecord}, "profiles": {1: aProfile},
+	"incidents": {4: aRecord, 5: aRecord}, "statuses": {0: aName, 2: aRecord},
+}
+
+// anonymize returns column i of a row, without names.
+func (c content) anonymize(a *anonymize.Anonymizer, row []any, i int) (any, error) {
+	switch c {
+	case aName:
+		return a.Name(fmt.Sprint(row[i])), nil
+	case anID:
+		return a.ID(fmt.Sprint(row[i])), nil
+	case aRecord:
+		data, err := a.JSON(fmt.Append(nil, row[i]))
+		return string(data), err
+	case aProfile:
+		data, _ := row[i].([]byte)
+		return a.Profile(data), nil
+	case someWords:
+		if sort := row[1]; sort == labelTask || sort == labelText {
+			return anonymizeWords(a, fmt.Append(nil, row[i]))
+		}
+	}
+	return row[i], nil
+}
+
 func anonymizeTables(from *dictionary, to *session) error {
 	a, err := from.anonymizer()
 	if err != nil {
 		return err
 	}
-	name := func(v any) (any, error) { return a.Name(fmt.Sprint(v)), nil }
-	id := func(v any) (any, error) { return a.ID(fmt.Sprint(v)), nil }
-	body := func(v any) (any, error) {
-		data, err := a.JSON(fmt.Append(nil, v))
-		return string(data), err
-	}
-	profile := func(v any) (any, error) {
-		data, _ := v.([]byte)
-		return a.Profile(data), nil
-	}
-	// Each table is listed with the columns to rewrite. State is private to the sidecar, and is left out.
-	type rewrites map[int]func(any) (any, error)
-	for table, columns := range map[string]rewrites{
-		"labels": nil, "objects": {3: name, 4: name},
-		"usage": nil, "metrics": nil, "processes": nil, "reconciles": nil, "minutes": nil,
-		"signals": {2: body}, "findings": {0: id, 3: body}, "captures": {6: body}, "profiles": {1: profile},
-		"incidents": {4: body, 5: body}, "statuses": {0: name, 2: body},
-	} {
-		err := eachRow(from.session, table, "true", nil, func(row []any) (err error) {
-			if table == "labels" && (row[1] == labelTask || row[1] == labelText) {
-				row[2], err = anonymizeWords(a, fmt.Append(nil, row[2]))
-			}
-			for i, rewrite := range columns {
-				if err == nil {
-					row[i], err = rewrite(row[i])
+	for table, columns := range namesIn {
+		err := eachRow(from.session, table, "true", nil, func(row []any) error {
+			for i, holds := range columns {
+				var err error
+				if row[i], err = holds.anonymize(a, row, i); err != nil {
+					return err
 				}
-			}
-			if err != nil {
-				return err
 			}
 			return insertRow(to, table, row)
 		})

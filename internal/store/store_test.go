@@ -58,7 +58,8 @@ func start(t testing.TB, o Options) (*fixture, error) {
 	o.Emit = func(b model.Batch) {
 		f.emitted.Lock()
 		defer f.emitted.Unlock()
-		for _, f.ability = range b.Abilities {
+		for _, ability := range b.Abilities {
+			f.ability = ability
 		}
 		for cause, n := range b.Drops {
 			f.drops[cause] += n
