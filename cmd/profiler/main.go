@@ -21,7 +21,7 @@ var root = &cobra.Command{
 }
 
 // An exitStatus ends the program with that status and no message.
-type exitStatus int
+type exitStatus int //nolint:errname // zero is a status too
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 

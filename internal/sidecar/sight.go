@@ -85,7 +85,7 @@ func (l *loop) detailsAbility(seen collect.Sight) model.Batch {
 		return model.Working(name, "folders, environments, files and PSS can be read")
 	case seen.SameUser:
 		return model.Missing(name, "the operator has capabilities that the profiler lacks, or is not dumpable, "+cost,
-			"give the profiler's container the operator's `capabilities`, or add SYS_PTRACE to them")
+			"give the profiler's container the operator's `capabilities`, or add SYS_PTRACE to them: `profiler inject --ptrace`")
 	}
 	return model.Missing(name, fmt.Sprintf("the operator runs as %d:%d and the profiler does not, %s", seen.UID, seen.GID, cost), l.identityRemedy(seen))
 }

@@ -60,6 +60,6 @@ func parseStat(line []byte) (stat, error) {
 
 // ticks stops at a century, so that sums cannot overflow.
 func ticks(text []byte) time.Duration {
-	const century = 100 * 365 * 24 * time.Hour / tick
-	return min(time.Duration(number(text)), century) * tick
+	const century = int64(100 * 365 * 24 * time.Hour / tick)
+	return time.Duration(min(number(text), century)) * tick
 }

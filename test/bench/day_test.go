@@ -38,7 +38,7 @@ func recordDay(t *testing.T, dir string) {
 			t.Errorf("the recording dropped %v", b.Drops)
 		}
 	}})
-	viewsCheck(t, err)
+	must(t, err)
 	d := day{rand.New(rand.NewPCG(1, 2)), time.Now().Add(-daySeconds * time.Second)}
 	for second, n := 1, 0; second <= daySeconds; second++ {
 		now := d.start.Add(time.Duration(second) * time.Second)
@@ -59,10 +59,10 @@ func recordDay(t *testing.T, dir string) {
 			b.Incidents = []model.Incident{in}
 		}
 		if w.Observe(b); second%60 == 0 {
-			viewsCheck(t, w.Flush(t.Context()))
+			must(t, w.Flush(t.Context()))
 		}
 	}
-	viewsCheck(t, w.Close())
+	must(t, w.Close())
 }
 
 func (d day) cpu() float64  { return float64(d.IntN(80)) / 100 }
@@ -158,6 +158,6 @@ func (d day) heap(t *testing.T) []byte {
 		p.Sample = append(p.Sample, sample)
 	}
 	var data bytes.Buffer
-	viewsCheck(t, p.Write(&data))
+	must(t, p.Write(&data))
 	return data.Bytes()
 }

@@ -21,15 +21,15 @@ func TestKillLoss(t *testing.T) {
 		p := lab.StartProfiler(t, "watch", "--pid", strconv.Itoa(operator.PID()), "--log-file", logFile, "--data-dir", dir)
 		began := time.Now()
 		time.Sleep(rand.N(4 * time.Second))
-		viewsCheck(t, p.Cmd.Process.Kill())
+		must(t, p.Cmd.Process.Kill())
 		killed := time.Now()
 		<-p.Done
 
 		r, err := store.Open(filepath.Join(dir, store.FileName))
-		viewsCheck(t, err)
+		must(t, err)
 		status, err := r.Status(t.Context())
-		viewsCheck(t, err)
-		viewsCheck(t, r.Close())
+		must(t, err)
+		must(t, r.Close())
 		lost := min(killed.Sub(began), killed.Sub(status.Recorded.To))
 		if worst = max(worst, lost); lost > 2*time.Second {
 			t.Errorf("kill %d lost %v, and the target is 2 s", kill, lost)

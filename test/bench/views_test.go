@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,7 +17,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-func viewsCheck(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -54,7 +53,7 @@ func TestViews(t *testing.T) {
 	dir := t.TempDir()
 	recordDay(t, dir)
 	file, err := os.Stat(filepath.Join(dir, store.FileName))
-	viewsCheck(t, err)
+	must(t, err)
 	operator := lab.Start(t, exec.Command(lab.Operator(t, "puppet")))
 	p := lab.StartProfiler(t, "watch", "--pid", strconv.Itoa(operator.PID()), "--data-dir", dir)
 
@@ -69,8 +68,9 @@ func TestViews(t *testing.T) {
 	}
 
 	routes := viewRoutes()
+	peakRSS := func() float64 { return lab.MiB(t, p.PID(), "VmHWM") }
 	load := func(view string) (elapsed, cpu time.Duration) {
-		return viewsFetch(t, p, "/api/v1/", append(routes[view], "status")...)
+		return fetchAtOnce(t, p, "/api/v1/", append(routes[view], "status")...)
 	}
 	for _, view := range slices.Sorted(maps.Keys(routes)) {
 		var times, costs []time.Duration
@@ -85,7 +85,7 @@ func TestViews(t *testing.T) {
 			t.Errorf("%s: the target is 300 ms", view)
 		}
 	}
-	t.Logf("peak RSS after the views: %s", model.FormatBytes(viewsPeakRSS(t, p)))
+	t.Logf("peak RSS after the views: %.1f MiB", peakRSS())
 
 	for _, route := range []string{
 		"pprof/heap-4/flamegraph", "pprof/heap-4/top", "pprof/heap-4/peek", "pprof/heap-4/diff/heap-3/flamegraph",
@@ -93,20 +93,20 @@ func TestViews(t *testing.T) {
 	} {
 		var beside sync.WaitGroup
 		beside.Go(func() { load("overview") })
-		elapsed, _ := viewsFetch(t, p, "/", route)
+		elapsed, _ := fetchAtOnce(t, p, "/", route)
 		beside.Wait()
-		t.Logf("%-36s %5d ms beside the overview; peak RSS so far %s", route, elapsed.Milliseconds(), model.FormatBytes(viewsPeakRSS(t, p)))
+		t.Logf("%-36s %5d ms beside the overview; peak RSS so far %.1f MiB", route, elapsed.Milliseconds(), peakRSS())
 	}
 	// RSS counts the program's own pages, which a cgroup could drop, so this is stricter than the limit.
-	if viewsPeakRSS(t, p) > 64<<20 {
+	if peakRSS() > 64 {
 		t.Error("the target is 64 MiB")
 	}
 }
 
-// viewsFetch gets routes at once, as a browser does. It returns the time until the last is in, and the profiler's CPU.
-func viewsFetch(t *testing.T, p *lab.Local, prefix string, routes ...string) (elapsed, cpu time.Duration) {
+// fetchAtOnce gets routes at once, as a browser does. It returns the time until the last is in, and the profiler's CPU.
+func fetchAtOnce(t *testing.T, p *lab.Local, prefix string, routes ...string) (elapsed, cpu time.Duration) {
 	var requests sync.WaitGroup
-	began, used := time.Now(), viewsCPU(p)
+	began, used := time.Now(), lab.CPU(t, p.PID())
 	for _, route := range routes {
 		requests.Go(func() {
 			if _, err := lab.Fetch(p.URL + prefix + route); err != nil {
@@ -115,28 +115,5 @@ func viewsFetch(t *testing.T, p *lab.Local, prefix string, routes ...string) (el
 		})
 	}
 	requests.Wait()
-	return time.Since(began), viewsCPU(p) - used
-}
-
-// viewsCPU adds up the first field of each thread's schedstat, which is finer than stat's ticks.
-func viewsCPU(p *lab.Local) (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.PID()))
-	for _, path := range threads {
-		var nanoseconds time.Duration
-		data, _ := os.ReadFile(path) // a thread that has ended counts for nothing
-		if _, err := fmt.Sscan(string(data), &nanoseconds); err == nil {
-			total += nanoseconds
-		}
-	}
-	return total
-}
-
-func viewsPeakRSS(t *testing.T, p *lab.Local) int64 {
-	var kib int64
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
-	viewsCheck(t, err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &kib)
-	viewsCheck(t, err)
-	return kib << 10
+	return time.Since(began), lab.CPU(t, p.PID()) - used
 }

@@ -86,6 +86,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 		got, err := strconv.ParseFloat(match[1], 64)
 		return err == nil && math.Abs(got/(count*size>>20)-1) <= 0.15
 	})
+	keepRecording(t, faulty, "configmap-cache")
 	awaitFinding(t, blind, "informer-cache", true, "a cached read started", "DisableFor", "PprofBindAddress")
 	wantCacheCured(t, ns, faulty, remedied, "ConfigMap")
 

@@ -1,0 +1,44 @@
+package browser
+
+import "testing"
+
+// journey opens a recording on the overview, and allows three clicks from there.
+func journey(t *testing.T, recording string) *tab {
+	t.Helper()
+	b := openTab(t, view(t, recording))
+	t.Cleanup(func() {
+		if b.clicks > 3 {
+			t.Errorf("the journey took %d clicks", b.clicks)
+		}
+	})
+	return b
+}
+
+func TestJourneyToTheCostliestTask(t *testing.T) {
+	t.Parallel()
+	b := journey(t, ansibleTasks)
+	b.click("a", "All tasks")
+	b.see("h1", "Tasks")
+	for _, part := range []string{"Burn CPU in a child", "Heavy", "command", "tasks/main.yml:3"} {
+		b.see("tbody tr:first-child", part)
+	}
+}
+
+func TestJourneyFromAnOOMKillToTheLeakedServers(t *testing.T) {
+	t.Parallel()
+	b := journey(t, turboOOM)
+	b.see(".entry", "OOM-killed at 700 MiB")
+	b.click("a", "Read the post-mortem")
+	b.see(".lead h2", "leaked turbo servers held")
+	b.until(`all("tbody tr").filter(({ textContent: row }) => /ansible-turbo-server.*Leaked/.test(row)).length ===
+		Number(find(".lead h2", "").textContent.match(/(\d+) leaked/)[1])`)
+}
+
+func TestJourneyFromAFindingToTheConfigMapCache(t *testing.T) {
+	t.Parallel()
+	b := journey(t, configMapCache)
+	b.see(".entry h3", "MiB of ConfigMap")
+	b.click(`.entry-links a[href^="#/profiles/"]`, "")
+	b.see("h1", "Heap profile")
+	b.see("#stack-chart .boxtext", "ConfigMap")
+}
