@@ -47,6 +47,8 @@ type fakeRun struct {
 	lines          []fakeLine
 	// rotated counts the lines that a new request no longer sees.
 	rotated int
+	// removed is set once kubelet's garbage collector has taken the container, and its log.
+	removed bool
 }
 
 type fakeLine struct {
@@ -208,6 +210,9 @@ func (f *fakeAPI) log(req *http.Request) *http.Response {
 	}
 	if run == nil {
 		return refuse(http.StatusBadRequest, `container "manager" in pod "operator-0" is waiting to start: PodInitializing`)
+	}
+	if run.removed {
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("unable to retrieve container logs for containerd://run"))}
 	}
 	since, _ := time.Parse(time.RFC3339, query.Get("sinceTime"))
 	r, w := io.Pipe()

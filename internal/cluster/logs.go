@@ -144,7 +144,10 @@ func (l *logStream) follow(ctx context.Context) error {
 		l.silence = firstSilence
 	}
 	progressed := l.cursor != before || time.Since(opened) >= steadyStream
-	l.drained = err == nil && (progressed || lines.found || l.drained) || errors.Is(context.Cause(ctx), errSilent)
+	// Kubelet may remove a dead container before it tells of the next, and then sends only a complaint.
+	if removed := !progressed && !lines.found && errors.Is(err, collect.ErrLogUnavailable); !removed {
+		l.drained = err == nil && (progressed || lines.found || l.drained) || errors.Is(context.Cause(ctx), errSilent)
+	}
 	switch {
 	case progressed && err == nil:
 		l.retry.reset()

@@ -80,6 +80,13 @@ func TestLinesArriveOnce(t *testing.T) {
 				r.write(3)
 			}
 		},
+		"a dead container that is removed as the next starts": func(r *rig) {
+			r.api.exit()
+			pass(10 * time.Second)
+			r.api.do(func() { r.api.last().removed = true })
+			r.api.start()
+			r.Refresh()
+		},
 		"a restart that nothing tells of": func(r *rig) {
 			r.api.exit()
 			pass(time.Minute)
