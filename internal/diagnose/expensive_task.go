@@ -26,7 +26,8 @@ func expensiveTask(w *window) []model.Finding {
 	for _, t := range descending(w.tasks, func(t model.TaskTotal) float64 { return t.CPUSeconds }) {
 		kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == t.Group && k.Kind == t.Kind })
 		finished := filter(w.reconciles, func(r attribute.Reconcile) bool { return r.Kind == t.Kind && !r.End.IsZero() })
-		if !ok || min(t.Runs, len(finished)) < minTaskRuns {
+		// Nothing that a user sets shortens the wind-down.
+		if !ok || min(t.Runs, len(finished)) < minTaskRuns || t.Name == attribute.WindDownTask {
 			continue
 		}
 		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), costlyCPU

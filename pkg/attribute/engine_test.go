@@ -97,16 +97,16 @@ func TestAnsibleWithoutLogs(t *testing.T) {
 		a.RunnerObject = collect.RunnerObject{UID: uuid(7), Created: epoch}
 		a.JobEvents = collect.JobEvents{Last: 1, Tasks: []collect.JobTask{{Start: began, Name: "Only", Module: "k8s"}}}
 		if done {
-			a.JobEvents = collect.JobEvents{Last: 2, Finished: true, Failed: 1, Failures: []time.Time{began.Add(time.Second)}}
+			a.JobEvents = collect.JobEvents{Last: 2, Finished: began.Add(1500 * ms), Failed: 1, Failures: []time.Time{began.Add(time.Second)}}
 		}
 		return a.Need != NeedJobEvents || a.Path == runnerDir+"Widget/a/web/artifacts/11"
 	}
 	s.playTask(playbook, "", time.Second)
 	s.pass(time.Second)
 	s.exit(playbook, 0)
-	s.exit(runner, 0)
+	s.exit(runner, 200*ms)
 	done = true
-	s.want("Widget a/web error exact 1.00: (start-up) 0.00, Only 1.00")
+	s.want("Widget a/web error exact 1.20: (start-up) 0.00, Only 1.00, (wind-down) 0.20")
 	if r := s.runs[0]; !r.Tasks[1].Failed || r.UID != uuid(7) || r.WaitSeconds != 1 || r.Effect != EffectUnchanged {
 		t.Errorf("got %+v", r)
 	}

@@ -81,8 +81,11 @@ type Reconcile struct {
 	Settled bool `json:"-"`
 }
 
-// StartupTask names the cost of an Ansible run before its first task.
-const StartupTask = "(start-up)"
+// These name the cost of an Ansible run before its first task, and after its last.
+const (
+	StartupTask  = "(start-up)"
+	WindDownTask = "(wind-down)"
+)
 
 // A Task is a step of a reconcile: an Ansible task, a Terraform command, a run of another tool.
 type Task struct {

@@ -123,7 +123,7 @@ func (r *run) takeEvents(events collect.JobEvents) {
 	if !f.readable {
 		r.marks = nil
 	}
-	f.readable, f.last, f.finished, r.changed = true, events.Last, events.Finished, true
+	f.readable, f.last, f.finished, r.changed = true, events.Last, !events.Finished.IsZero(), true
 	for _, t := range events.Tasks {
 		r.mark(Task{Name: sanitize(t.Name), Role: sanitize(t.Role), Module: sanitize(t.Module), Path: sanitize(t.Path), Start: t.Start})
 	}
@@ -135,9 +135,10 @@ func (r *run) takeEvents(events collect.JobEvents) {
 			}
 		}
 	}
-	if !events.Finished {
+	if !f.finished {
 		return
 	}
+	r.mark(Task{Name: WindDownTask, Start: events.Finished})
 	if events.Failed > 0 {
 		r.conclude(ResultError)
 	}

@@ -28,8 +28,8 @@ type JobEvents struct {
 	Tasks []JobTask
 	// Failures holds the time of each failure that the playbook did not ignore.
 	Failures []time.Time
-	// Finished is set by the closing statistics, which give Changed and Failed.
-	Finished        bool
+	// Finished is the time of the closing statistics, which give Changed and Failed.
+	Finished        time.Time
 	Changed, Failed int
 }
 
@@ -96,7 +96,8 @@ func (e *JobEvents) add(event jobEvent) {
 			e.Failures = append(e.Failures, at)
 		}
 	case "playbook_on_stats":
-		e.Finished, e.Changed, e.Failed = true, overHosts(data.Changed), overHosts(data.Failures)+overHosts(data.Unreachable)
+		e.Finished, _ = eventTime(event.Created) // without one, the log gives the result
+		e.Changed, e.Failed = overHosts(data.Changed), overHosts(data.Failures)+overHosts(data.Unreachable)
 	}
 }
 

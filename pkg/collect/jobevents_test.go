@@ -53,7 +53,7 @@ func TestJobEventsOfARealRun(t *testing.T) {
 	if all := mustReadJobEvents(t, dir, 0); len(all.Tasks) != 4 || strings.Contains(fmt.Sprint(all), "CANARY") {
 		t.Errorf("the whole run reads as %+v", all)
 	}
-	want := JobEvents{Last: 32, Finished: true, Changed: 3, Tasks: []JobTask{{
+	want := JobEvents{Last: 32, Finished: time.Date(2026, 12, 25, 10, 21, 11, 469295000, time.UTC), Changed: 3, Tasks: []JobTask{{
 		Start: time.Date(2026, 12, 25, 10, 21, 9, 317713000, time.UTC),
 		Name:  "Loop over configmaps", Role: "heavy", Module: "kubernetes.core.k8s", Path: "/opt/ansible/roles/heavy/tasks/main.yml:13",
 	}}}

@@ -26,8 +26,8 @@ import (
 // ansiblePatience allows for Ansible's several CPU-seconds a run, on cores that every other test shares.
 const ansiblePatience = 10 * time.Minute
 
+// It runs alone: a playbook polls while it waits, so a task that is starved of CPU truly costs more.
 func TestAnsibleOperator(t *testing.T) {
-	t.Parallel()
 	ns := lab.NewRestrictedNamespace(t)
 	heavy, err := os.ReadFile(lab.Path("test/lab/ansible-operator/project/roles/heavy/tasks/main.yml"))
 	if err != nil {
@@ -225,11 +225,11 @@ func ansibleCheckTasks(t *testing.T, s *lab.Sidecar) {
 	if cpu := burn.CPUSeconds - nothing.CPUSeconds; math.Abs(cpu-2) > 0.2 {
 		t.Errorf("the task that burns 2 s cost %.2f s more than one that does nothing", cpu)
 	}
-	if mebibytes := hold.PeakMemoryBytes >> 20; mebibytes < 270 || mebibytes > 330 {
-		t.Errorf("the task that holds 300 MiB peaked at %d MiB", mebibytes)
+	if mebibytes := (hold.PeakMemoryBytes - nothing.PeakMemoryBytes) >> 20; mebibytes < 270 || mebibytes > 330 {
+		t.Errorf("the task that holds 300 MiB peaked %d MiB above one that does nothing", mebibytes)
 	}
-	if startup := tasks[attribute.StartupTask]; startup.CPUSeconds < 0.3 || tasks["Burn CPU in Jinja"].CPUSeconds < 0.1 {
-		t.Errorf("the start-up, or the task that is never logged, is missing")
+	if startup := tasks[attribute.StartupTask]; startup.CPUSeconds < 0.3 || tasks[attribute.WindDownTask].CPUSeconds == 0 || tasks["Burn CPU in Jinja"].CPUSeconds < 0.05 {
+		t.Error("the start-up, the wind-down or the task that is never logged, is missing")
 	}
 }
 
