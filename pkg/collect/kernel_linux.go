@@ -3,7 +3,6 @@ package collect
 import (
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"time"
 	"unsafe"
@@ -15,19 +14,13 @@ import (
 // of its CPU clock, which is cheaper than a stat file and counts nanoseconds.
 // No descriptor is kept for it: each would pin a page of the sidecar's memory.
 type procfs struct {
-	lastPID *pseudoFile
-	// PIDs up to probed have been tried; those after retry will be once more,
-	// since a PID is handed out a moment before its process can be seen.
-	retry, probed int
-	listed        map[int]bool // the last listing, where PIDs cannot be probed
-	hasClocks     bool
-	pids          []int
-	path          []byte
-	buf           [1024]byte
+	lastPID   *pseudoFile
+	trail     pidTrail
+	listed    map[int]bool // the last listing, where PIDs cannot be probed
+	hasClocks bool
+	path      []byte
+	buf       [1024]byte
 }
-
-// maxProbes is where listing /proc becomes cheaper than trying each new PID.
-const maxProbes = 2048
 
 func newKernel() kernel {
 	k := &procfs{}
@@ -54,31 +47,12 @@ func (k *procfs) all() []int {
 	return pids
 }
 
-func (k *procfs) born() ([]int, bool) {
+func (k *procfs) born(now time.Time) ([]int, bool) {
 	text, err := k.lastPID.read()
 	if err != nil {
 		return newSince(&k.listed, k.all())
 	}
-	last, from, previous := int(number(text)), k.retry, k.probed
-	k.retry, k.probed = previous, last
-	k.pids = k.pids[:0]
-	switch {
-	case previous == 0:
-		k.retry = last
-	case last < previous || last-from > maxProbes: // the counter wrapped, or ran far
-		k.retry = last
-		pids := k.all()
-		split, _ := slices.BinarySearch(pids, from+1)
-		k.pids = append(k.pids, pids[split:]...)
-		if last < previous {
-			k.pids = append(k.pids, pids[:split]...)
-		}
-	default:
-		for pid := from + 1; pid <= last; pid++ {
-			k.pids = append(k.pids, pid)
-		}
-	}
-	return k.pids, last != previous
+	return k.trail.advance(int(number(text)), now, k.all)
 }
 
 func (k *procfs) read(e *entry, force bool) error {

@@ -71,7 +71,7 @@ type kernel interface {
 	// all lists every PID.
 	all() []int
 	// born lists, oldest first, the PIDs that may be new, and tells whether anything forked.
-	born() (pids []int, forked bool)
+	born(now time.Time) (pids []int, forked bool)
 	// read updates e, or fails with errGone. Unless forced, it may skip a process that has not run.
 	read(e *entry, force bool) error
 	close()
@@ -84,7 +84,7 @@ func NewSampler(target Target) (*Sampler, error) { return newSampler(target, new
 
 func newSampler(target Target, k kernel) (*Sampler, error) {
 	s := &Sampler{target: target, kernel: k, waker: newWaker(), began: time.Now(), byPID: map[int]*entry{}}
-	k.born() // from here on, nothing that is born goes unnoticed
+	k.born(s.began) // from here on, nothing that is born goes unnoticed
 	if target.Child {
 		s.reaper = s.open(os.Getpid())
 	}

@@ -47,7 +47,7 @@ func (sc *scope) rememberStack(stack uint64, now time.Time) {
 
 // discover follows the members born since the last call, and tells whether there were any.
 func (s *Sampler) discover(now time.Time) bool {
-	pids, forked := s.kernel.born()
+	pids, forked := s.kernel.born(now)
 	if forked {
 		s.lastFork = now
 	}
