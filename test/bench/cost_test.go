@@ -129,14 +129,14 @@ func awaitFlood(t *testing.T, p *lab.Local) {
 	})
 }
 
-// TestObjectCost reconciles 10,000 objects and then ten times as many, at one rate.
+// TestObjectCost reconciles 10,000 objects and then ten times as many. Each takes 100 s, so both are diagnosed as often.
 func TestObjectCost(t *testing.T) {
 	var perObject []float64
 	for _, objects := range []int{10000, 100000} {
 		t.Run(fmt.Sprint(objects), func(t *testing.T) {
-			p := watchPuppet(t, fmt.Sprintf("flood -with pairs -count %d -rate 2000", 2*objects))
+			p := watchPuppet(t, fmt.Sprintf("flood -with pairs -count %d -rate %d", 2*objects, 2*objects/100))
 			awaitFlood(t, p)
-			used := lab.CPU(t, p.PID())
+			used, anonymous := lab.CPU(t, p.PID()), lab.MiB(t, p.PID(), "RssAnon")
 			perObject = append(perObject, used.Seconds()/float64(objects))
 			lab.Eventually(t, lab.Patience, func() error {
 				if kinds := lab.MustList[model.KindTotal](p, "kinds"); len(kinds) != 1 || kinds[0].Objects != objects {
@@ -144,11 +144,11 @@ func TestObjectCost(t *testing.T) {
 				}
 				return nil
 			})
-			t.Logf("%d objects: %v of CPU each; peak RSS %.1f MiB", objects, used/time.Duration(objects), lab.MiB(t, p.PID(), "VmHWM"))
+			t.Logf("%d objects: %v of CPU each; %.1f MiB anonymous at the end, peak RSS %.1f MiB",
+				objects, used/time.Duration(objects), anonymous, lab.MiB(t, p.PID(), "VmHWM"))
 		})
 	}
-	// One run's noise is allowed for.
-	if len(perObject) == 2 && perObject[1] > 1.2*perObject[0] {
+	if len(perObject) == 2 && perObject[1] > perObject[0] {
 		t.Errorf("ten times the objects cost %.1f times as much", 10*perObject[1]/perObject[0])
 	}
 }
