@@ -35,6 +35,20 @@ func unpack[T any](d *dictionary, at int64, data []byte, layout func(*codec, *T)
 	return value, c.err
 }
 
+// unpackEach visits the items of a packed list, without holding them all.
+func unpackEach[T any](d *dictionary, at int64, data []byte, layout func(*codec, *T), visit func(T)) error {
+	var item, zero T
+	c := codec{data: data, dict: d, at: at, last: at}
+	for range c.length(0) {
+		item = zero
+		if layout(&c, &item); c.err != nil {
+			break
+		}
+		visit(item)
+	}
+	return c.err
+}
+
 func (c *codec) fail(err error) {
 	if c.err == nil {
 		c.err = err

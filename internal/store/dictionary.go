@@ -62,10 +62,10 @@ func (d *dictionary) labelID(l label, at int64) (int64, error) {
 
 // label returns the label with that key, or an empty one if retention has taken it.
 func (d *dictionary) label(id int64) (label, error) {
-	l, ok := d.labels[id]
-	if ok || id == 0 {
+	if l, ok := d.labels[id]; ok || id == 0 {
 		return l, nil
 	}
+	var l label // escapes, so it is declared only after a miss
 	var words []byte
 	if err := d.get(`SELECT sort, words FROM labels WHERE id = ?`, id).into(&l.sort, &words); err != nil {
 		return l, optional(err)

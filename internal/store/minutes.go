@@ -69,7 +69,7 @@ func (db *database) sumMinute(m int64) error {
 	if err != nil {
 		return err
 	}
-	objectData, err := pack(&db.dictionary, m, &objectList, listOf(objectTallyLayout))
+	objectData, err := pack(&db.dictionary, m, &objectList, listOf(func(c *codec, t **objectTally) { objectTallyLayout(c, *t) }))
 	if err != nil {
 		return err
 	}

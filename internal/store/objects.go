@@ -66,10 +66,10 @@ func (db *database) putName(o attribute.Object) error {
 
 // object returns the object with that key, or an empty one if retention has taken it.
 func (d *dictionary) object(id int64) (attribute.Object, error) {
-	o, ok := d.objects[id]
-	if ok {
+	if o, ok := d.objects[id]; ok {
 		return o, nil
 	}
+	var o attribute.Object
 	err := d.get(`SELECT api_group, kind, namespace, name, uid FROM objects WHERE id = ?`, id).
 		into(&o.Group, &o.Kind, &o.Namespace, &o.Name, &o.UID)
 	if err == nil {

@@ -70,12 +70,14 @@ func (t *objectTally) add(u objectTally) {
 }
 
 // objectTallies is keyed by row of the objects table.
-type objectTallies map[int64]objectTally
+type objectTallies map[int64]*objectTally
 
 func (all objectTallies) add(u objectTally) {
-	t := all[u.object]
-	t.add(u)
-	all[u.object] = t
+	if t := all[u.object]; t != nil {
+		t.add(u)
+	} else {
+		all[u.object] = new(u)
+	}
 }
 
 // A kindKey tells kinds apart. Some sources give a kind in lower case only.

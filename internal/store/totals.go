@@ -47,12 +47,10 @@ func (d *dictionary) eachMinute(p period, column string, sums func(m int64, data
 func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Object, objectTally)) error {
 	tallies := objectTallies{}
 	err := d.eachMinute(p, "objects", func(m int64, data []byte) error {
-		sums, err := unpack(d, m, data, listOf(objectTallyLayout))
-		for _, t := range sums {
+		return unpackEach(d, m, data, objectTallyLayout, func(t objectTally) {
 			t.wall += t.running * (p.now - m)
 			tallies.add(t)
-		}
-		return err
+		})
 	}, func(r *run) error {
 		tallies.add(r.tally(p.now))
 		return nil
@@ -85,7 +83,7 @@ func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Ob
 			visit(sum.object, sum.tally)
 			sum = sightings{}
 		}
-		sum.add(row, t)
+		sum.add(row, *t)
 		return nil
 	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
 	if sum.tally.runs > 0 {
@@ -243,12 +241,10 @@ func (d *dictionary) tallyTasks(q model.Query, p period) (_ taskTallies, err err
 		err = d.get(`SELECT `+runColumns+clauses, named(args)...).each(func() error { return addRun(&r) }, r.columns()...)
 	} else {
 		err = d.eachMinute(p, "tasks", func(m int64, data []byte) error {
-			sums, err := unpack(d, m, data, listOf(taskTallyLayout))
-			for _, t := range sums {
+			return unpackEach(d, m, data, taskTallyLayout, func(t taskTally) {
 				t.wall += t.running * (p.now - m)
 				tallies.add(t)
-			}
-			return err
+			})
 		}, addRun)
 	}
 	if err != nil {

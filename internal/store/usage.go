@@ -38,11 +38,7 @@ func (r *Recording) Usage(ctx context.Context, within model.Range, points int) (
 			if last := m + minute - 1; data == nil || m <= s.from || last > s.to {
 				return series.read(d, span{max(s.from, m-1), min(s.to, last)})
 			}
-			merged, err := unpack(d, m, data, listOf(usageLayout))
-			for _, u := range merged {
-				series.add(u)
-			}
-			return err
+			return unpackEach(d, m, data, usageLayout, series.add)
 		}, &m, &data)
 		return series.points, err
 	})
