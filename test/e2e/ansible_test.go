@@ -60,7 +60,7 @@ func TestAnsibleOperator(t *testing.T) {
 			t.Errorf("the accounts explain %.2f s of %.2f s", explained, truth)
 		}
 	})
-	t.Run("names costly tasks", func(t *testing.T) { ansibleCheckTasks(t, s) })
+	t.Run("names costly tasks", func(t *testing.T) { ansibleCheckTasks(t, ns, s) })
 	t.Run("keeps no secret", func(t *testing.T) { ansibleCheckSecrets(t, ns, s) })
 	keepRecording(t, s, "ansible-tasks")
 
@@ -211,26 +211,42 @@ func ansibleCheckRuns(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
 	}
 }
 
-func ansibleCheckTasks(t *testing.T, s *lab.Sidecar) {
-	tasks := map[string]model.TaskTotal{}
-	for _, task := range lab.MustList[model.TaskTotal](s, "tasks?kind=Heavy") {
-		task.CPUSeconds /= float64(task.Runs)
-		tasks[task.Name] = task
-		t.Logf("%-22s %-20s %5.2f s %4d MiB", task.Name, task.Module, task.CPUSeconds, task.PeakMemoryBytes>>20)
+// ansibleCheckTasks sets two tasks of known cost against one that does nothing, in the median of three runs.
+func ansibleCheckTasks(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
+	var seconds, mebibytes []float64
+	for round := range 3 {
+		began := time.Now()
+		ns.Kubectl("patch", "heavy/web", "--type=merge", "-p", fmt.Sprintf(`{"spec": {"round": %d}}`, round))
+		run := lab.Await(s, "reconciles?kind=Heavy", ansiblePatience, func(r attribute.Reconcile) bool { return r.Start.After(began) })
+		tasks := map[string]attribute.Task{}
+		lab.Eventually(t, ansiblePatience, func() error {
+			run = lab.MustGet[attribute.Reconcile](s, "reconciles/"+run.ID)
+			for _, task := range run.Tasks {
+				tasks[task.Name] = task
+			}
+			if run.End.IsZero() || tasks[attribute.WindDownTask].CPUSeconds == 0 {
+				return fmt.Errorf("the run has not wound down: %+v", run.Tasks)
+			}
+			return nil
+		})
+		burn, hold, nothing := tasks["Burn CPU in a child"], tasks["Hold 300 MiB"], tasks["Do nothing"]
+		t.Logf("burning: %.2f s; holding: %d MiB; doing nothing: %.2f s and %d MiB",
+			burn.CPUSeconds, hold.PeakMemoryBytes>>20, nothing.CPUSeconds, nothing.PeakMemoryBytes>>20)
+		seconds = append(seconds, burn.CPUSeconds-nothing.CPUSeconds)
+		mebibytes = append(mebibytes, float64((hold.PeakMemoryBytes-nothing.PeakMemoryBytes)>>20))
+		if burn.Role != "heavy" || burn.Module != "command" || !strings.HasSuffix(burn.Path, "roles/heavy/tasks/main.yml:3") {
+			t.Errorf("the burning task is described as %+v", burn)
+		}
+		if tasks[attribute.StartupTask].CPUSeconds < 0.3 || tasks["Burn CPU in Jinja"].CPUSeconds < 0.05 {
+			t.Errorf("the start-up, or the task that is never logged, is missing: %+v", run.Tasks)
+		}
 	}
-	burn, hold, nothing := tasks["Burn CPU in a child"], tasks["Hold 300 MiB"], tasks["Do nothing"]
-	if burn.Role != "heavy" || burn.Module != "command" || !strings.HasSuffix(burn.Path, "roles/heavy/tasks/main.yml:3") {
-		t.Errorf("the burning task is described as %+v", burn)
+	for want, got := range map[float64][]float64{2: seconds, 300: mebibytes} {
+		if slices.Sort(got); math.Abs(got[1]/want-1) > 0.1 {
+			t.Errorf("a task costs %.2f more than one that does nothing, want %g", got, want)
+		}
 	}
-	if cpu := burn.CPUSeconds - nothing.CPUSeconds; math.Abs(cpu-2) > 0.2 {
-		t.Errorf("the task that burns 2 s cost %.2f s more than one that does nothing", cpu)
-	}
-	if mebibytes := (hold.PeakMemoryBytes - nothing.PeakMemoryBytes) >> 20; mebibytes < 270 || mebibytes > 330 {
-		t.Errorf("the task that holds 300 MiB peaked %d MiB above one that does nothing", mebibytes)
-	}
-	if startup := tasks[attribute.StartupTask]; startup.CPUSeconds < 0.3 || tasks[attribute.WindDownTask].CPUSeconds == 0 || tasks["Burn CPU in Jinja"].CPUSeconds < 0.05 {
-		t.Error("the start-up, the wind-down or the task that is never logged, is missing")
-	}
+	ansibleAwaitRest(t, ns, s)
 }
 
 func ansibleCheckSecrets(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
