@@ -59,12 +59,7 @@ export function processTree(processes, time) {
   );
   return table(
     [
-      {
-        title: "Process",
-        type: "name",
-        cell: (p) => indented(p.depth, h("span", { title: programName(p) }, programName(p))),
-      },
-      { title: "State", cell: (p) => state(p, time) },
+      { title: "Process", type: "tree", cell: (p) => indented(p.depth, nameAndState(p, time)) },
       { title: "Owner", type: "name", cell: owner },
       { title: "PID", type: "figure", cell: (p) => h("span.muted", {}, String(p.pid)) },
       {
@@ -101,16 +96,23 @@ export function processTree(processes, time) {
  * @param {Process} process
  * @param {number} time
  */
-function state({ zombie, helper, waiting_for, last_active }, time) {
+function nameAndState(process, time) {
+  const { zombie, helper, waiting_for, last_active } = process;
   const active = parseTime(last_active);
-  const title = active && `Last used CPU ${duration(Math.max(0, Math.round((time - active) / 1000)))} earlier`;
+  const title = [
+    programName(process),
+    waiting_for && `waits for ${waiting_for}`,
+    active && `last used CPU ${duration(Math.max(0, Math.round((time - active) / 1000)))} earlier`,
+  ];
   return h(
     "span",
-    { title },
+    { title: title.filter(Boolean).join(" · ") },
+    // The badges come first, since the end may be clipped.
     zombie && badge("Zombie", "warning"),
     helper === "leaked" && badge("Leaked", "critical"),
     helper === "live" && badge("Helper", "info"),
-    !zombie && !helper && waiting_for && h("span.muted", {}, `waits for ${waiting_for}`),
+    ` ${programName(process)} `,
+    !zombie && !helper && waiting_for && h("span.muted.small", {}, `waits for ${waiting_for}`),
   );
 }
 
@@ -124,7 +126,8 @@ function owner({ account, reconcile, object, task, helper }) {
     { title: [object?.kind, subject, task].filter(Boolean).join(" · ") },
     swatch(colour),
     helper && h("span.muted", {}, "started by "),
-    link(reconcileHref(reconcile), subject),
+    // Clipped, a namespace would leave no room for the name.
+    link(reconcileHref(reconcile), object?.name || subject),
     task && h("span.muted", {}, ` ${task}`),
   );
 }

@@ -11,8 +11,8 @@ import { paint } from "./text.js";
  * @typedef {object} Column
  * @property {Content} title
  * @property {(row: T) => Content} cell
- * @property {"figure" | "name" | "text" | "waterfall"} [type] A figure is set right. Names share the spare width and are clipped
- *   to it; text wraps in it.
+ * @property {"figure" | "name" | "tree" | "text" | "waterfall"} [type] A figure is set right. Names share the spare width
+ *   and are clipped to it; a tree is a wider name; text wraps in it.
  * @property {string} [sort] The API's field to sort by.
  * @property {string} [hint]
  */
