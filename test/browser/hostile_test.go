@@ -77,7 +77,7 @@ func TestHostileNamesStayText(t *testing.T) {
 			shownIn = append(shownIn, shapeOf(address, false))
 		}
 	})
-	for _, name := range strings.Fields("overview timeline reconciles/ID objects object profiles") {
+	for name := range strings.FieldsSeq("overview timeline reconciles/ID objects object profiles") {
 		if !slices.Contains(shownIn, name) {
 			t.Errorf("%s does not show the name", name)
 		}

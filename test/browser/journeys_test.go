@@ -19,7 +19,7 @@ func TestJourneyToTheCostliestTask(t *testing.T) {
 	b := journey(t, ansibleTasks)
 	b.click("a", "All tasks")
 	b.see("h1", "Tasks")
-	for _, part := range []string{"Burn CPU in a child", "Heavy", "command", "tasks/main.yml:3"} {
+	for _, part := range []string{"Loop over configmaps", "Heavy", "kubernetes.core.k8s", "tasks/main.yml:15"} {
 		b.see("tbody tr:first-child", part)
 	}
 }
@@ -30,7 +30,7 @@ func TestJourneyFromAnOOMKillToTheLeakedServers(t *testing.T) {
 	b.see(".entry", "OOM-killed at 700 MiB")
 	b.click("a", "Read the post-mortem")
 	b.see(".lead h2", "leaked turbo servers held")
-	b.until(`all("tbody tr").filter(({ textContent: row }) => /ansible-turbo-server.*Leaked/.test(row)).length ===
+	b.until(`all("tr.flagged").filter(({ textContent: row }) => /Leaked ansible-turbo-server.*started by/.test(row)).length ===
 		Number(find(".lead h2", "").textContent.match(/(\d+) leaked/)[1])`)
 }
 

@@ -33,8 +33,8 @@ func TestAnsibleOperator(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The first command pays for finding Python and packing the module. The second shows what Ansible adds to any.
-	const empty = "- {name: Warm up, command: python3 -c pass}\n- {name: Do nothing, command: python3 -c pass}\n"
+	// The first command pays for finding Python and packing the module. The second shows what Ansible adds to any of 2 s.
+	const empty = "- {name: Warm up, command: python3 -c pass}\n- {name: Do nothing, command: sleep 2}\n"
 	w := ns.Ansible(map[string]string{"roles/heavy/tasks/main.yml": empty + string(heavy)})
 	w.Args = []string{"--watches-file=watches-tenants.yaml", "--max-concurrent-reconciles=2"}
 	w.Env["API_TOKEN"] = "CANARY-podenv"

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -39,11 +40,11 @@ func TestFindingAnsibleSaturationAndBacklog(t *testing.T) {
 	light := func(name string) string {
 		return fmt.Sprintf("---\n{apiVersion: demo.example.com/v1alpha1, kind: Light, metadata: {name: %s}}\n", name)
 	}
-	var lights string
+	var lights strings.Builder
 	for i := range 12 {
-		lights += light(fmt.Sprint("old-", i))
+		lights.WriteString(light(fmt.Sprint("old-", i)))
 	}
-	ns.Apply(lights)
+	ns.Apply(lights.String())
 	w.CPU, w.Args = "300m", []string{"--max-concurrent-reconciles=4"}
 	crowded := ns.Deploy(w)
 	f := awaitFinding(t, crowded, "cpu-saturation", false, "cpu-saturation: Light reconciles", "child processes use", "per kind")
@@ -71,7 +72,7 @@ func TestFindingTofuMemory(t *testing.T) {
 	f := awaitFinding(t, crowded, "child-memory", false, "child-memory: terraform\n", "terraform-provider time 0.14.0", " × ")
 	before := saveForCompare(t, ns, crowded)
 
-	w.Args = append(args, remedyFlag(t, f, "--max-reconcile-rate"))
+	w.Args = append(w.Args, remedyFlag(t, f, "--max-reconcile-rate"))
 	remedied := rollOut(ns, crowded, w)
 	awaitSuccesses(t, remedied, objects)
 	wantNoFinding(t, ns, remedied, "child-memory")

@@ -301,12 +301,12 @@ func TestDeployExample(t *testing.T) {
 	if err := os.CopyFS(filepath.Join(dir, "example"), os.DirFS(lab.Path("deploy", "example"))); err != nil {
 		t.Fatal(err)
 	}
-	overlay := fmt.Sprintf("namespace: %s\nresources: [example]\nimages:\n", ns.Name)
+	overlay := []string{"namespace: " + ns.Name, "resources: [example]", "images:"}
 	for placeholder, ref := range map[string]string{"profiler": lab.SidecarImage(t), "demo-operator": demo} {
 		name, tag, _ := strings.Cut(ref, ":")
-		overlay += fmt.Sprintf("- {name: registry.example.com/%s, newName: %s, newTag: %q}\n", placeholder, name, tag)
+		overlay = append(overlay, fmt.Sprintf("- {name: registry.example.com/%s, newName: %s, newTag: %q}", placeholder, name, tag))
 	}
-	injectWrite(t, filepath.Join(dir, "kustomization.yaml"), overlay)
+	injectWrite(t, filepath.Join(dir, "kustomization.yaml"), strings.Join(overlay, "\n"))
 
 	ns.Kubectl("apply", "-k", dir)
 	s := ns.Sidecar(ns.Pod("demo-operator"))

@@ -202,7 +202,8 @@ func TestRecordingOnAReadOnlyDisk(t *testing.T) {
 	}
 	var ability model.Ability
 	w, err = store.NewWriter(store.Options{Dir: dir, Emit: func(b model.Batch) {
-		for _, ability = range b.Abilities {
+		if n := len(b.Abilities); n > 0 {
+			ability = b.Abilities[n-1]
 		}
 	}})
 	if err == nil || ability.Working || !strings.Contains(ability.Why, "read-only file system") {
