@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
@@ -68,44 +66,6 @@ func TestAlertsFireOnRealFaults(t *testing.T) {
 			return nil
 		})
 	}
-}
-
-// turboWorkload is ansible-operator in turbo mode, whose runs of one wave all start their servers at once.
-func turboWorkload(ns *lab.Namespace) lab.Workload {
-	w := ns.Ansible(map[string]string{"roles/light/tasks/main.yml": `
-- name: Wait for the other runs, so that all start cold
-  shell: >-
-    touch /tmp/wave-{{ wave }}-{{ ansible_operator_meta.name }};
-    for i in $(seq 300); do set -- /tmp/wave-{{ wave }}-*; [ $# -ge 3 ] && break; sleep 0.1; done
-- name: Read configmaps
-  kubernetes.core.k8s_info: {kind: ConfigMap, namespace: "{{ ansible_operator_meta.namespace }}"}
-`})
-	w.Args, w.Env["ENABLE_TURBO_MODE"] = []string{"--max-concurrent-reconciles=3"}, "1"
-	return w
-}
-
-func startTurboWave(ns *lab.Namespace, wave int) {
-	spec := fmt.Sprint("wave: ", wave)
-	ns.Apply(ansibleObject("Light", "a", spec) + ansibleObject("Light", "b", spec) + ansibleObject("Light", "c", spec))
-}
-
-// leakTurboServers starts waves, each from cold, until a server has leaked. The first nearly always does.
-func leakTurboServers(t *testing.T, ns *lab.Namespace, sidecar *lab.Sidecar) {
-	t.Helper()
-	wave := 0
-	lab.Eventually(t, ansiblePatience, func() error {
-		runs := lab.MustList[attribute.Reconcile](sidecar, "reconciles")
-		busy := len(runs) < 3*wave || slices.ContainsFunc(runs, func(r attribute.Reconcile) bool { return r.End.IsZero() })
-		live, leaked := turboServers(t, sidecar)
-		if leaked > 0 {
-			return nil
-		}
-		if !busy && live == 0 {
-			wave++
-			startTurboWave(ns, wave)
-		}
-		return fmt.Errorf("%d waves made %d runs and left %d live servers, and none leaked", wave, len(runs), live)
-	})
 }
 
 // grafanaQueries gives the dashboard's queries as Grafana would send them.

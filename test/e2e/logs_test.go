@@ -61,14 +61,35 @@ func TestLogLinesArriveExactlyOnce(t *testing.T) {
 	lab.Direct(t, control, "count -last")
 
 	t.Log("through the relay:", checkEachOnce(t, relay.numberedLines), "lines")
-	t.Log("in the sidecar:", checkEachOnce(t, func() (names []string) {
-		for _, r := range lab.MustList[attribute.Reconcile](sidecar, "reconciles?kind=Line") {
-			names = append(names, r.Name)
-		}
-		return names
-	}), "lines")
-	signals := lab.MustList[model.Signal](sidecar, "signals")
-	relay.locked(func() { signals = append(signals, relay.signals...) })
+	t.Log("in the sidecar:", checkEachOnce(t, func() []string { return recordedLines(sidecar) }), "lines")
+	wantNoGap(t, lab.MustList[model.Signal](sidecar, "signals"))
+	relay.locked(func() { wantNoGap(t, relay.signals) })
+}
+
+// It runs alone, since every pod notices.
+func TestLogLinesOutlastTheAPIServer(t *testing.T) {
+	ns := lab.NewRestrictedNamespace(t)
+	sidecar := ns.Deploy(lab.Workload{Image: lab.OperatorImage(t, "puppet"), Args: []string{"--control=127.0.0.1:9000"}})
+	control := ns.Forward(sidecar.Pod, 9000)
+	// Few enough that kubelet does not rotate the log meanwhile.
+	lab.Direct(t, control, "count -every 200ms")
+	lab.Await(sidecar, "reconciles?kind=Line", lab.Patience, func(attribute.Reconcile) bool { return true })
+	lab.RestartAPIServer(t)
+	lab.Direct(t, control, "count -last")
+	t.Log(checkEachOnce(t, func() []string { return recordedLines(sidecar) }), "lines")
+	wantNoGap(t, lab.MustList[model.Signal](sidecar, "signals"))
+}
+
+// recordedLines gives the numbered lines that have arrived: each is a reconcile of its own.
+func recordedLines(sidecar *lab.Sidecar) (names []string) {
+	for _, r := range lab.MustList[attribute.Reconcile](sidecar, "reconciles?kind=Line") {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+func wantNoGap(t *testing.T, signals []model.Signal) {
+	t.Helper()
 	for _, signal := range signals {
 		if signal.Type == model.SignalLogGap {
 			t.Errorf("a gap was recorded: %+v", signal)
