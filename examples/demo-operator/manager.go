@@ -34,7 +34,7 @@ func demoControllers() []*controller {
 	return []*controller{
 		{kind: "Website", steps: []string{"render", "upload"}, period: 20 * time.Second,
 			objects: []string{"shop/storefront", "shop/checkout", "blog/news", "blog/careers", "docs/handbook"}},
-		{kind: "Database", steps: []string{"ping", "dump"}, period: 15 * time.Second,
+		{kind: "Database", steps: []string{"ping", "dump"}, period: 20 * time.Second,
 			objects: []string{"shop/orders", "shop/customers", "blog/comments"}},
 		{kind: "Certificate", steps: []string{"sign"}, period: 30 * time.Second,
 			objects: []string{"shop/storefront-tls", "blog/news-tls", "docs/handbook-tls", "shop/legacy-tls"}},

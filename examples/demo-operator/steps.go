@@ -18,7 +18,7 @@ var steps = map[string]step{
 	"render": {work: 120 * time.Millisecond, mib: 8},
 	"upload": {wait: 200 * time.Millisecond, work: 20 * time.Millisecond, mib: 1},
 	"ping":   {work: 50 * time.Millisecond, mib: 1},
-	"dump":   {work: 900 * time.Millisecond, mib: 48},
+	"dump":   {work: 2 * time.Second, mib: 48},
 	"sign":   {work: 80 * time.Millisecond, mib: 1},
 }
 
