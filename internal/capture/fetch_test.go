@@ -133,7 +133,7 @@ func TestManualCaptureErrors(t *testing.T) {
 	if _, err := c.Capture(t.Context(), "mutex"); err == nil || !strings.Contains(err.Error(), "heap, cpu or goroutine") {
 		t.Errorf("an unknown profile: %v", err)
 	}
-	if _, err := c.Capture(t.Context(), model.ProfileCPU); !errors.Is(err, ErrNoEndpoint) {
+	if _, err := c.Capture(t.Context(), model.ProfileCPU); !errors.Is(err, errNoEndpoint) {
 		t.Errorf("no endpoint: %v", err)
 	}
 	c.SetEndpoint(&collect.Endpoint{})

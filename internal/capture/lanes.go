@@ -15,8 +15,8 @@ import (
 // countInterval is how often goroutines are counted through pprof, where no metrics tell.
 const countInterval = 15 * time.Second
 
-// ErrNoEndpoint is returned for a manual capture of an operator that serves no pprof.
-var ErrNoEndpoint = errors.New("the operator serves no pprof endpoint that the profiler knows of: turn pprof on, or give --pprof-url")
+// errNoEndpoint is returned for a manual capture of an operator that serves no pprof.
+var errNoEndpoint = errors.New("the operator serves no pprof endpoint that the profiler knows of: turn pprof on, or give --pprof-url")
 
 // A request asks a lane for one profile.
 type request struct {
@@ -71,7 +71,7 @@ func (c *Capturer) Capture(ctx context.Context, kind string) (model.Capture, err
 	}
 	c.mu.Unlock()
 	if r.endpoint == nil {
-		return model.Capture{}, ErrNoEndpoint
+		return model.Capture{}, errNoEndpoint
 	}
 
 	r.capture.ForcedGC, r.done = kind == model.ProfileHeap, make(chan model.Capture, 1)

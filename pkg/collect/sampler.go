@@ -20,9 +20,9 @@ type Target struct {
 	Child bool
 }
 
-// MaxProcesses is how many processes a Sampler follows. The CPU of any more
+// maxProcesses is how many processes a Sampler follows. The CPU of any more
 // still shows, in their parents' ChildCPU or in the cgroup.
-const MaxProcesses = 10000
+const maxProcesses = 10000
 
 // A Sampler reads an operator's processes and cgroup. It is meant to be peeked
 // often and scanned seldom. Only Wake may be called from a second goroutine.
@@ -221,7 +221,7 @@ func (s *Sampler) open(pid int) *entry {
 }
 
 func (s *Sampler) follow(e *entry, now time.Time) {
-	if len(s.entries) >= MaxProcesses {
+	if len(s.entries) >= maxProcesses {
 		s.missed++
 		s.scope.relist = true
 		return
@@ -258,7 +258,7 @@ type Sight struct {
 	Details error
 	// Cgroup says why the cgroup of the operator's container cannot be read.
 	Cgroup error
-	// Missed counts reads that failed, and processes beyond MaxProcesses.
+	// Missed counts reads that failed, and processes beyond the 10,000 that a Sampler follows.
 	Missed int64
 }
 

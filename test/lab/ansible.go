@@ -25,7 +25,7 @@ func (ns *Namespace) Ansible(overlay map[string]string) Workload {
 		}
 	})
 	return Workload{
-		Image: AnsibleImage(ns.t, overlay),
+		Image: ansibleImage(ns.t, overlay),
 		Env:   map[string]string{"WATCH_NAMESPACE": ns.Name},
 		User:  1001,
 		ClusterRules: `[{apiGroups: [demo.example.com], resources: ["*"], verbs: ["*"]},` +
@@ -33,8 +33,8 @@ func (ns *Namespace) Ansible(overlay map[string]string) Workload {
 	}
 }
 
-// AnsibleImage loads the image that Ansible uses, and gives its reference.
-func AnsibleImage(t testing.TB, overlay map[string]string) string {
+// ansibleImage loads the image that Ansible uses, and gives its reference.
+func ansibleImage(t testing.TB, overlay map[string]string) string {
 	t.Helper()
 	const project = "/opt/ansible"
 	texts := map[string]string{}

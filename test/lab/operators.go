@@ -36,8 +36,8 @@ func TofuImage(t testing.TB, name string) string {
 	}.Load(t)
 }
 
-// TofuEnv gives the environment variables that do the same on this machine.
-func TofuEnv(t testing.TB) []string {
+// tofuEnv gives the environment variables that do the same on this machine.
+func tofuEnv(t testing.TB) []string {
 	t.Helper()
 	config := filepath.Join(t.TempDir(), "tofurc")
 	must(t, os.WriteFile(config, []byte(tofuConfig(Cache("tools", "plugins"))), 0o600))

@@ -31,7 +31,7 @@ func StartUpjetlike(t testing.TB, flags ...string) *Upjetlike {
 	truth := filepath.Join(dir, "truth.jsonl")
 	must(t, os.WriteFile(truth, nil, 0o600))
 	args := append([]string{"run", "--", Operator(t, "upjetlike"), "--truth", truth}, flags...)
-	return &Upjetlike{StartProfilerEnv(t, append(TofuEnv(t), "TMPDIR="+dir), args...), truth}
+	return &Upjetlike{StartProfilerEnv(t, append(tofuEnv(t), "TMPDIR="+dir), args...), truth}
 }
 
 // SharedProviderFlag is the flag with which the operator runs one time provider for all its commands.
