@@ -69,14 +69,14 @@ func TestSoak(t *testing.T) {
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func goroutines(t *testing.T, p *lab.Local) (count float64) {
-	metrics, err := lab.Fetch(p.MetricsURL + "/metrics")
-	if err == nil {
-		_, rest, _ := strings.Cut(string(metrics), "\noperator_profiler_sidecar_goroutines ")
-		_, err = fmt.Sscan(rest, &count)
-	}
-	if err != nil {
-		t.Fatal("reading the count of goroutines: ", err)
-	}
+	lab.Eventually(t, lab.Patience, func() error { // the gauge is first set after a second
+		metrics, err := lab.Fetch(p.MetricsURL + "/metrics")
+		if err == nil {
+			_, rest, _ := strings.Cut(string(metrics), "\noperator_profiler_sidecar_goroutines ")
+			_, err = fmt.Sscan(rest, &count)
+		}
+		return err
+	})
 	return count
 }
 

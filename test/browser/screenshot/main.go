@@ -15,9 +15,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/operator-profiler/operator-profiler/test/browser"
+	"github.com/operator-profiler/operator-profiler/test/lab"
 )
-
-const module = "github.com/operator-profiler/operator-profiler"
 
 func main() {
 	output := flag.String("o", "dashboard.png", "the file to write")
@@ -51,7 +50,7 @@ func run(output string, history time.Duration) error {
 }
 
 func startDemo(dir string) (url string, stop func(), err error) {
-	build := exec.Command("go", "build", "-o", dir, module+"/cmd/profiler", module+"/examples/demo-operator")
+	build := exec.Command("go", "build", "-C", lab.Path(), "-o", dir, "./cmd/profiler", "./examples/demo-operator")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, fmt.Errorf("build the demo: %w\n%s", err, out)
 	}
