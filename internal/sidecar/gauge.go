@@ -11,6 +11,8 @@ import (
 // A gauge turns the kernel's running totals for the whole container into one interval's figures.
 type gauge struct {
 	root collect.ProcessID
+	// history is set while the next reading would be the first of a container that is older than the sidecar.
+	history bool
 	// latest is the last reading, and readable whether the last scan had one.
 	latest   collect.Cgroup
 	readable bool
@@ -30,14 +32,14 @@ const socketInterval = 5 * time.Second
 // read takes in a scan's cgroup, and returns how many processes the OOM killer has taken since the last.
 func (g *gauge) read(s *collect.Sample) (kills int) {
 	if s.Root != g.root && s.Root.PID != 0 {
-		g.root, g.latest, g.high = s.Root, collect.Cgroup{}, 0
+		g.root, g.history, g.latest, g.high = s.Root, s.Attached, collect.Cgroup{}, 0
 	}
 	if g.readable = s.Cgroup != nil; !g.readable {
 		return 0
 	}
 	before, now := g.latest, *s.Cgroup
-	if g.latest = now; s.Attached {
-		before = now
+	if g.latest = now; g.history {
+		before, g.history = now, false
 	}
 	if g.interval == nil {
 		g.interval = &model.Container{}

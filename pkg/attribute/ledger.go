@@ -32,6 +32,8 @@ type ledger struct {
 	// In a container, booked is checked against the cgroup's usage since base.
 	inContainer  bool
 	base, booked time.Duration
+	// lacksBase is set until the first reading of a cgroup that is older than the books.
+	lacksBase bool
 	// gap is what the cgroup last showed beyond booked; leastGap, the least since gapSince.
 	gap, leastGap time.Duration
 	gapSince      time.Time
@@ -52,12 +54,9 @@ const (
 func (e *Engine) openBooks(s *collect.Sample) {
 	e.closeBooks()
 	e.root = s.Root
-	e.ledger = ledger{gapSince: s.Time}
+	e.ledger = ledger{gapSince: s.Time, lacksBase: s.Attached}
 	if s.Reaper != nil {
 		e.ledger.reaper.Process = *s.Reaper
-	}
-	if s.Cgroup != nil && s.Attached {
-		e.ledger.base = s.Cgroup.CPU
 	}
 }
 
@@ -105,6 +104,9 @@ func (e *Engine) balanceBooks(s *collect.Sample) {
 	if s.Cgroup == nil {
 		e.closeBooks()
 	} else {
+		if e.ledger.lacksBase {
+			e.ledger.base, e.ledger.lacksBase = s.Cgroup.CPU-e.ledger.booked, false
+		}
 		e.ledger.inContainer = true
 		e.ledger.gap = s.Cgroup.CPU - e.ledger.base - e.ledger.booked
 	}

@@ -205,3 +205,23 @@ func TestLedgerConservesCPU(t *testing.T) {
 		}
 	})
 }
+
+func TestHistoryOfACgroupThatOpensLateIsNotBooked(t *testing.T) {
+	engine := NewEngine(mustParser(), epoch)
+	operator := collect.Process{ProcessID: collect.ProcessID{PID: 2}, State: 'S', CPU: time.Hour}
+	for second := range 10 {
+		s := collect.Sample{Time: epoch.Add(time.Duration(second) * time.Second), Root: operator.ProcessID, Operator: operator.ProcessID,
+			Attached: second == 0, Processes: []collect.Process{operator}}
+		if second >= 3 {
+			s.Cgroup = &collect.Cgroup{CPU: operator.CPU + time.Hour}
+		}
+		if second >= 4 { // an exec
+			s.Cgroup.CPU += 2 * time.Second
+		}
+		engine.Sample(&s)
+		operator.CPU += time.Second
+	}
+	if got, want := engine.Close(epoch.Add(time.Minute)).Usage.CPUSeconds, (Accounts[float64]{Operator: 9, Unattributed: 2}); got != want {
+		t.Errorf("booked %+v, want %+v", got, want)
+	}
+}

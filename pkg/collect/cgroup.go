@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func readCgroupFile(pid int) string {
 // openCgroup finds a process's cgroup below root, its view of the file system,
 // from its /proc/PID/cgroup and its mounts.
 func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
-	c := &cgroup{v2: cgroupDir(membership, mounts, "memory") == ""}
+	c := &cgroup{v2: cgroupDir(root, membership, mounts, "memory") == ""}
 	var failure error
 	open := func(controller, v1, v2 string) *pseudoFile {
 		name := v1
@@ -40,12 +41,12 @@ func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
 		if name == "" {
 			return nil
 		}
-		dir := cgroupDir(membership, mounts, controller)
+		dir := cgroupDir(root, membership, mounts, controller)
 		if dir == "" {
 			failure = errors.New("no cgroup file system is mounted in the operator's container")
 			return nil
 		}
-		file, err := openPseudoFile(root + dir + "/" + name)
+		file, err := openPseudoFile(dir + "/" + name)
 		if err != nil {
 			failure = fmt.Errorf("reading the operator's %s: %w", name, errors.Unwrap(err))
 		}
@@ -66,9 +67,8 @@ func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
 	return c, nil
 }
 
-// cgroupDir returns where a v1 controller's files are mounted, or v2's for an empty name.
-// The mount is the container's own cgroup, except in a privileged one, which sees them all.
-func cgroupDir(membership string, mounts []mount, controller string) string {
+// cgroupDir returns the folder below root that has a v1 controller's files, or v2's for an empty name.
+func cgroupDir(root, membership string, mounts []mount, controller string) string {
 	for line := range strings.Lines(membership) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(parts) < 3 || !slices.Contains(strings.Split(parts[1], ","), controller) {
@@ -76,10 +76,32 @@ func cgroupDir(membership string, mounts []mount, controller string) string {
 		}
 		for _, m := range slices.Backward(mounts) { // a later mount hides an earlier one
 			serves := controller == "" && m.fsType == "cgroup2" || m.fsType == "cgroup" && slices.Contains(m.options, controller)
-			below, inside := strings.CutPrefix(parts[2]+"/", strings.TrimSuffix(m.root, "/")+"/")
-			if serves && inside {
-				return strings.TrimRight(m.point+"/"+below, "/")
+			if !serves {
+				continue
 			}
+			if dir := locate(root+m.point, m.root, parts[2]); dir != "" {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
+// locate finds a cgroup in a mount of the cgroup top. That is the container's own, except in a privileged one,
+// which sees them all. The kernel writes both as the shortest path from the root of our cgroup namespace, so
+// the names of the folders that are above us are missing, and are searched for.
+func locate(mount, top, cgroup string) string {
+	if below, inside := strings.CutPrefix(cgroup+"/", strings.TrimSuffix(top, "/")+"/"); inside {
+		return filepath.Join(mount, below)
+	}
+	missing, below := strings.Count(top, "/..")-strings.Count(cgroup, "/.."), strings.TrimLeft(cgroup, "/.")
+	if missing <= 0 || below == "" || strings.Trim(top, "/.") != "" {
+		return ""
+	}
+	parents, _ := filepath.Glob(mount + strings.Repeat("/*", missing)) // the pattern is sound
+	for _, parent := range parents {
+		if _, err := os.Stat(filepath.Join(parent, below)); err == nil {
+			return filepath.Join(parent, below)
 		}
 	}
 	return ""

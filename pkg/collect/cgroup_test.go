@@ -84,12 +84,15 @@ func TestCgroup(t *testing.T) {
 			`1 0 0:1 /../cri-a\134x2db.scope /sys/fs/cgroup ro - cgroup2 cgroup rw,nsdelegate`, "", v2Files, nil, limited},
 		{"v2 without limits", "0::/\n", "1 0 0:1 / /sys/fs/cgroup ro - cgroup2 cgroup rw", "", v2Files,
 			map[string]string{"cpu.max": "max 100000\n", "memory.max": "max\n"}, unlimited},
-		{"v2 in a privileged container", "0::/../../../kubepods.slice/c.scope\n",
-			"1 0 0:1 /../../.. /sys/fs/cgroup rw - cgroup2 cgroup rw", "kubepods.slice/c.scope", v2Files, nil, limited},
+		{"v2 in a privileged container", `0::/../cri-a\x2db.scope` + "\n",
+			"1 0 0:1 /../../.. /sys/fs/cgroup rw - cgroup2 cgroup rw", `kubepods.slice/pod.slice/cri-a\x2db.scope`, v2Files, nil, limited},
+		{"v2 without cgroup namespaces, in a privileged container", "0::/kubepods/p/c\n",
+			"1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup rw", "kubepods/p/c", v2Files, nil, limited},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			root := t.TempDir()
 			writeTree(t, root, "sys/fs/cgroup/"+test.dir, test.files, test.changes)
+			writeTree(t, root, "sys/fs/cgroup/init.scope/other", map[string]string{"cpu.stat": "usage_usec 1\n"})
 			c, err := openCgroup(root, test.membership, parseMounts(test.mounts))
 			if err != nil {
 				t.Fatal(err)
@@ -120,6 +123,22 @@ func TestCgroupOutOfSight(t *testing.T) {
 	}
 }
 
+func TestClosedCgroupIsTriedAgain(t *testing.T) {
+	began := time.Now()
+	closed := &entry{firstSeen: began} // no process has PID 0
+	s := &Sampler{root: closed, operator: closed, scope: scope{cgroup: v1Membership}}
+	var tries []int
+	for second := range 200 {
+		s.cgroupErr = nil
+		if s.findCgroup(began.Add(time.Duration(second) * time.Second)); s.cgroupErr != nil {
+			tries = append(tries, second)
+		}
+	}
+	if diff := cmp.Diff([]int{0, 1, 2, 4, 8, 16, 32, 64, 124, 184}, tries); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestContainerName(t *testing.T) {
 	const hosts = "1 0 8:1 /var/lib/kubelet/pods/u/etc-hosts /etc/hosts rw - ext4 /dev/a rw\n"
 	for mounts, want := range map[string]string{
@@ -134,13 +153,14 @@ func TestContainerName(t *testing.T) {
 }
 
 func FuzzCgroup(f *testing.F) {
+	root := filepath.Join(f.TempDir(), "none") // so that no path leads out of it
 	f.Add(v1Membership, v1Mounts, v1Files["memory/memory.stat"])
 	f.Add("0::/\n", "1 0 0:1 / /c ro - cgroup2 cgroup rw", v2Files["cpu.stat"])
 	f.Fuzz(func(t *testing.T, membership, mountinfo, file string) {
 		mounts := parseMounts(mountinfo)
 		containerName(mounts)
-		cgroupDir(membership, mounts, "")
-		cgroupDir(membership, mounts, "cpu")
+		cgroupDir(root, membership, mounts, "")
+		cgroupDir(root, membership, mounts, "cpu")
 		if number([]byte(file)) < 0 || keyed([]byte(file), "usage_usec") < 0 {
 			t.Error("a negative figure")
 		}

@@ -28,8 +28,7 @@ func (s *Sampler) findRoot(now time.Time) bool {
 		if cgroups == "" || cgroups == s.scope.cgroup { // what is left of the container that died
 			continue
 		}
-		mounts := readMounts(procPath(e.PID, "mountinfo"))
-		name := containerName(mounts)
+		name := containerName(readMounts(e.PID))
 		if !s.wanted(e, name, now) {
 			continue
 		}
@@ -40,8 +39,7 @@ func (s *Sampler) findRoot(now time.Time) bool {
 		}
 		s.scope = scope{cgroup: cgroups, container: name}
 		s.cgroup.close()
-		s.cgroup, s.cgroupErr = openCgroup(procPath(e.PID, "root"), cgroups, mounts)
-		s.reading, s.reaper = Cgroup{}, nil
+		s.cgroup, s.reading, s.reaper = nil, Cgroup{}, nil
 		if e.PID != 1 {
 			s.reaper = s.open(1)
 		}
@@ -49,6 +47,16 @@ func (s *Sampler) findRoot(now time.Time) bool {
 		return true
 	}
 	return false
+}
+
+// findCgroup tries, ever more seldom, to open the container's cgroup through the operator's files.
+// They can be closed at first: crun's init, and an entrypoint that has yet to drop its UID, are root.
+func (s *Sampler) findCgroup(now time.Time) {
+	if s.cgroup != nil || s.scope.cgroup == "" || s.operator == nil || now.Before(s.scope.cgroupDue) {
+		return
+	}
+	s.scope.cgroupDue = now.Add(min(now.Sub(s.root.firstSeen), time.Minute))
+	s.cgroup, s.cgroupErr = openCgroup(procPath(s.operator.PID, "root"), s.scope.cgroup, readMounts(s.operator.PID))
 }
 
 // isSandbox recognises the process that holds a pod's namespaces.

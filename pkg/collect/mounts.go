@@ -13,8 +13,8 @@ type mount struct {
 	options     []string
 }
 
-func readMounts(path string) []mount {
-	text, _ := os.ReadFile(path) // no mounts: the callers say what that costs
+func readMounts(pid int) []mount {
+	text, _ := os.ReadFile(procPath(pid, "mountinfo")) // no mounts: the callers say what that costs
 	return parseMounts(string(text))
 }
 

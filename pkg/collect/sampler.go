@@ -138,6 +138,7 @@ func (s *Sampler) Scan(now time.Time) *Sample {
 	if s.root == nil {
 		s.findRoot(now)
 	}
+	s.findCgroup(now)
 	out := &s.sample
 	*out = Sample{Time: now, Attached: out.Attached && out.Time.IsZero(), Processes: out.Processes[:0]}
 	if s.cgroup != nil && s.cgroup.read(&s.reading) == nil {

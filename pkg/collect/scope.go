@@ -14,6 +14,8 @@ type scope struct {
 	// cgroup is the text of /proc/PID/cgroup that members share, or empty for a tree.
 	cgroup    string
 	container string
+	// cgroupDue is when to try again for a cgroup that could not be opened.
+	cgroupDue time.Time
 	// command is a tree's first command line, by which a restart is recognised.
 	command []string
 	// lastOperator is the name of the last one that was found below a wrapper.
