@@ -15,6 +15,8 @@ type Status struct {
 	Abilities []Ability   `json:"abilities"`
 	Rules     []RuleState `json:"rules"`
 	Cost      Cost        `json:"cost"`
+	// DashboardPort is the one to forward, which inject moves where 7070 is taken.
+	DashboardPort int `json:"dashboard_port,omitempty"`
 	// Drops counts what was refused or lost since Started, by cause.
 	Drops map[string]int64 `json:"drops"`
 	// Recorded is the range that the recording covers; the store fills it in.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -34,6 +35,8 @@ func (s *Sidecar) listen(metrics http.Handler) error {
 		addr = DefaultListen
 		s.bus.emit(model.Missing(model.AbilityConfig, fmt.Sprintf("the dashboard stays on %s: %v", addr, err), "correct PROFILER_LISTEN, or set PROFILER_TOKEN"))
 	}
+	_, port, _ := net.SplitHostPort(addr) // CheckListen has read it
+	s.status.update(func(status *model.Status) { status.DashboardPort, _ = strconv.Atoi(port) })
 	dashboard := server.New(server.Options{
 		Recording: s.store.Recording(), Status: s.status.current, Capture: s.capturer.Capture,
 		Metrics: metrics, Token: s.opts.Token, AllowRemote: s.opts.AllowRemote,

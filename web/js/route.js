@@ -79,12 +79,13 @@ const viewOfAPIRoute = { captures: "profiles", usage: "overview", "operator-metr
 /**
  * The address of the view that shows a route of the API, as findings cite them.
  * @param {string} apiPath
+ * @param {Params} [range] For a path that gives none, in place of the present one.
  */
-export function hrefForAPI(apiPath) {
+export function hrefForAPI(apiPath, range = {}) {
   const { view: route, id, params } = parseRoute(apiPath);
   let view = viewOfAPIRoute[route] ?? route;
   if (route === "reconciles" && !id) view = params.name || params.uid ? "object" : "timeline";
-  const ownRange = params.from || params.to ? { from: undefined, to: undefined } : {};
+  const ownRange = params.from || params.to ? { from: undefined, to: undefined } : range;
   return hrefTo(recordPath(view, id), { ...ownRange, ...params });
 }
 

@@ -18,6 +18,7 @@
  * @property {Ability[] | null} abilities
  * @property {Rule[] | null} rules
  * @property {{ cpu_seconds: number, rss_bytes: number, recording_bytes: number }} cost
+ * @property {number} [dashboard_port]
  * @property {Record<string, number> | null} drops
  * @property {{ from?: string, to?: string }} recorded
  */
@@ -145,6 +146,7 @@
  * @property {number} limit_bytes
  * @property {number} operator_bytes
  * @property {number} page_cache_bytes
+ * @property {number} other_bytes
  * @property {Holder[] | null} children
  * @property {Holder[] | null} helpers
  */

@@ -89,4 +89,5 @@ test("only a Kubernetes name gets into a command", () => {
     /^kubectl -n ops port-forward .* get lease lock\.example\.com /,
   );
   assert.match(leaderCommand("ops", "$(reboot)"), / get lease LEASE /);
+  assert.match(leaderCommand("ops", "lock", 7072), / 7072$/);
 });

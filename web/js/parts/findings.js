@@ -1,10 +1,16 @@
 import { h } from "../dom.js";
 import { capitalize, clock, moment } from "../format.js";
+import { spanParams } from "../range.js";
 import { hrefForAPI, hrefTo, recordPath } from "../route.js";
 import { badge, bullets, link, prose } from "./text.js";
-/** @import { Finding, Incident } from "../types.js" */
+/** @import { Params } from "../route.js" */
+/** @import { Finding, Incident, List } from "../types.js" */
+/** @import { Context } from "../views/index.js" */
 
 const severities = ["critical", "warning", "info"];
+
+/** How long before it was raised a finding's evidence can begin. */
+const evidenceSpan = 300_000;
 
 /**
  * Puts the gravest first.
@@ -15,12 +21,29 @@ export function bySeverity(findings) {
 }
 
 /**
+ * A page of findings, with the open ones that newer findings have pushed off it.
+ * @param {Context["get"]} get
+ * @param {Params} query
+ * @returns {Promise<List<Finding>>}
+ */
+export async function loadFindings(get, query) {
+  /** @type {List<Finding>[]} */
+  const [open, page] = await Promise.all([
+    get("findings", { from: query.from, to: query.to }),
+    get("findings", { ...query, cleared: "true" }),
+  ]);
+  const older = open.items.filter(({ id }) => !page.items.some((finding) => finding.id === id));
+  return { ...page, items: [...page.items, ...older] };
+}
+
+/**
  * @param {Finding} finding
  * @param {{ brief?: boolean }} [options] A brief one folds its evidence away.
  */
 export function findingEntry(finding, { brief = false } = {}) {
   const { severity, cleared, raised, remedy, unseen } = finding;
   const tone = cleared ? "neutral" : severity;
+  const during = cleared ? spanParams({ from: Date.parse(raised) - evidenceSpan, to: Date.parse(cleared) }) : {};
   const grounds = [bullets(finding.evidence), unseen && h("p.muted", {}, h("strong", {}, "Not seen: "), prose(unseen))];
   return h(
     "article.entry",
@@ -35,7 +58,7 @@ export function findingEntry(finding, { brief = false } = {}) {
       h(
         "div.entry-links",
         {},
-        finding.links?.map(({ title, path }) => link(hrefForAPI(path), capitalize(title))),
+        finding.links?.map(({ title, path }) => link(hrefForAPI(path, during), capitalize(title))),
         brief && h("details", {}, h("summary", {}, "Evidence"), grounds),
       ),
     ),

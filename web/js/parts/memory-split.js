@@ -33,15 +33,10 @@ export function memorySplit(split) {
         : partOf(holder, accounts.shared.colour, badge("Helper", "info")),
     ),
   ].sort((a, b) => b.bytes - a.bytes);
-  const held = known.reduce((sum, part) => sum + part.bytes, 0);
   const parts = [
     ...known,
+    { name: "Files in tmpfs, the kernel, and growth since the last scan", colour: "grey", bytes: split.other_bytes },
     { name: "Page cache", colour: "sky", bytes: split.page_cache_bytes },
-    {
-      name: "The kernel, and growth since the last scan",
-      colour: "grey",
-      bytes: split.total_bytes - held - split.page_cache_bytes,
-    },
   ].filter((part) => part.bytes > 0);
   const total = parts.reduce((sum, part) => sum + part.bytes, 0);
   const scale = Math.max(total, split.limit_bytes);

@@ -5,6 +5,8 @@ import { plural } from "../format.js";
 import { badge, command } from "../parts/text.js";
 /** @import { Status } from "../types.js" */
 
+const defaultPort = 7070;
+
 /** @param {Status} status */
 export function identity({ pod, operator, mode }) {
   const name = pod?.name ? [pod.namespace, pod.name].filter(Boolean).join("/") : operator?.tool || "No operator yet";
@@ -27,7 +29,7 @@ export function identity({ pod, operator, mode }) {
 }
 
 /** @param {Status} status */
-export function standbyNotice({ pod, operator, mode }) {
+export function standbyNotice({ pod, operator, mode, dashboard_port }) {
   if (operator?.leader !== false || mode === "view") return null;
   return h(
     "div.notice.warning",
@@ -38,7 +40,7 @@ export function standbyNotice({ pod, operator, mode }) {
       h("strong", {}, "This replica is on standby."),
       " Another holds the lease and does the work. To reach it:",
     ),
-    command(leaderCommand(pod?.namespace, operator.lease)),
+    command(leaderCommand(pod?.namespace, operator.lease, dashboard_port)),
   );
 }
 
@@ -46,11 +48,12 @@ export function standbyNotice({ pod, operator, mode }) {
  * The command that forwards the leader's dashboard. A lease's holder is its pod's name, "_", and a random suffix.
  * @param {string | undefined} namespace
  * @param {string | undefined} lease
+ * @param {number} [port]
  */
-export function leaderCommand(namespace, lease) {
+export function leaderCommand(namespace, lease, port = defaultPort) {
   const kubectl = `kubectl -n ${shellSafe(namespace, "NAMESPACE")}`;
   const holder = `${kubectl} get lease ${shellSafe(lease, "LEASE")} -o jsonpath='{.spec.holderIdentity}' | cut -d_ -f1`;
-  return `${kubectl} port-forward "pod/$(${holder})" 7070`;
+  return `${kubectl} port-forward "pod/$(${holder})" ${Number(port)}`;
 }
 
 /**
@@ -59,8 +62,9 @@ export function leaderCommand(namespace, lease) {
  */
 export function forwardCommand(status) {
   if (status?.mode !== "pod") return undefined;
-  const { pod } = status;
-  return `kubectl -n ${shellSafe(pod?.namespace, "NAMESPACE")} port-forward pod/${shellSafe(pod?.name, "POD")} 7070`;
+  const { pod, dashboard_port = defaultPort } = status;
+  const target = `pod/${shellSafe(pod?.name, "POD")} ${Number(dashboard_port)}`;
+  return `kubectl -n ${shellSafe(pod?.namespace, "NAMESPACE")} port-forward ${target}`;
 }
 
 /**

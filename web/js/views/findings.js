@@ -1,13 +1,11 @@
 import { h } from "../dom.js";
 import { blindSpots, empty } from "../parts/empty.js";
-import { bySeverity, findingEntry } from "../parts/findings.js";
+import { bySeverity, findingEntry, loadFindings } from "../parts/findings.js";
 import { pageQuery, pager } from "../parts/table.js";
-/** @import { Finding, List } from "../types.js" */
 
 /** @type {import("./index.js").View} */
 export async function findingsView({ get, params, range, status }) {
-  /** @type {List<Finding>} */
-  const list = await get("findings", { ...range.query, ...pageQuery(params), cleared: "true" });
+  const list = await loadFindings(get, { ...range.query, ...pageQuery(params) });
   const open = bySeverity(list.items.filter((finding) => !finding.cleared));
   const cleared = list.items.filter((finding) => finding.cleared);
 

@@ -13,7 +13,7 @@ import { processTree } from "../parts/process-tree.js";
 import { objectLink, reconcileTable } from "../parts/reconciles.js";
 import { dash } from "../parts/table.js";
 import { badge, bullets, card, columns, facts, link, prose } from "../parts/text.js";
-import { iso, parseTime, spanParams } from "../range.js";
+import { parseTime, spanParams } from "../range.js";
 import { hrefTo, recordPath } from "../route.js";
 /** @import { Span } from "../range.js" */
 /** @import { Capture, Finding, Incident, List, Reconcile } from "../types.js" */
@@ -31,12 +31,11 @@ export async function incidentView({ get, id, now, status }) {
     from: Math.min(intervals[0]?.from ?? time, time - 10_000),
     to: Math.max(intervals.at(-1)?.to ?? time, time) + 1000,
   };
-  /** @type {[List<Finding>, List<Capture>]} */
-  const [findings, recent] = await Promise.all([
+  /** @type {[List<Finding>, Capture[]]} */
+  const [findings, captures] = await Promise.all([
     get("findings", { ...spanParams(span), cleared: "true" }),
-    get("captures", { to: iso(span.to + settling), limit: 200 }),
+    loadCaptures(get, incident.captures ?? []),
   ]);
-  const captures = recent.items.filter((capture) => incident.captures?.includes(capture.id));
   const peak = parseTime(incident.memory.time) ?? time;
 
   const noCaptures = empty("No profile was captured before it", "", blindSpots(status, ["pprof"]));
@@ -70,6 +69,19 @@ export async function incidentView({ get, id, now, status }) {
       ),
     ],
   };
+}
+
+/**
+ * Those that the recording still has, newest first.
+ * @param {import("./index.js").Context["get"]} get
+ * @param {string[]} ids
+ * @returns {Promise<Capture[]>}
+ */
+async function loadCaptures(get, ids) {
+  const answers = await Promise.allSettled(ids.map((id) => get(recordPath("captures", id))));
+  return answers
+    .flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []))
+    .sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
 }
 
 /** @param {Incident} incident */

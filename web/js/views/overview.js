@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { plural } from "../format.js";
 import { setting } from "../parts/controls.js";
 import { abilityTitle, missingAbilities, noReconciles, noSamples } from "../parts/empty.js";
-import { bySeverity, findingEntry, incidentEntry } from "../parts/findings.js";
+import { bySeverity, findingEntry, incidentEntry, loadFindings } from "../parts/findings.js";
 import { objectLink, reconcileTable } from "../parts/reconciles.js";
 import { table } from "../parts/table.js";
 import { badge, card, columns, link } from "../parts/text.js";
@@ -28,7 +28,7 @@ export async function overviewView(context) {
   const top = { ...range.query, limit: rowsShown };
   /** @type {[List<Finding>, List<Incident>, List<Usage>, Mark[], List<ObjectTotal>, List<TaskTotal>, List<Reconcile>]} */
   const [findings, incidents, usage, marks, objects, tasks, recent] = await Promise.all([
-    get("findings", { ...range.query, cleared: "true" }),
+    loadFindings(get, range.query),
     // The latest incident matters however long ago it was, unless the user has fixed the range.
     get("incidents", { ...(range.preset ? { to: range.query.to } : range.query), limit: 1 }),
     get("usage", { ...range.query, points: chartPoints }),
