@@ -70,6 +70,7 @@ func openSidecar(o *sidecar.Options) (*sidecar.Sidecar, error) {
 		debug.SetMemoryLimit(32 << 20)
 	}
 	o.Version, o.Log = version, slog.New(slog.NewTextHandler(os.Stderr, nil)).With("from", "profiler")
+	slog.SetDefault(o.Log)
 	if o.DataDir != "" {
 		return sidecar.New(*o)
 	}

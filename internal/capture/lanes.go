@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -31,19 +32,19 @@ type request struct {
 func (c *Capturer) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	for _, lane := range c.lanes {
-		wg.Go(func() { drain(ctx, lane, func(r request) { c.take(ctx, r) }) })
+		wg.Go(func() { drain(ctx, c.emit, lane, func(r request) { c.take(ctx, r) }) })
 	}
-	drain(ctx, c.count, func(e *collect.Endpoint) { c.countGoroutines(ctx, e) })
+	drain(ctx, c.emit, c.count, func(e *collect.Endpoint) { c.countGoroutines(ctx, e) })
 	wg.Wait()
 }
 
-func drain[T any](ctx context.Context, queue <-chan T, do func(T)) {
+func drain[T any](ctx context.Context, emit model.Emit, queue <-chan T, do func(T)) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case item := <-queue:
-			do(item)
+			survive.Call(emit, func() { do(item) })
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
@@ -68,12 +69,13 @@ func New(opts Options) *Cluster {
 // Run works until ctx ends.
 func (c *Cluster) Run(ctx context.Context) {
 	var loops sync.WaitGroup
+	start := func(loop func(context.Context)) { loops.Go(func() { survive.Run(ctx, c.session.Emit, loop) }) }
 	loops.Go(func() { giveTurns(ctx, c.session.turns) })
-	loops.Go(func() { c.pod.run(ctx) })
-	loops.Go(func() { c.events.run(ctx) })
-	loops.Go(func() { c.names.run(ctx) })
+	start(c.pod.run)
+	start(c.events.run)
+	start(c.names.run)
 	if c.session.Line != nil {
-		loops.Go(func() { c.logs.run(ctx) })
+		start(c.logs.run)
 	}
 	loops.Wait()
 	c.logs.save()

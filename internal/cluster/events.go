@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 )
 
 const (
@@ -87,16 +88,18 @@ func (e *events) run(ctx context.Context) {
 	e.insist(ctx, e.newRetry(), event{time: time.Now(), reason: "ProfilerCheck"}, "?dryRun=All")
 	var lanes sync.WaitGroup
 	for _, l := range []*lane{e.urgent, e.findings} {
-		lanes.Go(func() {
-			retry := e.newRetry()
-			for l.wait(ctx) {
-				if next, ok := l.first(); ok && e.insist(ctx, retry, next, "") {
-					l.remove(next)
-				}
-			}
-		})
+		lanes.Go(func() { survive.Run(ctx, e.Emit, func(ctx context.Context) { e.serve(ctx, l) }) })
 	}
 	lanes.Wait()
+}
+
+func (e *events) serve(ctx context.Context, l *lane) {
+	retry := e.newRetry()
+	for l.wait(ctx) {
+		if next, ok := l.first(); ok && e.insist(ctx, retry, next, "") {
+			l.remove(next)
+		}
+	}
 }
 
 // insist sends an event until the API server has taken it or called it invalid. It returns false if ctx ends first.

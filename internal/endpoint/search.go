@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -199,7 +200,9 @@ func (s *search) aim(ctx context.Context, svc *service, port int, expected bool,
 	t := &target{use: svc.use, port: port, expected: expected, endpoint: endpoints[0], err: errNotAsked, since: time.Now()}
 	ctx, t.stop = context.WithCancel(ctx)
 	svc.targets[port] = t
-	s.polls.Go(func() { t.poll(ctx, endpoints, s.answers) })
+	s.polls.Go(func() {
+		survive.Run(ctx, s.opts.Emit, func(ctx context.Context) { t.poll(ctx, endpoints, s.answers) })
+	})
 }
 
 func (s *search) mayHaveToken(port int) bool {

@@ -2,21 +2,20 @@ package sidecar
 
 import (
 	"context"
-	"log/slog"
 	"sync/atomic"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 )
 
 // A bus hands each batch to every observer, in order and from one goroutine. It never blocks a sender.
 type bus struct {
-	log       *slog.Logger
 	queue     chan func()
 	observers []func(model.Batch)
 	lost      atomic.Int64
 }
 
-func newBus(log *slog.Logger) *bus { return &bus{log: log, queue: make(chan func(), 4096)} }
+func newBus() *bus { return &bus{queue: make(chan func(), 4096)} }
 
 func (b *bus) emit(batch model.Batch) { b.do(func() { b.deliver(batch) }) }
 
@@ -30,10 +29,12 @@ func (b *bus) do(f func()) {
 }
 
 func (b *bus) deliver(batch model.Batch) {
+	report := b.emit
+	if batch.Drops != nil { // an observer that fails on a drop would fail on that of its failure too
+		report = func(model.Batch) {}
+	}
 	for _, observe := range b.observers {
-		if !survive(b.log, func() { observe(batch) }) && batch.Drops == nil {
-			b.emit(model.Dropped("internal_error", 1))
-		}
+		survive.Call(report, func() { observe(batch) })
 	}
 }
 

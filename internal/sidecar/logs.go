@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
@@ -16,6 +17,7 @@ import (
 // lines parses log lines on their reader's goroutine, and queues what they mean for the loop.
 type lines struct {
 	parser *attribute.Parser
+	emit   model.Emit
 	wake   func()
 	events chan heard
 	// stalled is set once the loop has kept a reader waiting: the operator's output must flow regardless.
@@ -30,8 +32,8 @@ type heard struct {
 
 const stallLimit = 500 * time.Millisecond
 
-func newLines(parser *attribute.Parser) *lines {
-	return &lines{parser: parser, events: make(chan heard, 1024)}
+func newLines(parser *attribute.Parser, emit model.Emit) *lines {
+	return &lines{parser: parser, emit: emit, events: make(chan heard, 1024)}
 }
 
 func (q *lines) add(line collect.LogLine) {
@@ -40,7 +42,9 @@ func (q *lines) add(line collect.LogLine) {
 	} else if !utf8.ValidString(line.Text) {
 		q.notText.Add(1)
 	}
-	event := heard{q.parser.Log(line.Text), line.Time}
+	event := heard{at: line.Time}
+	// A reader that started again would come upon the same line.
+	survive.Call(q.emit, func() { event.LogEvent = q.parser.Log(line.Text) })
 	if event.TooDeep {
 		q.tooDeep.Add(1)
 	}

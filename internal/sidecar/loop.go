@@ -7,6 +7,7 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/capture"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
@@ -49,7 +50,7 @@ func (l *loop) attach(target collect.Target) error {
 	l.sampler.Store(sampler)
 	l.target, l.engine = target, attribute.NewEngine(l.parser, now)
 	l.pace, l.sight.since = pace{flushed: now}, now
-	l.scan(time.Now())
+	survive.Call(l.bus.emit, func() { l.scan(time.Now()) })
 	return nil
 }
 

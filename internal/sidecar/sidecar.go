@@ -19,6 +19,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/incident"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
@@ -70,7 +71,7 @@ type Sidecar struct {
 
 // New opens the recording and the ports. In a pod it never fails: what does not work is reported in the status.
 func New(opts Options) (*Sidecar, error) {
-	s := &Sidecar{opts: opts, log: opts.Log, bus: newBus(opts.Log)}
+	s := &Sidecar{opts: opts, log: opts.Log, bus: newBus()}
 	cfg, parser, err := s.configure()
 	if err != nil {
 		return nil, err
@@ -82,7 +83,7 @@ func New(opts Options) (*Sidecar, error) {
 		return nil, err
 	}
 	node := readNode()
-	s.lines = newLines(parser)
+	s.lines = newLines(parser, emit)
 	s.capturer = capture.New(capture.Options{Config: cfg.Capture, Node: node, Emit: emit, State: s.store.State})
 	s.status = newStatus(opts, node, emit, s.capturer.Rules, s.store.Size)
 	s.incidents = incident.New(emit)
@@ -148,7 +149,7 @@ func (s *Sidecar) Attach(target collect.Target) error { return s.loop.attach(tar
 // ReadOutput takes in the operator's output until it ends.
 func (s *Sidecar) ReadOutput(r io.Reader) {
 	s.bus.emit(model.Working(model.AbilityLogs, "reading the command's output"))
-	_ = survive(s.log, func() { _ = collect.ReadLines(r, s.lines.add) }) // the caller passes the rest on
+	survive.Call(s.bus.emit, func() { _ = collect.ReadLines(r, s.lines.add) }) // the caller passes the rest on
 }
 
 // Exited tells how a command ended that the caller started.
@@ -165,7 +166,7 @@ func (s *Sidecar) Run(ctx context.Context) {
 	defer stopSinks()
 	start := func(ctx context.Context, group *sync.WaitGroup, parts ...func(context.Context)) {
 		for _, part := range parts {
-			group.Go(func() { s.keepRunning(ctx, part) })
+			group.Go(func() { survive.Run(ctx, s.bus.emit, part) })
 		}
 	}
 	start(afterwards, &sinks, s.bus.run, s.store.Run, s.traces.Run)
@@ -177,7 +178,7 @@ func (s *Sidecar) Run(ctx context.Context) {
 		start(ctx, &sources, server.run)
 	}
 
-	s.keepRunning(ctx, s.loop.run)
+	survive.Run(ctx, s.bus.emit, s.loop.run)
 
 	deadline, cancel := context.WithTimeout(afterwards, shutdownLimit)
 	defer cancel()

@@ -1,4 +1,6 @@
-package sidecar
+// Package survive keeps a bug in one part from ending the process: a crashed
+// sidecar makes the operator's pod unready.
+package survive
 
 import (
 	"context"
@@ -9,22 +11,21 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// survive runs f, and tells whether it returned. A crashed sidecar makes the
-// operator's pod unready, so a bug in one part must not end the process.
-func survive(log *slog.Logger, f func()) (returned bool) {
+// Call runs f, and tells whether it returned. A panic is logged, and emitted as a drop.
+func Call(emit model.Emit, f func()) (returned bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			log.Error("internal error; please report it", "cause", cause, "stack", string(debug.Stack()))
+			slog.Error("internal error; please report it", "cause", cause, "stack", string(debug.Stack()))
+			emit(model.Dropped("internal_error", 1))
 		}
 	}()
 	f()
 	return true
 }
 
-// keepRunning starts a part again after a panic, waiting longer each time.
-func (s *Sidecar) keepRunning(ctx context.Context, part func(context.Context)) {
-	for pause := time.Second; !survive(s.log, func() { part(ctx) }); pause = min(2*pause, time.Minute) {
-		s.bus.emit(model.Dropped("internal_error", 1))
+// Run starts a part again after each panic, waiting longer each time.
+func Run(ctx context.Context, emit model.Emit, part func(context.Context)) {
+	for pause := time.Second; !Call(emit, func() { part(ctx) }); pause = min(2*pause, time.Minute) {
 		select {
 		case <-ctx.Done():
 			return
