@@ -46,7 +46,7 @@ func TestCPUSaturation(t *testing.T) {
 	})
 	t.Run("crowded out by the rest of the node", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")
-		s.processes(copies(4, attribute.Process{WaitingFor: "CPU time"})...)
+		s.processes(copies(4, attribute.Process{WaitingFor: attribute.WaitingForCPU})...)
 		s.play(35, playbooks(2, 0.2))
 		s.want(want{code: codeCPUSaturation, culprit: "Widget and Gadget reconciles", mentions: []string{"4 processes were ready to run", "requests.cpu: 4"}})
 	})

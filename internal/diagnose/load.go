@@ -123,7 +123,7 @@ func (l *loader) tables(ctx context.Context) {
 	}
 	if h := l.recent(saturationSpan); concurrency(h) >= crowded && !l.cpuFull(h) {
 		for _, ago := range []time.Duration{0, saturationSpan / 3, saturationSpan * 2 / 3} {
-			ready := filter(table(l.at.Add(-ago)), func(p attribute.Process) bool { return p.WaitingFor == "CPU time" })
+			ready := filter(table(l.at.Add(-ago)), func(p attribute.Process) bool { return p.WaitingFor == attribute.WaitingForCPU })
 			l.runnable = append(l.runnable, float64(len(ready)))
 		}
 	}

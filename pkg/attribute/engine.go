@@ -55,10 +55,11 @@ type proc struct {
 	balance
 	placement
 	// The rest is as of the last Flush.
-	flushedCPU  time.Duration
-	cores       float64
-	shownMemory int64
-	shownPSS    bool
+	flushedCPU        time.Duration
+	cores             float64
+	shownMemory       int64
+	shownPSS          bool
+	wasReady, starved bool
 }
 
 // working is the least growth that counts as work: an idle runtime's timers stay below it.

@@ -578,3 +578,18 @@ func TestSampleAtRestAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestStarvedChildWaitsForCPU(t *testing.T) {
+	s := newStage(t)
+	starved, served, asleep := s.start(s.operator, "helm"), s.start(s.operator, "git"), s.start(s.operator, "sh")
+	starved.State, served.State, asleep.WaitChannel = 'R', 'R', "do_wait"
+	for range 30 {
+		starved.CPU, served.CPU = starved.CPU+5*ms, served.CPU+95*ms
+		s.pass(100 * ms)
+	}
+	for p, want := range map[*collect.Process]string{starved: WaitingForCPU, served: "", asleep: "a child process"} {
+		if got := s.row(p); got.WaitingFor != want {
+			t.Errorf("%s waits for %q, want %q", got.Tool, got.WaitingFor, want)
+		}
+	}
+}

@@ -146,7 +146,7 @@ type Process struct {
 	Start     time.Time   `json:"start"`
 	// LastActive is when the process was last seen to use CPU.
 	LastActive time.Time `json:"last_active"`
-	// WaitingFor is what a long-idle process is blocked on, where that can be read.
+	// WaitingFor is WaitingForCPU, or what a long-idle process is blocked on, where that can be read.
 	WaitingFor string  `json:"waiting_for,omitempty"`
 	CPUSeconds float64 `json:"cpu_seconds"`
 	CPUCores   float64 `json:"cpu_cores"`
@@ -193,3 +193,6 @@ type ToolUsage struct {
 	MemoryBytes int64   `json:"memory_bytes"`
 	Processes   int     `json:"processes"`
 }
+
+// WaitingForCPU is the WaitingFor of a process that is ready to run, and gets less than half a core.
+const WaitingForCPU = "CPU time"

@@ -12,7 +12,7 @@ func (e *Engine) Processes() []Process {
 		row := Process{
 			PID: p.PID, PPID: p.PPID, Program: p.program, Account: account,
 			Operator: p.ProcessID == e.operator, Zombie: p.ended, Start: p.Start, LastActive: p.active,
-			WaitingFor: waitingFor(p.WaitChannel), CPUSeconds: p.CPU.Seconds(), CPUCores: p.cores,
+			WaitingFor: p.waitingFor(), CPUSeconds: p.CPU.Seconds(), CPUCores: p.cores,
 			RSSBytes: p.RSS, PSSBytes: p.PSS, MemoryBytes: p.memory(),
 		}
 		if r != nil {
@@ -42,18 +42,24 @@ func (p *proc) flush(seconds float64) (changed bool) {
 	if moved > max(mebibyte, p.shownMemory/50) || p.PSS > 0 && !p.shownPSS {
 		p.shownMemory, p.shownPSS, changed = p.memory(), p.PSS > 0, true
 	}
-	return changed || before > busy || p.cores > busy
+	// One that was ready to run at both ends of the interval, and got little, was most likely kept waiting.
+	ready, starved := p.State == 'R', p.starved
+	p.starved, p.wasReady = ready && p.wasReady && p.cores < 0.5, ready
+	return changed || before > busy || p.cores > busy || starved != p.starved
 }
 
 // waitingFor puts a kernel function's name in words. The names vary between versions; their stems do not.
-func waitingFor(channel string) string {
+func (p *proc) waitingFor() string {
+	if p.starved {
+		return WaitingForCPU
+	}
 	for _, wait := range [...]struct{ stem, words string }{
 		{"do_wait", "a child process"}, {"nanosleep", "a timer"}, {"pipe", "a pipe"}, {"futex", "a lock or another thread"},
 		{"poll", "a socket, pipe or timer"}, {"select", "a socket, pipe or timer"}, {"connect", "a connection"},
 		{"unix_stream", "a local socket"}, {"sk_wait", "the network"}, {"wait_woken", "the network or a terminal"},
 		{"lock", "a file lock"}, {"sigsuspend", "a signal"}, {"pause", "a signal"}, {"signal_stop", "SIGCONT"},
 	} {
-		if strings.Contains(channel, wait.stem) {
+		if strings.Contains(p.WaitChannel, wait.stem) {
 			return wait.words
 		}
 	}
