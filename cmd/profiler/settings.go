@@ -67,7 +67,7 @@ func openSidecar(o *sidecar.Options) (*sidecar.Sidecar, error) {
 	}
 	// The container's limit is 64Mi, and SQLite and the program's own pages lie outside Go's count.
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(32 << 20)
+		debug.SetMemoryLimit(26 << 20)
 	}
 	o.Version, o.Log = version, slog.New(slog.NewTextHandler(os.Stderr, nil)).With("from", "profiler")
 	slog.SetDefault(o.Log)
