@@ -45,7 +45,7 @@ func TestFindingAnsibleSaturationAndBacklog(t *testing.T) {
 		lights.WriteString(light(fmt.Sprint("old-", i)))
 	}
 	ns.Apply(lights.String())
-	w.CPU, w.Args = "300m", []string{"--max-concurrent-reconciles=4"}
+	w.CPU, w.CPURequest, w.Args = "300m", "300m", []string{"--max-concurrent-reconciles=4"}
 	crowded := ns.Deploy(w)
 	f := awaitFinding(t, crowded, "cpu-saturation", false, "cpu-saturation: Light reconciles", "child processes use", "per kind")
 	awaitSuccesses(t, crowded, 4)

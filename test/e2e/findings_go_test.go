@@ -25,7 +25,7 @@ func deployKubebuilt(t *testing.T, ns *lab.Namespace, name string, args ...strin
 		Name:         name,
 		Image:        lab.OperatorImage(t, "kubebuilt"),
 		Args:         append(args, "--namespace="+ns.Name, "--metrics-bind-address=:8080"),
-		Memory:       "512Mi",
+		Memory:       "1Gi",
 		Rules:        `[{apiGroups: [""], resources: [serviceaccounts, configmaps], verbs: ["*"]}]`,
 		ClusterRules: `[{apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}]`,
 	})
@@ -60,8 +60,9 @@ func wantCacheCured(t *testing.T, ns *lab.Namespace, faulty, remedied *lab.Sidec
 
 func TestFindingConfigMapInformer(t *testing.T) {
 	t.Parallel()
-	// A whole number of pages, so that each takes as much of the heap as it holds.
-	const count, size = 800, 64 << 10
+	// A whole number of pages, so that each takes as much of the heap as it holds. They are large because
+	// Go samples the heap once in 512 KiB: of 800 objects of 64 KiB, one profile in eight is 15% off.
+	const count, size = 100, 960 << 10
 	ns := lab.NewNamespace(t)
 	createMany(t, count, func(i int) any {
 		data := make([]byte, size)
@@ -78,7 +79,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 
 	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller declared", "DisableFor: {&ConfigMap{}}")
 	holds := regexp.MustCompile(`holds (\d+) MiB of ConfigMap`)
-	lab.Await(faulty, "findings", lab.Patience, func(f model.Finding) bool {
+	sized := lab.Await(faulty, "findings", lab.Patience, func(f model.Finding) bool {
 		match := holds.FindStringSubmatch(f.Summary)
 		if match == nil {
 			return false
@@ -86,6 +87,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 		got, err := strconv.ParseFloat(match[1], 64)
 		return err == nil && math.Abs(got/(count*size>>20)-1) <= 0.15
 	})
+	t.Logf("of %d MiB: %s", count*size>>20, sized.Summary)
 	keepRecording(t, faulty, "configmap-cache")
 	awaitFinding(t, blind, "informer-cache", true, "a cached read started", "DisableFor", "PprofBindAddress")
 	wantCacheCured(t, ns, faulty, remedied, "ConfigMap")

@@ -16,7 +16,7 @@ func TestTurboLeak(t *testing.T) {
 	t.Parallel()
 	ns := lab.NewRestrictedNamespace(t)
 	w := turboWorkload(ns)
-	w.Memory = "700Mi"
+	w.Memory = "800Mi" // more than three runs ever need
 	s := ns.Deploy(w)
 
 	var sawBoth bool

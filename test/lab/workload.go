@@ -19,8 +19,8 @@ type Workload struct {
 	Args  []string
 	Env   map[string]string
 	Ports map[string]int
-	// CPU and Memory are limits; empty is none. Requests are tiny, so that many pods fit the node.
-	CPU, Memory string
+	// CPU and Memory are limits; empty is none. Requests are tiny by default, so that many pods fit the node.
+	CPU, Memory, CPURequest string
 	// User and Group are both 65532 unless User is set.
 	User, Group int
 	// Rules and ClusterRules are a role's, in flow style: `[{apiGroups: [""], resources: [nodes], verbs: [list]}]`.
