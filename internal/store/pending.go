@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// maxPending bounds, in bytes, what waits for a slow disk.
-	maxPending = 8 << 20
+	// maxPending bounds, in bytes, what waits for a slow disk. As much again can be in the commit under way.
+	maxPending = 4 << 20
 	// withReserve is the bound for the records that matter most, which a flood of others must not crowd out.
-	withReserve = maxPending + 4<<20
+	withReserve = maxPending + 2<<20
 	// maxRunning bounds the reconciles whose last record is sure of a place.
 	maxRunning = 1 << 14
 )
@@ -85,8 +85,8 @@ func (p *pending) add(b *model.Batch, running map[string]bool) {
 	if b.Processes != nil {
 		enqueue(p, &p.tables, *b.Processes, recordSize*(1+len(b.Processes.Processes)), maxPending)
 	}
-	for i := range b.Reconciles {
-		p.addReconcile(&b.Reconciles[i], running)
+	for _, r := range b.Reconciles {
+		p.addReconcile(&r, running) // a copy, so that the few that fit do not hold on to all of a flood's
 	}
 	for _, id := range b.Withdrawn {
 		delete(running, id)

@@ -75,8 +75,8 @@ func (f *faulty) recovered() {
 	}
 }
 
+// It runs alone, since how far a flood gets ahead of the garbage collector depends on the machine's load.
 func TestFaultsInTheLog(t *testing.T) {
-	t.Parallel()
 	for _, fault := range []struct{ with, count, counted string }{
 		{"noise", "20000000", "log_line_not_text"},
 		{"nesting", "200000", "log_line_too_deep"},
