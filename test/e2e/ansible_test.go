@@ -69,7 +69,8 @@ func TestAnsibleOperator(t *testing.T) {
 		ns.Kubectl("exec", s.Pod, "-c", "manager", "--", "python3", "-c", "import time\nwhile time.process_time() < 2: pass")
 		lab.Eventually(t, lab.Patience, func() error {
 			after := ansibleLedger(s)
-			if grew := after.Unattributed - before.Unattributed; grew < 1.95 || grew > 2.5 || after.Reconciles-before.Reconciles > 0.05 {
+			// Its last moments show only as the cgroup's lead over the ledger, which is good to a tenth of a second.
+			if grew := after.Unattributed - before.Unattributed; grew < 1.8 || grew > 2.5 || after.Reconciles-before.Reconciles > 0.05 {
 				return fmt.Errorf("the ledger went from %+v to %+v", before, after)
 			}
 			return nil
