@@ -46,6 +46,8 @@ soak: ## Check that the profiler stays flat through 30 minutes of churn
 fuzz: ## Run each fuzz test for FUZZTIME
 	hack/fuzz $(FUZZTIME)
 
+# golangci-lint caches results by content but with absolute paths, so checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: node_modules ## Check the Go, JavaScript and shell sources
 	test/lab/install lint
 	$(TOOLS)/golangci-lint run ./...
