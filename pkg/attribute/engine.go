@@ -44,7 +44,7 @@ type proc struct {
 	// parent is nil where it is not one of the operator's processes.
 	parent  *proc
 	program Program
-	// seen is the latest sample that held it; active, the latest in which it had worked.
+	// seen is the latest sample that held it; active, the latest in which it had worked or exited.
 	seen, active time.Time
 	// ended is set from the scan, endedAt, that found it a zombie or gone.
 	ended   bool
@@ -124,7 +124,7 @@ func (e *Engine) read(r *collect.Process, s *collect.Sample, wrappers []int) {
 	} else if p.program.Tool == "" {
 		e.rename(p, Program{Tool: e.parser.Command(collect.Invocation{Argv: []string{p.Comm}}).Tool})
 	}
-	if own >= working {
+	if own >= working || r.State == 'Z' && !p.ended {
 		p.active = s.Time
 	}
 	p.rest, p.reaped, p.recent = p.rest+reaped, reaped > 0, own+reaped

@@ -593,3 +593,67 @@ func TestStarvedChildWaitsForCPU(t *testing.T) {
 		}
 	}
 }
+
+func TestEvidenceIsThatOfNearlyAllTheCPU(t *testing.T) {
+	for stray, want := range map[time.Duration]Evidence{10 * ms: EvidenceExact, 500 * ms: EvidenceInferred} {
+		s := newStage(t)
+		runner, playbook := s.startRunner("Widget", "11")
+		s.playTask(playbook, taskLine("Widget", "11", "web : Only"), 2*time.Second)
+		s.pass(time.Second)
+		s.exit(s.start(s.operator, "date"), stray)
+		s.pass(time.Second)
+		s.exit(playbook, 0)
+		s.exit(runner, 0)
+		s.log(exitLine("11"))
+		if r := s.finish()[0]; r.Evidence != want || !near(r.CPUSeconds, 2+stray.Seconds()) {
+			t.Errorf("with a stray child of %v, got %s for %.2f s, want %s", stray, r.Evidence, r.CPUSeconds, want)
+		}
+	}
+}
+
+func TestZombieIsIdleSinceItsExit(t *testing.T) {
+	s := newStage(t)
+	sleeper := s.start(s.operator, "sleep", "60")
+	s.pass(time.Minute)
+	sleeper.State = 'Z'
+	s.pass(ms)
+	exited := s.now
+	s.pass(5 * time.Second)
+	if got := s.row(sleeper); !got.Zombie || !got.LastActive.Equal(exited) {
+		t.Errorf("got %+v, want a zombie since %v", got, exited)
+	}
+}
+
+func TestRunnerObjectIsAskedForUntilItComes(t *testing.T) {
+	s := newStage(t)
+	s.startRunner("Widget", "11")
+	asked := 0
+	s.answer = func(a *Answer) bool {
+		if a.Need == NeedRunnerObject {
+			asked++
+			a.RunnerObject = collect.RunnerObject{UID: uuid(7), Created: epoch}
+		}
+		return asked > 1
+	}
+	s.pass(5 * time.Second)
+	if r := s.runs[0]; asked != 2 || r.UID != uuid(7) {
+		t.Errorf("after %d requests, got %+v", asked, r)
+	}
+}
+
+func TestRunWithALongCommandRivalsALoggedOne(t *testing.T) {
+	s := newStage(t)
+	runner, playbook := s.startRunner("Widget", "11")
+	s.pass(3 * time.Second)
+	s.exit(s.start(s.operator, "git"), 100*ms) // while only a run that logs nothing is open
+	s.pass(time.Second)
+	s.log(frameworkLine("Reconciling", "other", 1))
+	s.pass(time.Second)
+	s.exit(s.start(s.operator, "git"), 200*ms) // either could have started it
+	s.pass(time.Second)
+	s.exit(playbook, 0)
+	s.exit(runner, 0)
+	s.log(frameworkLine("Reconcile successful", "other", 1))
+	s.finish()
+	s.wantBooked(Accounts[float64]{Unattributed: 0.3})
+}

@@ -243,10 +243,11 @@ func (e *Engine) onlyOpenRun(o *owner) *run {
 	for _, w := range windows {
 		var found *run
 		for _, r := range e.runs.all {
-			if r.gone() || r.Start.After(w[0]) || r.endedBefore(w[1], e.scanned) {
+			// While a scan is being booked, the one before tells what runs.
+			if r.gone() || r.Start.After(w[0]) || r.endedBefore(w[1], e.scanned) && !r.inFlight(e.lastScanned) {
 				continue
 			}
-			if found != nil {
+			if found != nil || !r.logged { // where the log is silent, others may be open unseen
 				return nil
 			}
 			found = r

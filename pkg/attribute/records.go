@@ -40,7 +40,8 @@ type Evidence string
 
 // The kinds of evidence.
 const (
-	// EvidenceExact means an id or object in the argv, cwd or environment of each process or an ancestor.
+	// EvidenceExact means an id or object in the argv, cwd or environment of a process or an ancestor,
+	// for at least 95% of the reconcile's CPU.
 	EvidenceExact Evidence = "exact"
 	// EvidenceInferred means that a process was born while no other reconcile was open.
 	EvidenceInferred Evidence = "inferred"
@@ -144,7 +145,7 @@ type Process struct {
 	Helper    HelperState `json:"helper,omitempty"`
 	Zombie    bool        `json:"zombie,omitempty"`
 	Start     time.Time   `json:"start"`
-	// LastActive is when the process was last seen to use CPU.
+	// LastActive is when the process was last seen to use CPU, or when a zombie exited.
 	LastActive time.Time `json:"last_active"`
 	// WaitingFor is WaitingForCPU, or what a long-idle process is blocked on, where that can be read.
 	WaitingFor string  `json:"waiting_for,omitempty"`

@@ -41,7 +41,7 @@ type Answer struct {
 // runnerFiles is how far one run's ansible-runner folder has been read.
 type runnerFiles struct {
 	dir, job    string
-	askedObject bool
+	knowsObject bool
 	last        int
 	// readable is set once job_events has answered; from then on it replaces the logs' tasks.
 	readable, finished bool
@@ -59,8 +59,7 @@ func (e *Engine) request(r Request) { e.report.Requests = append(e.report.Reques
 // ask requests what a run still lacks.
 func (e *Engine) ask(r *run, now time.Time) {
 	if f := r.runner; f != nil {
-		if !f.askedObject {
-			f.askedObject = true
+		if !f.knowsObject && !f.finished {
 			e.request(Request{Need: NeedRunnerObject, Key: f.job, Path: f.dir})
 		}
 		if !f.finished {
@@ -98,6 +97,7 @@ func (e *Engine) Answer(a Answer) {
 			return
 		}
 		if a.Need == NeedRunnerObject {
+			r.runner.knowsObject = true
 			e.noteCreation(r, a.RunnerObject)
 		} else if a.After == r.runner.last {
 			r.takeEvents(a.JobEvents)

@@ -27,6 +27,7 @@ type run struct {
 	// aliveAt is the latest scan with a process of its own; ledAt, with one that it waits for.
 	aliveAt, ledAt time.Time
 	cpu, unsplit   time.Duration // unsplit is not yet in a Usage's Kinds
+	inferredCPU    time.Duration // the part of cpu that has no exact evidence
 	memory         int64         // as of aliveAt
 	// phase ranks the latest Terraform command.
 	phase     int
@@ -92,9 +93,7 @@ func (r *run) conclude(result Result) {
 
 func (r *run) join(p *proc, now time.Time) {
 	p.leads = p.parent != nil && (p.parent.run() != r || p.named && !p.parent.named)
-	if r.Evidence != EvidenceInferred {
-		r.Evidence = p.owner.evidence
-	}
+	r.addEvidence(p.owner.evidence)
 	if p.leads {
 		r.touch(p.seen)
 	}
@@ -113,6 +112,12 @@ func (r *run) join(p *proc, now time.Time) {
 	r.changed = true
 }
 
+func (r *run) addEvidence(evidence Evidence) {
+	if r.Evidence != EvidenceExact {
+		r.Evidence = cmp.Or(evidence, r.Evidence)
+	}
+}
+
 func (r *run) leave(p *proc, now time.Time) {
 	if p.record != nil {
 		p.record.End = now
@@ -127,6 +132,9 @@ func (r *run) leave(p *proc, now time.Time) {
 // charge adds CPU that a process used between two scans.
 func (r *run) charge(p *proc, cpu time.Duration, from, to time.Time) {
 	r.cpu, r.unsplit = r.cpu+cpu, r.unsplit+cpu
+	if p.owner.evidence == EvidenceInferred {
+		r.inferredCPU += cpu
+	}
 	r.changed = r.changed || cpu >= working
 	r.stepFor(p, from, to).cpu += cpu
 	if p.record != nil {
@@ -164,7 +172,8 @@ func (r *run) absorb(other *run) {
 	r.aliveAt, r.ledAt = later(r.aliveAt, other.aliveAt), later(r.ledAt, other.ledAt)
 	r.lastSeen, r.closedAt = later(r.lastSeen, other.lastSeen), later(r.closedAt, other.closedAt)
 	r.phase, r.runner = max(r.phase, other.phase), cmp.Or(r.runner, other.runner)
-	r.Evidence, r.UID = cmp.Or(r.Evidence, other.Evidence), cmp.Or(r.UID, other.UID)
+	r.inferredCPU, r.UID = r.inferredCPU+other.inferredCPU, cmp.Or(r.UID, other.UID)
+	r.addEvidence(other.Evidence)
 	r.processes = append(r.processes, other.processes...)
 	for _, s := range other.steps {
 		s.run = r
@@ -178,6 +187,9 @@ func (r *run) record() Reconcile {
 	out := r.Reconcile
 	out.CPUSeconds, out.Settled = r.cpu.Seconds(), r.settled
 	out.Evidence = cmp.Or(r.Evidence, EvidenceNone)
+	if r.inferredCPU > r.cpu/20 { // a stray shell is no reason to doubt the rest
+		out.Evidence = EvidenceInferred
+	}
 	out.Result = cmp.Or(r.Result, ResultUnknown)
 	if r.open() {
 		out.Result = ResultRunning

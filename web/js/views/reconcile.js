@@ -15,7 +15,7 @@ import { hrefTo, objectHref, recordPath } from "../route.js";
 /** @type {Record<Reconcile["evidence"], string>} */
 const evidence = {
   exact:
-    "Exact. Each process, or an ancestor, named this reconcile or its object in its arguments, folder or environment.",
+    "Exact. At least 95% of its CPU is in processes that named this reconcile or its object, or in their descendants.",
   inferred: "Inferred. A process did not name its owner, but was born while no other reconcile was open.",
   none: "From the log alone. It started no process, and CPU inside the operator cannot be split by object.",
 };
