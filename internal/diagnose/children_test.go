@@ -127,6 +127,14 @@ func TestChildMemory(t *testing.T) {
 		s.plugins(4)
 		s.wantNone()
 	})
+	t.Run("under an operator that is no Crossplane provider", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.memory = 1024 * mib
+		s.metrics = func(int) collect.OperatorMetrics { return oneController(collect.ControllerMetrics{}) }
+		s.plugins(7)
+		s.play(10, nil)
+		s.want(want{code: codeChildMemory, culprit: culprit, mentions: []string{"MaxConcurrentReconciles: 4"}})
+	})
 	t.Run("well under the limit", func(t *testing.T) {
 		s := newScene(t, "provider")
 		s.memory = 1024 * mib

@@ -59,8 +59,6 @@ var (
 	}
 )
 
-var otherRuntimes = []string{"kopf", "python", "java", "node", "dotnet", "ruby"}
-
 // family tells the operator's family from its name and from what it runs.
 func (w *window) family() *family {
 	names := []string{w.status.Operator.Tool}
@@ -72,19 +70,22 @@ func (w *window) family() *family {
 	for _, i := range w.incidents {
 		names = append(names, each(i.Memory.Children, func(h model.Holder) string { return h.Tool })...)
 	}
-	names = append(names, each(w.reconciles, func(r attribute.Reconcile) string { return r.Controller })...)
-	names = append(names, each(w.detail.controllers(), func(c controller) string { return c.Name })...)
+	controllers := slices.Concat(
+		each(w.reconciles, func(r attribute.Reconcile) string { return r.Controller }),
+		each(w.detail.controllers(), func(c controller) string { return c.Name }))
+	controllers = filter(controllers, func(name string) bool { return name != "" })
+	names = append(names, controllers...)
 	has := func(prefix string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) })
 	}
 	switch {
-	case slices.Contains(otherRuntimes, w.status.Operator.Tool):
+	case model.IsOtherRuntime(w.status.Operator.Tool):
 		return notGo
-	case has("managed/"): // also where a provider runs playbooks
+	case has("managed/"), has("providerconfig/"): // also where a provider runs playbooks
 		return crossplane
 	case has("ansible-"): // also where a playbook runs Terraform
 		return ansible
-	case has("terraform"):
+	case has("terraform") && len(controllers) == 0: // a quiet provider names none
 		return crossplane
 	case has("helm-operator"):
 		return helm

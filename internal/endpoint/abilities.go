@@ -23,7 +23,7 @@ const (
 
 func (s *search) pprofAbility() model.Ability {
 	ability := s.ability(&s.profiles, model.AbilityPprof, "--pprof-url", "http://127.0.0.1:PORT", pprofRemedy)
-	if !ability.Working && (s.policy.isAnsible() || s.policy.runs("helm-operator")) && s.policy.announced(forPprof) == 0 {
+	if !ability.Working && (s.policy.isAnsible() || s.policy.runs("helm-operator") || s.policy.isNotGo()) && s.policy.announced(forPprof) == 0 {
 		ability.Remedy = "none is needed: this operator has no pprof server, and all else works without one"
 		if s.profiles.given != "" {
 			ability.Remedy = "remove --pprof-url: this operator has no pprof server, and all else works without one"
@@ -34,6 +34,9 @@ func (s *search) pprofAbility() model.Ability {
 
 func (s *search) metricsAbility() model.Ability {
 	ability := s.ability(&s.metrics, model.AbilityMetrics, "--operator-metrics-url", "http://127.0.0.1:PORT/metrics", metricsRemedy)
+	if s.policy.isNotGo() && strings.HasPrefix(ability.Remedy, metricsRemedy) {
+		ability.Remedy = "none is needed: only the metrics of Go's controller libraries are read, and all else works without them"
+	}
 	if t := s.metrics.best(); t != nil && needsRight(forMetrics, t.err) {
 		ability.Remedy = cmp.Or(s.rightsRemedy(t), ability.Remedy)
 	}

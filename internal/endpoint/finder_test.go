@@ -336,3 +336,14 @@ func TestAGivenURLOfAnsiblesProxyIsRefused(t *testing.T) {
 		t.Errorf("pprof is %+v, and the requests %q", s.pprof, s.requests)
 	}
 }
+
+func TestAPythonOperatorIsNotToldOfGoFlags(t *testing.T) {
+	r := newRig(t)
+	r.with(func(s *state) { s.server.Argv = []string{"/usr/local/bin/python3.12", "/usr/local/bin/kopf", "run"} })
+	r.run(Options{})
+	for _, name := range []string{model.AbilityPprof, model.AbilityMetrics} {
+		if got := r.awaitAbility(name, "no port"); !strings.HasPrefix(got.Remedy, "none is needed") {
+			t.Errorf("the remedy for %s is %q", name, got.Remedy)
+		}
+	}
+}

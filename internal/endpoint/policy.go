@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -124,6 +125,8 @@ func (p policy) isAPIProxy(number int) bool {
 func (p policy) isAnsible() bool {
 	return p.runs("ansible-operator") || slices.ContainsFunc(p.argv, func(arg string) bool { return strings.HasPrefix(arg, "--ansible-") })
 }
+
+func (p policy) isNotGo() bool { return len(p.argv) > 0 && model.IsOtherRuntime(path.Base(p.argv[0])) }
 
 func (p policy) runs(program string) bool {
 	return len(p.argv) > 0 && strings.HasPrefix(path.Base(p.argv[0]), program)

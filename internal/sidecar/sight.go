@@ -110,6 +110,10 @@ func (l *loop) logLevelAbility() model.Batch {
 	switch tool := l.life.tool; {
 	case tool == "ansible-operator":
 		remedy = "none is needed if it is idle: ansible-operator logs each run at its default level, `--zap-log-level=info`"
+	case tool == "kopf":
+		remedy = "add `--verbose` to the args of `kopf run`"
+	case model.IsOtherRuntime(tool):
+		remedy = "raise the operator's log level, and add a rule for its lines to the config file; `profiler parse logs` tries one"
 	case strings.Contains(tool, "provider"):
 		remedy = "add `--debug` to the provider's args"
 	}
