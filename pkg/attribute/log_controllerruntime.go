@@ -10,8 +10,8 @@ import (
 // operators built on it have in common, Flux among them.
 func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	inReconcile := readContext(l, e)
-	event, subject := reconcileWording(l.Message)
-	if event == EventStart && subject != "" && !startsOn(subject, l.Logger, e) {
+	event, subject, detail := reconcileWording(l.Message, e.Kind)
+	if subject != "" && !isTheObject(subject, l.Logger, e) {
 		event = EventActivity
 	}
 	if event == EventActivity {
@@ -28,39 +28,71 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	if event == EventStart {
 		// Only controller-runtime's own start line, at V(5), promises an end.
 		e.endExpected = l.Message == "Reconciling" && e.ReconcileID != "" && (l.Level == logline.Trace || l.File == "controller.go")
-	} else if took, found := cutPhrase(subject, "in", "after"); found {
+	} else if took, found := cutPhrase(detail, "in", "after"); found {
 		e.Duration = leadingDuration(took)
 	}
 	return true
 }
 
-// reconcileWording classifies a message, and returns what follows its phrase.
+// reconcileWording classifies a message. Its subject is what it says was reconciled, and its detail the rest.
 //
 //nolint:misspell // as Flux long spelt it
-func reconcileWording(message string) (event Event, rest string) {
+func reconcileWording(message, kind string) (event Event, subject, detail string) {
+	if kind != "" {
+		message, _ = cutPhrase(message, kind) // "Widget reconciliation finished"
+	}
 	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed",
 		"Reconciliation stalled"); found {
-		return EventError, rest
+		return EventError, "", rest
 	}
 	if rest, found := cutPhrase(message, "Reconcile successful", "Reconcile done", "Reconcile finished", "Reconcile complete", "Reconcile completed",
-		"Reconciliation finished", "Reconcilation finished", "Reconciliation complete", "Reconciliation completed",
-		"Ending reconciliation", "End reconcile", "Finished syncing"); found {
-		return EventEnd, rest
+		"Reconciliation finished", "Reconcilation finished", "Reconciliation complete", "Reconciliation completed", "Reconciliation succeeded",
+		"Reconciliation successful", "Reconciled successfully", "Ending reconciliation"); found {
+		if rest, found = cutPhrase(rest, "for", "of"); !found {
+			return EventEnd, "", rest
+		}
+		subject, detail = cutSubject(rest)
+		return EventEnd, subject, detail
 	}
-	// With a subject, these are as often about one of the object's parts.
-	if rest, found := cutPhrase(message, "Successfully reconciled", "Finished reconciling", "Successfully synced"); found && strings.Trim(rest, ".!") == "" {
-		return EventEnd, ""
+	if rest, found := cutPhrase(message, "Successfully reconciled", "Finished reconciling", "Finished reconciliation", "Finished reconcile",
+		"Done reconciling", "End reconcile", "Successfully synced", "Finished syncing"); found {
+		rest, _ = cutPhrase(rest, "for", "of")
+		subject, detail = cutSubject(rest)
+		return EventEnd, subject, detail
 	}
 	if rest, found := cutPhrase(message, "Reconciling", "Reconcile started", "Reconciliation started", "Starting reconciliation run",
 		"Starting reconciliation", "Starting reconcile", "Start reconciling", "Start reconcile", "Started syncing"); found {
-		return EventStart, strings.TrimRight(rest, ".! ")
+		rest, _ = cutPhrase(rest, "for", "of")
+		return EventStart, strings.TrimRight(rest, ".! "), ""
 	}
-	return EventActivity, ""
+	return EventActivity, "", ""
 }
 
-// startsOn reports whether "Reconciling <subject>" is about the object itself, and not one of its parts.
-func startsOn(subject, logger string, e *LogEvent) bool {
-	subject = strings.TrimSuffix(strings.TrimSuffix(subject, " resource"), " object")
+// cutSubject splits "Widget in 2s" or "Widget, requeueing" after the subject.
+func cutSubject(s string) (subject, detail string) {
+	for detail = s; detail != "" && !hasPhrase(detail, "in", "after", "successfully") && !strings.ContainsAny(detail[:1], ",;("); {
+		next := strings.IndexAny(detail, " ,;")
+		if next < 0 {
+			return strings.TrimRight(s, ".!"), ""
+		}
+		detail = strings.TrimLeft(detail[next:], " ")
+	}
+	return strings.TrimRight(s[:len(s)-len(detail)], ".! "), detail
+}
+
+// isTheObject reports whether a message's subject is the object itself, and not one of its parts.
+func isTheObject(subject, logger string, e *LogEvent) bool {
+	isItsName := func(s string) bool {
+		var named Object
+		return readKey(strings.Trim(s, `"'`), &named) && named.Name == e.Name && (named.Namespace == "" || named.Namespace == e.Namespace)
+	}
+	if isItsName(subject) {
+		return true
+	}
+	subject, rest, _ := strings.Cut(subject, " ")
+	if rest, _ = cutPhrase(rest, "resource", "object", "instance", "CR"); rest != "" && !isItsName(rest) {
+		return false
+	}
 	if e.Kind != "" {
 		return strings.EqualFold(subject, e.Kind)
 	}

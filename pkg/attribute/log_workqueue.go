@@ -9,7 +9,7 @@ import (
 // The operators here drive client-go's work queue themselves, and name an object by its key.
 
 func readWorkqueue(l *logline.Line, e *LogEvent) bool {
-	return readCertManager(l, e) || readPrometheusOperator(l, e) || readSyncFailure(l, e)
+	return readCertManager(l, e) || readPrometheusOperator(l, e) || readSyncFailure(l, e) || readSynced(l, e)
 }
 
 func readCertManager(l *logline.Line, e *LogEvent) bool {
@@ -102,10 +102,29 @@ func readSyncFailure(l *logline.Line, e *LogEvent) bool {
 		if key, found := cutPhrase(text, "sync"); found {
 			rest, failed = key, strings.Contains(key, `" failed`)
 		}
-		if word := firstWord(rest); failed && strings.IndexAny(word, `"'`) == 0 && readKey(strings.Trim(word, `"'`), &e.Object) {
+		if failed && readQuotedKey(rest, &e.Object) {
 			e.Event = EventError
 			return true
 		}
 	}
 	return false
+}
+
+// readSynced reads `Successfully synced 'key'` and `Finished syncing job "key" (2ms)`.
+func readSynced(l *logline.Line, e *LogEvent) bool {
+	rest, found := cutPhrase(l.Message, "Successfully synced", "Finished syncing")
+	if !found || l.Has("controller") {
+		return false
+	}
+	_, afterKind, _ := strings.Cut(rest, " ")
+	if !readQuotedKey(rest, &e.Object) && !readQuotedKey(afterKind, &e.Object) {
+		return false
+	}
+	e.Event, e.Duration = EventEnd, leadingDuration(between(rest, "(", ")"))
+	return true
+}
+
+func readQuotedKey(s string, o *Object) bool {
+	word := firstWord(s)
+	return strings.IndexAny(word, `"'`) == 0 && readKey(strings.Trim(word, `"'`), o)
 }
