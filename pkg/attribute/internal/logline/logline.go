@@ -68,7 +68,7 @@ func (l *Line) decode(text string) {
 		for key, value := range members(text) {
 			l.addOrPromote(key, value)
 		}
-	case l.klog(text), l.console(text), l.python(text), l.logrusTTY(text):
+	case l.klog(text), l.klogTail(text), l.console(text), l.python(text), l.logrusTTY(text):
 	case startsWithPair(text):
 		for key, value := range pairs(text) {
 			l.addOrPromote(key, value)

@@ -41,6 +41,15 @@ func (l *Line) klog(s string) bool {
 	return true
 }
 
+// klogTail reads ` > key="value"`, with which klog goes on after a value of several lines.
+func (l *Line) klogTail(s string) bool {
+	rest, found := strings.CutPrefix(s, " > ")
+	if found {
+		l.addPairs(rest)
+	}
+	return found
+}
+
 // console reads zap's `time LEVEL logger caller message {fields}`, with tabs or
 // with the spaces that a terminal makes of them, and the output of Go's log package.
 func (l *Line) console(s string) bool {
