@@ -14,12 +14,14 @@ func readCrossplane(l *logline.Line, e *LogEvent) bool {
 		return true
 	}
 	if !strings.Contains(l.String("controller"), "/") || !l.Has("request") && !l.Has("request.name") {
-		// upjet's own clients log the object without the request.
-		if !l.Has("gvk") || !isUID(l.String("uid")) {
+		// upjet's own clients log the object without the request, and its asynchronous ones under other keys.
+		uid := l.String("uid", "trackerUID")
+		if !l.Has("gvk") || !isUID(uid) {
 			return false
 		}
 		readGVK(l.String("gvk"), &e.Object)
-		e.Event, e.Namespace, e.Name, e.UID = EventActivity, l.String("namespace"), l.String("name"), l.String("uid")
+		e.Event, e.UID = EventActivity, uid
+		e.Namespace, e.Name = l.String("namespace", "resourceNamespace"), l.String("name", "resourceName")
 		return true
 	}
 

@@ -45,6 +45,7 @@ func readKopf(l *logline.Line, e *LogEvent) bool {
 func kopfEvent(message string) (event Event, task string) {
 	if rest, found := cutPhrase(message, "Handler", "Timer", "Daemon"); found && strings.HasPrefix(rest, "'") {
 		task, outcome, _ := strings.Cut(rest[1:], "' ")
+		outcome, _, _ = strings.Cut(outcome, ":") // the exception's text follows
 		switch {
 		case hasPhrase(outcome, "is invoked"):
 			return EventTaskStart, task

@@ -43,7 +43,7 @@ func readEventSource(l *logline.Line, e *LogEvent) {
 	readController(l, &own)
 	e.Controller = own.Controller
 
-	source := l.Get("source")
+	source := l.Last("source") // slog can put its own first: the caller
 	watched, _ := strings.CutPrefix(source.String(), "kind source: ")
 	readWatchedType(watched, &e.Object)
 	if source.IsObject() {

@@ -99,11 +99,13 @@ func (l *Line) tabbed(s string) {
 
 // spaced has to guess whether the first word is a logger's name.
 func (l *Line) spaced(s string) {
-	word, rest := cutWord(strings.TrimSpace(s))
+	s = strings.TrimSpace(s)
+	word, rest := cutWord(s)
 	if word != "" && !isCaller(word) {
 		punctuated := strings.ContainsAny(word[:len(word)-1], "._/") || isLower(word[0]) && strings.Contains(word, "-")
 		beforeSentence := isLower(word[0]) && rest != "" && !isLower(rest[0]) && !strings.HasSuffix(word, "ing")
-		if punctuated || beforeSentence {
+		column := strings.HasPrefix(s[len(word):], "  ")
+		if punctuated || beforeSentence || column {
 			l.Logger, s = word, rest
 			word, rest = cutWord(s)
 		}
