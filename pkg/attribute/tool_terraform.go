@@ -67,17 +67,18 @@ func pluginRelease(plugin, file string) (name, version string) {
 	return name, version
 }
 
-// readWorkspaceOwner owns any other tool that runs in a workspace. It trusts only the
-// places where providers keep those: Argo CD, for one, names folders by random UUIDs.
+// readWorkspaceOwner owns any other tool that runs in a workspace, or is given a path in one. It trusts only the folders
+// that providers keep for those. upjet runs nothing but Terraform in /tmp, where Argo CD names folders by random UUIDs.
 func readWorkspaceOwner(inv collect.Invocation, c *Command) {
-	uid, dir := cutUID(inv.Cwd)
-	if uid == "" {
-		return
-	}
-	parent := path.Dir(dir)
-	if hasWord("tf tofu ansibleDir tmp", path.Base(parent)) ||
-		parent == path.Clean(envValue(inv.Env, "TMPDIR")) || parent == path.Clean(envValue(inv.Env, "XP_TF_DIR")) {
-		c.UID, c.workspace = uid, dir
+	for _, p := range append([]string{inv.Cwd}, inv.Argv...) {
+		uid, dir := cutUID(p)
+		if uid == "" || !path.IsAbs(dir) {
+			continue
+		}
+		if parent := path.Dir(dir); hasWord("tf tofu ansibleDir", path.Base(parent)) || parent == path.Clean(envValue(inv.Env, "XP_TF_DIR")) {
+			c.UID, c.workspace = uid, dir
+			return
+		}
 	}
 }
 
