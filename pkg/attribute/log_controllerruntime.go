@@ -11,7 +11,9 @@ import (
 func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	inReconcile := readContext(l, e)
 	event, subject, detail := reconcileWording(l.Message, e.Kind)
-	if subject != "" && !isTheObject(subject, l.Logger, e) {
+	// A wrong end cuts a reconcile short, so its subject must be a key: "Finished syncing job" job="a/b".
+	mayGuess := event == EventStart || !inReconcile && l.Has(subject)
+	if subject != "" && !isTheObject(subject, l.Logger, mayGuess, e) {
 		event = EventActivity
 	}
 	if event == EventActivity {
@@ -56,16 +58,21 @@ func reconcileWording(message, kind string) (event Event, subject, detail string
 	}
 	if rest, found := cutPhrase(message, "Successfully reconciled", "Finished reconciling", "Finished reconciliation", "Finished reconcile",
 		"Done reconciling", "End reconcile", "Successfully synced", "Finished syncing"); found {
-		rest, _ = cutPhrase(rest, "for", "of")
-		subject, detail = cutSubject(rest)
+		subject, detail = cutSubject(cutFiller(rest))
 		return EventEnd, subject, detail
 	}
-	if rest, found := cutPhrase(message, "Reconciling", "Reconcile started", "Reconciliation started", "Starting reconciliation run",
+	if rest, found := cutPhrase(message, "Reconciling", "Reconcile started", "Reconciliation started",
 		"Starting reconciliation", "Starting reconcile", "Start reconciling", "Start reconcile", "Started syncing"); found {
-		rest, _ = cutPhrase(rest, "for", "of")
-		return EventStart, strings.TrimRight(rest, ".! "), ""
+		return EventStart, strings.TrimRight(cutFiller(rest), ".! "), ""
 	}
 	return EventActivity, "", ""
+}
+
+// cutFiller takes off the words between a phrase and its subject: "Starting reconcile loop for Widget".
+func cutFiller(s string) string {
+	s, _ = cutPhrase(s, "loop", "run")
+	s, _ = cutPhrase(s, "for", "of")
+	return s
 }
 
 // cutSubject splits "Widget in 2s" or "Widget, requeueing" after the subject.
@@ -81,7 +88,8 @@ func cutSubject(s string) (subject, detail string) {
 }
 
 // isTheObject reports whether a message's subject is the object itself, and not one of its parts.
-func isTheObject(subject, logger string, e *LogEvent) bool {
+// mayGuess is the answer where the line tells neither the kind nor the controller.
+func isTheObject(subject, logger string, mayGuess bool, e *LogEvent) bool {
 	isItsName := func(s string) bool {
 		var named Object
 		return readKey(strings.Trim(s, `"'`), &named) && named.Name == e.Name && (named.Namespace == "" || named.Namespace == e.Namespace)
@@ -100,7 +108,8 @@ func isTheObject(subject, logger string, e *LogEvent) bool {
 	if name, found := strings.CutPrefix(logger, "controller_"); found { // operator-sdk's scaffold
 		controller = name
 	}
-	if !consistsOf(subject, alnum) || controller != "" && !strings.Contains(strings.ToLower(controller), strings.ToLower(subject)) {
+	if !consistsOf(subject, alnum) || controller == "" && !mayGuess ||
+		controller != "" && !strings.Contains(strings.ToLower(controller), strings.ToLower(subject)) {
 		return false
 	}
 	if isCapitalized(subject) {
