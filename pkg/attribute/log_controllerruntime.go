@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
@@ -10,7 +11,7 @@ import (
 // operators built on it have in common, Flux among them.
 func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	inReconcile := readContext(l, e)
-	event, subject, detail := reconcileWording(l.Message, e.Kind)
+	event, subject, detail := reconcileWording(l.Message, cmp.Or(e.Kind, e.Controller))
 	// A wrong end cuts a reconcile short, so its subject must be a key: "Finished syncing job" job="a/b".
 	mayGuess := event == EventStart || !inReconcile && l.Has(subject)
 	if subject != "" && !isTheObject(subject, l.Logger, mayGuess, e) {
@@ -40,8 +41,8 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 //
 //nolint:misspell // as Flux long spelt it
 func reconcileWording(message, kind string) (event Event, subject, detail string) {
-	if kind != "" {
-		message, _ = cutPhrase(message, kind) // "Widget reconciliation finished"
+	if rest, found := cutPhrase(message, kind); found && hasPhrase(rest, "reconciliation", "reconcile", "reconciled") {
+		message = rest // "Widget reconciliation finished"
 	}
 	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed",
 		"Reconciliation stalled"); found {
