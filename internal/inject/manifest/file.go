@@ -62,18 +62,18 @@ func Parse(data []byte) (*File, error) {
 }
 
 func (f *File) parse() error {
-	var jsonErr error
-	if strings.HasPrefix(strings.TrimSpace(f.text), "{") {
-		if f.syntax, jsonErr = parseJSON(f.text); jsonErr == nil {
+	var jsonErr, err error
+	if jsonStart.MatchString(f.text) {
+		// Broken JSON can pass for YAML, and would come out as a mix of both. Whole values with "---" between them are YAML.
+		if f.syntax, jsonErr = parseJSON(f.text); jsonErr == nil || len(f.syntax) == 0 {
 			f.json = true
-			return nil
+			return jsonErr
 		}
 	}
-	var err error
 	if f.syntax, err = parseYAML(f.text); err == nil {
 		return nil
 	}
-	if jsonErr != nil && strings.HasPrefix(strings.TrimLeft(f.text, "{ \t\n"), `"`) {
+	if jsonErr != nil {
 		return jsonErr
 	}
 	return f.explain(err)

@@ -104,10 +104,11 @@ func TestDeletingAFirstKey(t *testing.T) {
 
 func TestAddingADocumentAndDeletingItAgain(t *testing.T) {
 	for before, after := range map[string]string{
-		"a: 1\n# end\n":          "a: 1\n# end\n---\nb: 2\n",
-		"---\na: 1\n---\n":       "---\na: 1\n---\n---\nb: 2\n",
-		"{\"a\": 1}\n{\"a\": 2}": "{\"a\": 1}\n{\"a\": 2}\n{\"b\": 2}",
-		"{\n \"a\": 1\n}\n":      "{\n \"kind\": \"List\",\n \"apiVersion\": \"v1\",\n \"items\": [\n  {\n   \"a\": 1\n  },\n  {\n   \"b\": 2\n  }\n ]\n}\n",
+		"a: 1\n# end\n":           "a: 1\n# end\n---\nb: 2\n",
+		"{\"a\": 1}\n---\nc: 3\n": "{\"a\": 1}\n---\nc: 3\n---\nb: 2\n",
+		"---\na: 1\n---\n":        "---\na: 1\n---\n---\nb: 2\n",
+		"{\"a\": 1}\n{\"a\": 2}":  "{\"a\": 1}\n{\"a\": 2}\n{\"b\": 2}",
+		"{\n \"a\": 1\n}\n":       "{\n \"kind\": \"List\",\n \"apiVersion\": \"v1\",\n \"items\": [\n  {\n   \"a\": 1\n  },\n  {\n   \"b\": 2\n  }\n ]\n}\n",
 	} {
 		expect(t, after, rewrite(t, before, func(f *File) { f.Documents = append(f.Documents, Map("b", 2)) }))
 		expect(t, before, rewrite(t, after, func(f *File) {
@@ -166,6 +167,9 @@ func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
 		"a:\n  <<: hunter2\n":                          "line 2: broken YAML: only mappings can be merged with <<",
 		"{\n\"a\": \"hunter2\"\n\"b\": 2}\n":           `line 3: broken JSON: invalid character '"' after object key:value pair`,
 		"{\"a\": [\n1,\n":                              "line 2: broken JSON: unexpected EOF",
+		"{\n\"a\": \"hunter2\",\n}\n":                  "line 3: broken JSON: a comma precedes this closing bracket",
+		`{"a": ["hunter2", ]}`:                         "line 1: broken JSON: a comma precedes this closing bracket",
+		"{\n// hunter2\n\"a\": 1}\n":                   "line 2: broken JSON: invalid character '/'",
 		`{"a":` + strings.Repeat("[", 200_000):         "line 1: broken JSON: nested more than 1000 deep",
 		bomb.String():                                  "line 6: aliases stand for more than 200000 values",
 	} {

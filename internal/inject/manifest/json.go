@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 // maxJSONDepth is far beyond the deepest CustomResourceDefinition.
 const maxJSONDepth = 1000
 
+// jsonStart tells JSON, even with a comment, from YAML in braces.
+var jsonStart = regexp.MustCompile(`^\s*\{\s*["/}]`)
+
 // A jsonParser gives JSON the syntax tree that YAML has. The YAML parser
 // itself rejects surrogate pairs, and one value after another as jq prints them.
 type jsonParser struct {
@@ -22,6 +26,7 @@ type jsonParser struct {
 	offset, line, column int // of the latest token
 }
 
+// parseJSON returns the values that precede an error along with it.
 func parseJSON(text string) ([]*yaml.Node, error) {
 	p := jsonParser{text: text, decoder: json.NewDecoder(strings.NewReader(text)), line: 1, column: 1}
 	p.decoder.UseNumber()
@@ -32,7 +37,7 @@ func parseJSON(text string) ([]*yaml.Node, error) {
 			err = io.ErrUnexpectedEOF
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: broken JSON: %w", p.line, err)
+			return documents, fmt.Errorf("line %d: broken JSON: %w", p.line, err)
 		}
 		documents = append(documents, &yaml.Node{Kind: yaml.DocumentNode, Line: root.Line, Column: root.Column, Content: []*yaml.Node{root}})
 	}
@@ -89,7 +94,11 @@ func (p *jsonParser) token() (json.Token, error) {
 		}
 	}
 	p.offset = start
-	return p.decoder.Token()
+	token, err := p.decoder.Token()
+	if err != nil && strings.ContainsAny(p.text[start:start+1], "]}") && strings.HasSuffix(strings.TrimSpace(p.text[:start]), ",") {
+		err = errors.New("a comma precedes this closing bracket")
+	}
+	return token, err
 }
 
 // asOneValue keeps one JSON value one value: when documents are added to it
