@@ -261,8 +261,9 @@ func TestAnAccountThatThePodDoesNotUseIsPointedOut(t *testing.T) {
 func TestItemsOfATypedListNeedNoKind(t *testing.T) {
 	const list = `{"kind": "DeploymentList", "apiVersion": "apps/v1", "items": [
   {"metadata": {"name": "w", "namespace": "ns"}, "spec": {"template": {"spec": {"containers": [{"name": "manager"}]}}}}]}` + "\n"
-	out, _ := run(t, Add, list, Options{Image: image, NoRBAC: true})
+	out, _ := run(t, Add, list, Options{Image: image})
 	expectIn(t, out, `"shareProcessNamespace": true`)
+	expect(t, "the values", "DeploymentList Role RoleBinding", kindsIn(t, out))
 	patch, _ := run(t, Patch, list, Options{Image: image})
 	expectIn(t, patch, "apiVersion: apps/v1\nkind: Deployment\n")
 }

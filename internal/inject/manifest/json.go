@@ -118,6 +118,9 @@ func (f *File) asOneValue(edited *File) string {
 		return "\n" + strings.Repeat(step, depth)
 	}
 	if len(edited.Documents) > 1 {
+		if root.Get("items") != nil {
+			return edited.text // kubectl reads no list within a List
+		}
 		var items []string
 		for _, document := range edited.Documents {
 			items = append(items, newline(2)+strings.ReplaceAll(textOf(document.source), "\n", "\n"+step+step))
