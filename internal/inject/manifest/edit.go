@@ -163,27 +163,25 @@ func matchItems(old []*yaml.Node, want []*Node) (entries []entry, added *Node) {
 // stays while all that it brings is still wanted; else that is written out.
 func (e *editor) matchKeys(old *yaml.Node, want *Node) (entries []entry, added *Node) {
 	wanted := maps.Collect(want.Fields())
-	written := map[string]*yaml.Node{}
-	for pair := range slices.Chunk(old.Content, 2) {
-		written[meaning(pair[0]).value] = pair[1]
-	}
-	for pair := range slices.Chunk(old.Content, 2) {
+	written := map[string]bool{}
+	for _, pair := range slices.Backward(slices.Collect(slices.Chunk(old.Content, 2))) {
 		en, key := entry{key: pair[0], value: pair[1]}, meaning(pair[0]).value
 		switch {
 		case en.key.Tag == tagMerge:
 			if merged := meaning(en.value); mergeHolds(merged, wanted, written) {
 				en.want = merged
 			}
-		case written[key] != en.value && wanted[key] != nil:
-			en.want = meaning(en.value) // a later duplicate hides it
-		default:
-			en.want = wanted[key]
+		case written[key]:
+			en.want = meaning(en.value) // a later key hides it
+		case wanted[key] != nil:
+			en.want, written[key] = wanted[key], true
 		}
 		entries = append(entries, en)
 	}
+	slices.Reverse(entries)
 	added = Map()
 	for i, key := range want.keys {
-		if written[key.value] == nil {
+		if !written[key.value] {
 			added.keys, added.values = append(added.keys, key), append(added.values, want.values[i])
 		}
 	}
@@ -191,21 +189,19 @@ func (e *editor) matchKeys(old *yaml.Node, want *Node) (entries []entry, added *
 }
 
 // mergeHolds reports whether a merge brings only wanted values, and if so counts them as written.
-func mergeHolds(merged *Node, wanted map[string]*Node, written map[string]*yaml.Node) bool {
-	brought := map[string]*Node{}
+func mergeHolds(merged *Node, wanted map[string]*Node, written map[string]bool) bool {
+	brought := map[string]bool{}
 	for _, m := range mergedMaps(merged) {
 		for key, value := range m.Fields() {
-			if written[key] != nil || brought[key] != nil {
+			if written[key] || brought[key] {
 				continue
 			}
 			if !value.Equal(wanted[key]) {
 				return false
 			}
-			brought[key] = value
+			brought[key] = true
 		}
 	}
-	for key, value := range brought {
-		written[key] = value.source
-	}
+	maps.Copy(written, brought)
 	return true
 }

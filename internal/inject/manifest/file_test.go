@@ -92,6 +92,18 @@ func TestAChangeDoesNotSpreadThroughAnchors(t *testing.T) {
 	}
 }
 
+func TestMergeKeysAreReadAsKubectlReadsThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"<<: {a: 1}\na: 2\n":       "2",
+		"a: 1\n<<: {a: 2}\n":       "2",
+		"<<: {a: 1}\n<<: {a: 2}\n": "2",
+		"<<: [{a: 1}, {a: 2}]\n":   "1",
+	} {
+		expect(t, text, rewrite(t, text, func(f *File) { expect(t, want, f.Documents[0].Get("a").Text()) }))
+	}
+	expect(t, "a: [2, 3]\nb: 1\n", rewrite(t, "a: [1]\n<<: {a: [2], b: 1}\n", func(f *File) { f.Documents[0].Get("a").Append(3) }))
+}
+
 func TestDeletingAFirstKey(t *testing.T) {
 	for before, after := range map[string]string{
 		"- a: 1\n  b: 2\n":     "- b: 2\n",

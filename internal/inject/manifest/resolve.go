@@ -58,14 +58,14 @@ func (r *resolver) follow(alias *yaml.Node) (*Node, error) {
 	return n, nil
 }
 
-// fill reads a mapping. Of two equal keys the last counts, as it does for kubectl; merged keys yield to all others.
+// fill reads a mapping. Of two equal keys the last counts, even a merged one: kubectl departs from the standard there.
 func (r *resolver) fill(n *Node, syntax *yaml.Node) error {
 	index := make(map[string]int, len(syntax.Content)/2)
-	add := func(key, value *Node, override bool) {
+	add := func(key, value *Node) {
 		if i, ok := index[key.value]; !ok {
 			index[key.value] = len(n.keys)
 			n.keys, n.values = append(n.keys, key), append(n.values, value)
-		} else if override {
+		} else {
 			n.values[i] = value
 		}
 	}
@@ -85,15 +85,15 @@ func (r *resolver) fill(n *Node, syntax *yaml.Node) error {
 			if value.IsEmpty() && pair[1].Line > pair[0].Line {
 				value.hanging = pair[1].Column - 1
 			}
-			add(key, value, true)
+			add(key, value)
 			continue
 		}
-		for _, merged := range mergedMaps(value) {
+		for _, merged := range slices.Backward(mergedMaps(value)) {
 			if !merged.IsMap() {
 				return fmt.Errorf("line %d: broken YAML: only mappings can be merged with <<", key.Line())
 			}
 			for i, key := range merged.keys {
-				add(key, merged.values[i], false)
+				add(key, merged.values[i])
 			}
 		}
 	}
