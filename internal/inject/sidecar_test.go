@@ -281,6 +281,7 @@ func TestRefusals(t *testing.T) {
 		{"kind: Secret\nstringData: {password: hunter2}\n", Options{}, "no workload: the input has only Secret;"},
 		{strings.Replace(plain, "apps/v1", "apps.kruise.io/v1", 1), Options{}, `no workload: line 1: Deployment/widgets has apiVersion "apps.kruise.io/v1", want apps/v1`},
 		{"apiVersion: operators.coreos.com/v1alpha1\nkind: ClusterServiceVersion\nmetadata: {name: base}\n", Options{}, "base has no spec.install.spec.deployments"},
+		{plain + "apiVersion: v1\nkind: Service\n", Options{}, "line 10: a second kind in one document: put --- between objects"},
 		{plain, Options{Workloads: []string{"gadgets"}}, "--workload gadgets is not in the input, which has Deployment/widgets"},
 		{deployment(oneContainer, "hostPID: true"), Options{}, "line 9: Deployment/widgets: hostPID"},
 		{deployment("containers: [{name: a}, {name: b}, {name: istio-proxy}]"), Options{}, "line 8: Deployment/widgets: the operator could be any of the containers a, b: choose with --container"},

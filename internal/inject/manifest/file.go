@@ -52,6 +52,9 @@ func Parse(data []byte) (*File, error) {
 	}
 	var r resolver
 	for _, document := range f.syntax {
+		if key := secondKind(document.Content[0]); key != nil {
+			return nil, fmt.Errorf("line %d: a second kind in one document: put --- between objects", key.Line)
+		}
 		root, err := r.resolve(document.Content[0])
 		if err != nil {
 			return nil, err
@@ -59,6 +62,20 @@ func Parse(data []byte) (*File, error) {
 		f.Documents = append(f.Documents, root)
 	}
 	return f, nil
+}
+
+// secondKind finds the sign of files that were joined end to end, where the later object would hide the earlier.
+func secondKind(root *yaml.Node) *yaml.Node {
+	seen := false
+	for pair := range slices.Chunk(root.Content, 2) {
+		if root.Kind == yaml.MappingNode && pair[0].Value == "kind" {
+			if seen {
+				return pair[0]
+			}
+			seen = true
+		}
+	}
+	return nil
 }
 
 func (f *File) parse() error {
