@@ -80,6 +80,12 @@ func TestFillingAnEmptyValueAndRestoringIt(t *testing.T) {
 	}
 }
 
+func TestFillingEmptyBracketsKeepsTheirComments(t *testing.T) {
+	filled := rewrite(t, "a: [ # none\n  # yet\n]\n", func(f *File) { f.Documents[0].Set("a", Seq("x")) })
+	expect(t, "a:\n# none\n# yet\n- x\n", filled)
+	expect(t, "a: []\n# none\n# yet\n", rewrite(t, filled, func(f *File) { f.Documents[0].Set("a", Seq[string]()) }))
+}
+
 func TestAChangeDoesNotSpreadThroughAnchors(t *testing.T) {
 	for before, after := range map[string]string{
 		"a: &x\n  k: yes\nb: *x\n":                "a: &x\n  k: yes\n  new: 1\nb:\n  k: yes\n",

@@ -62,6 +62,9 @@ func (e *editor) replaceValue(en entry, style block, indent int) {
 	colon := min(e.skip(e.end(en.key), "")+len(":"), len(e.text))
 	start, end := max(e.start(en.value), colon), e.end(en.value)
 	head, lines := style.value(en.want, indent)
+	if isFlow(en.value) && len(en.value.Content) == 0 {
+		lines = commentsIn(e.text[start:end], indent) + lines
+	}
 	if strings.Contains(e.text[colon:start], "#") {
 		e.splice(colon, colon, head)
 		e.splice(e.lineStart(start)-len("\n"), end, "")
@@ -69,6 +72,17 @@ func (e *editor) replaceValue(en entry, style block, indent int) {
 		e.splice(colon, end, head)
 	}
 	e.splice(e.nextLine(end), e.nextLine(end), lines)
+}
+
+// commentsIn returns the comments of text that holds no scalar, as whole lines.
+func commentsIn(text string, indent int) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		if i := strings.IndexByte(line, '#'); i >= 0 && strings.HasSuffix(line, "\n") {
+			out.WriteString(strings.Repeat(" ", indent) + line[i:])
+		}
+	}
+	return out.String()
 }
 
 // updateFlow edits a collection in brackets.
