@@ -2,6 +2,7 @@ package inject
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -48,17 +49,24 @@ func canonical(quantity string) string {
 	return q.String()
 }
 
-// amount returns a container's request or limit. For QoS, zero is the same as none.
-func amount(container *manifest.Node, section, name string) *resource.Quantity {
-	q, _ := resource.ParseQuantity(container.Get("resources", section, name).Text())
-	return &q
+// amount returns a container's request or limit in a spelling that can be compared, or "" for none.
+func amount(container *manifest.Node, section, name string) string {
+	text := container.Get("resources", section, name).Text()
+	switch q, err := resource.ParseQuantity(text); {
+	case err != nil:
+		return text // a placeholder such as ${MEMORY} stands for some amount
+	case q.IsZero():
+		return "" // for QoS, zero is the same as none
+	default:
+		return fmt.Sprint(q.MilliValue())
+	}
 }
 
-func limitsCPU(container *manifest.Node) bool { return !amount(container, "limits", "cpu").IsZero() }
+func limitsCPU(container *manifest.Node) bool { return amount(container, "limits", "cpu") != "" }
 
 func isBestEffort(container *manifest.Node) bool {
 	return !slices.ContainsFunc([]string{"cpu", "memory"}, func(name string) bool {
-		return !amount(container, "limits", name).IsZero() || !amount(container, "requests", name).IsZero()
+		return amount(container, "limits", name) != "" || amount(container, "requests", name) != ""
 	})
 }
 
@@ -67,6 +75,6 @@ func isGuaranteed(container *manifest.Node) bool {
 		limit := amount(container, "limits", name)
 		// A missing request defaults to the limit.
 		requested := container.Get("resources", "requests", name) != nil
-		return limit.IsZero() || requested && limit.Cmp(*amount(container, "requests", name)) != 0
+		return limit == "" || requested && limit != amount(container, "requests", name)
 	})
 }

@@ -126,6 +126,8 @@ func TestQoSClassIsKept(t *testing.T) {
 		{"", "", "{}"},
 		{"requests: {cpu: 0, ephemeral-storage: 1Gi}", "", "{}"},
 		{"requests: {cpu: 1}", "", burstable},
+		{"requests: {memory: '${MEMORY}'}", "", burstable},
+		{"limits: {cpu: 1, memory: '${MEMORY}'}, requests: {memory: '${MEMORY}'}", "", guaranteed},
 		{"limits: {cpu: 1, memory: 1Gi}", "", guaranteed},
 		{"limits: {cpu: 0.5, memory: 1Gi}, requests: {cpu: 500m, memory: 1024Mi}", "", guaranteed},
 		{"limits: {cpu: 1, memory: 1Gi}", "initContainers: [{name: init}]", burstable},
