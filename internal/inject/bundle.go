@@ -147,7 +147,7 @@ func (b *bundle) setCompanions(w *workload, wanted []*manifest.Node) error {
 			return companion.kind() == o.kind() && companion.name() == o.name() && companion.namespace() == o.namespace()
 		})
 		switch {
-		case i >= 0 && o.label(managedByLabel) != product:
+		case i >= 0 && o.annotation(ownerAnnotation) == "":
 			return fmt.Errorf("line %d: %s/%s is in the way of the sidecar's own", o.Line(), o.kind(), o.name())
 		case i >= 0:
 			o.Replace(wanted[i])

@@ -215,6 +215,12 @@ func TestRemovalSaysHowToDeleteTheRest(t *testing.T) {
 	expectIn(t, notes, "kubectl replace")
 }
 
+func TestCompanionsThatHelmRelabelledAreStillOurs(t *testing.T) {
+	out, _ := run(t, Add, deployment(oneContainer), Options{Image: image})
+	again, _ := run(t, Add, strings.ReplaceAll(out, "managed-by: "+product, "managed-by: Helm"), Options{Image: image})
+	expect(t, "injected again", out, again)
+}
+
 func TestManagersAreNamed(t *testing.T) {
 	for metadata, want := range map[string]string{
 		"annotations: {meta.helm.sh/release-name: prod}":                                                                "release prod",
