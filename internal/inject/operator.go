@@ -33,7 +33,7 @@ func (w *workload) operator(asked string) (*manifest.Node, error) {
 		return nil, w.errorf(w.podSpec("containers"), "--container %s is not one of %s", asked, names(containers))
 	}
 	signs := []func(*manifest.Node) bool{
-		func(c *manifest.Node) bool { return !isAuxiliary(c) },
+		func(c *manifest.Node) bool { return soundsLikeOperator(nameOf(c)) || !isAuxiliary(c) },
 		named(w.podMetadata("annotations", "kubectl.kubernetes.io/default-container").Text()),
 		func(c *manifest.Node) bool { return soundsLikeOperator(nameOf(c)) || nameOf(c) == w.title },
 		named("manager"),

@@ -44,6 +44,7 @@ func TestChoosingTheOperator(t *testing.T) {
 		{"{name: istio-proxy}, {name: linkerd-proxy}, {name: envoy-gateway}", "", "envoy-gateway"},
 		{"{name: auth, image: 'registry.example.com:5000/ose-kube-rbac-proxy-rhel9@sha256:ab'}, {name: app}", "", "app"},
 		{"{name: exporter}, {name: manager}", "", "manager"},
+		{"{name: logs}, {name: manager, image: widgets-proxy}", "", "manager"},
 		{"{name: policy}, {name: widgets}", "", "widgets"},
 		{"{name: ansible}, {name: operator}", "", "operator"},
 		{"{name: exporter}, {name: manager}", "exporter", "exporter"},
