@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -39,7 +40,7 @@ func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error)
 		return nil, err
 	}
 	in := &injection{Options: opts.withDefaults(), b: b, w: w, operator: operator}
-	if err := in.checkClaim(); err != nil {
+	if err := cmp.Or(in.checkPin(), in.checkClaim()); err != nil {
 		return nil, err
 	}
 	in.note("the sidecar watches container %s", nameOf(operator))
@@ -113,10 +114,24 @@ func (in *injection) pullSecrets() []string {
 func (in *injection) completeRuntimeConfig(j *journal) {
 	j.setDefault(in.w.spec.to("selector"), manifest.Map())
 	j.setDefault(in.w.pod.to("spec", "containers"), manifest.Seq(manifest.Map("name", crossplaneContainer)))
-	if in.w.serviceAccount() == "" && in.ServiceAccount != "" {
+	if in.pinsAccount() {
 		j.setDefault(pinnedAccount, in.ServiceAccount)
 		in.note("pinned the service account %s, so use this runtime config for one package only", in.ServiceAccount)
 	}
+}
+
+func (in *injection) pinsAccount() bool {
+	return in.w.kind() == kindRuntimeConfig && in.w.serviceAccount() == "" && in.ServiceAccount != ""
+}
+
+// checkPin refuses to give two packages one service account, and so each other's rights.
+func (in *injection) checkPin() error {
+	for _, o := range in.b.objects {
+		if in.pinsAccount() && o.Get(pinnedAccount...).Text() == in.ServiceAccount {
+			return in.w.errorf(in.w.root, "--service-account %s cannot serve both this and %s/%s: give each its own, with --workload", in.ServiceAccount, o.kind(), o.name())
+		}
+	}
+	return nil
 }
 
 // container returns the sidecar. It has no probe: one that failed would make the operator's pod unready.

@@ -279,6 +279,7 @@ func TestItemsOfATypedListNeedNoKind(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	plain := deployment(oneContainer)
+	const bareConfig = "apiVersion: pkg.crossplane.io/v1beta1\nkind: DeploymentRuntimeConfig\nmetadata: {name: %s}\n"
 	claim := Options{Claim: "recording"}
 	runtimeConfig := read(t, "testdata", "runtimeconfig.yaml")
 	for _, tt := range []struct {
@@ -305,6 +306,7 @@ func TestRefusals(t *testing.T) {
 		{read(t, "testdata", "csv.yaml"), Options{}, "give --namespace"},
 		{runtimeConfig, Options{}, "give --namespace (Crossplane's own) and --service-account"},
 		{runtimeConfig, Options{Namespace: "crossplane-system"}, "pin a name with --service-account"},
+		{fmt.Sprintf(bareConfig+"---\n"+bareConfig, "a", "b"), Options{Namespace: "ns", ServiceAccount: "sa"}, "line 5: DeploymentRuntimeConfig/b: --service-account sa cannot serve both this and DeploymentRuntimeConfig/a"},
 		{plain, claim, "set strategy.type to Recreate"},
 		{plain + "  strategy: {type: Recreate}\n  replicas: 2\n", claim, "line 10: Deployment/widgets: --pvc would stall the rollout: one claim cannot serve 2 replicas"},
 		{read(t, "testdata", "daemonset.yaml"), claim, "a pod on every node"},
