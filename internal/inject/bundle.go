@@ -94,22 +94,29 @@ func (b *bundle) choose(opts Options) ([]*workload, error) {
 	if len(opts.Workloads) > 0 {
 		return slices.DeleteFunc(all, func(w *workload) bool { return !slices.ContainsFunc(opts.Workloads, w.is) }), nil
 	}
-	var chosen []*workload
-	for _, w := range all {
-		if reason := w.whyNotOperator(opts.Container); reason != "" {
-			b.note(w, "left alone: %s", reason)
-		} else {
-			chosen = append(chosen, w)
-		}
+	if !slices.ContainsFunc(all, func(w *workload) bool { return !w.isHook() }) {
+		return nil, fmt.Errorf("no workload: line %d: %s is a Helm hook; to change it all the same, name it with --workload", all[0].Line(), all[0])
 	}
-	if len(chosen) == 0 {
-		b.notes = nil
-		return all, nil
-	}
+	chosen := b.passOver(all, func(w *workload) string { return w.whyNotOperator(opts.Container) })
+	chosen = b.passOver(chosen, (*workload).whyNotSource)
 	if len(chosen) > 1 {
 		b.notes = append(b.notes, fmt.Sprintf("changing %d workloads; --workload NAME picks among them", len(chosen)))
 	}
 	return chosen, nil
+}
+
+// passOver drops the workloads that there is a reason against, unless none would be left.
+func (b *bundle) passOver(workloads []*workload, reason func(*workload) string) []*workload {
+	rest := slices.DeleteFunc(slices.Clone(workloads), func(w *workload) bool { return reason(w) != "" })
+	if len(rest) == 0 {
+		return workloads
+	}
+	for _, w := range workloads {
+		if why := reason(w); why != "" {
+			b.note(w, "left alone: %s", why)
+		}
+	}
+	return rest
 }
 
 func (b *bundle) errNoWorkload() error {

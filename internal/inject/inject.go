@@ -87,7 +87,7 @@ func Patch(input []byte, opts Options) (Result, error) {
 	}
 	for _, w := range workloads {
 		if m := managerOf(w); m.generates {
-			b.note(w, "%s", m.advice)
+			b.note(w, "warning: %s", m.advice)
 		}
 		// The workloads of a ClusterServiceVersion share one object, and so one patch.
 		if !slices.Contains(changed, w.object) {

@@ -21,11 +21,11 @@ type manager struct {
 }
 
 func generator(format string, args ...any) manager {
-	return manager{advice: "warning: " + fmt.Sprintf(format, args...), generates: true}
+	return manager{advice: fmt.Sprintf(format, args...), generates: true}
 }
 
 func applier(format string, args ...any) manager {
-	return manager{advice: "warning: " + fmt.Sprintf(format, args...)}
+	return manager{advice: fmt.Sprintf(format, args...)}
 }
 
 // controller returns the owner reference of the object's controller, or nil.
@@ -108,7 +108,7 @@ func generatorOf(w *workload) manager {
 func (b *bundle) warnOfObstacles(w *workload) {
 	m := managerOf(w)
 	if m.advice != "" {
-		b.note(w, "%s", m.advice)
+		b.note(w, "warning: %s", m.advice)
 	}
 	if why := w.whyNoRollout(); why != "" && !m.generates {
 		b.note(w, "warning: %s", why)

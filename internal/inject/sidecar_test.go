@@ -20,6 +20,11 @@ spec:
       ` + strings.Join(podFields, "\n      ") + "\n"
 }
 
+// with adds a field to the metadata of a deployment.
+func with(deployment, field string) string {
+	return strings.Replace(deployment, "metadata: {", "metadata: {"+field+", ", 1)
+}
+
 const oneContainer = "containers: [{name: manager}]"
 
 // injected returns the first workload after Add, and the notes.
@@ -86,6 +91,31 @@ func TestChoosingWorkloads(t *testing.T) {
 	one, _ := run(t, Remove, both, Options{Workloads: []string{"StatefulSet/widgets"}})
 	want, _ := run(t, Add, input, Options{Image: image, Workloads: []string{"Deployment/widgets"}})
 	expect(t, "after removing one of two", want, one)
+}
+
+func TestWorkloadsThatAreLeftAlone(t *testing.T) {
+	const (
+		owned = "ownerReferences: [{kind: Shop, name: main, controller: true}]"
+		pod   = "apiVersion: v1\nkind: Pod\nmetadata: {name: gadgets, namespace: operators}\nspec: {" + oneContainer + "}\n"
+	)
+	earlier := func(input string) string {
+		out, _ := run(t, Add, input, Options{Image: "earlier", NoRBAC: true})
+		return out
+	}
+	plain := deployment(oneContainer)
+	other := strings.Replace(deployment("containers: [{name: agent}]"), "widgets", "gadgets", 1)
+	for _, tt := range []struct{ changed, left, container, want string }{
+		{plain, with(other, "annotations: {helm.sh/hook: test}"), "", "it is a Helm hook"},
+		{plain, with(other, "labels: {olm.owner: g.v1, olm.owner.kind: ClusterServiceVersion}"), "", "OLM will revert a live edit: inject ClusterServiceVersion g.v1"},
+		{plain, earlier(with(pod, owned)), "", "it belongs to a controller"},
+		{plain, earlier(other), "manager", "it has no container manager"},
+		{with(plain, owned), other, "manager", "it has no container manager"},
+	} {
+		out, notes := run(t, Add, tt.changed+"---\n"+tt.left, Options{Image: image, Container: tt.container})
+		expectIn(t, notes, "/gadgets: left alone: "+tt.want)
+		expectIn(t, out, tt.left)
+		expectIn(t, out, "image: "+image)
+	}
 }
 
 func TestIdentity(t *testing.T) {
@@ -292,6 +322,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Replace(plain, "apps/v1", "apps.kruise.io/v1", 1), Options{}, `no workload: line 1: Deployment/widgets has apiVersion "apps.kruise.io/v1", want apps/v1`},
 		{"apiVersion: operators.coreos.com/v1alpha1\nkind: ClusterServiceVersion\nmetadata: {name: base}\n", Options{}, "base has no spec.install.spec.deployments"},
 		{plain + "apiVersion: v1\nkind: Service\n", Options{}, "line 10: a second kind in one document: put --- between objects"},
+		{with(plain, "annotations: {helm.sh/hook: test}"), Options{}, "no workload: line 1: Deployment/widgets is a Helm hook"},
 		{plain, Options{Workloads: []string{"gadgets"}}, "--workload gadgets is not in the input, which has Deployment/widgets"},
 		{deployment(oneContainer, "hostPID: true"), Options{}, "line 9: Deployment/widgets: hostPID"},
 		{deployment("containers: [{name: a}, {name: b}, {name: istio-proxy}]"), Options{}, "line 8: Deployment/widgets: the operator could be any of the containers a, b: choose with --container"},

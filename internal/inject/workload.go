@@ -132,9 +132,7 @@ func (w *workload) sidecar() *manifest.Node {
 // whyNotOperator says why a workload is passed over when there are others, or returns "".
 func (w *workload) whyNotOperator(container string) string {
 	switch {
-	case w.sidecar() != nil:
-		return ""
-	case w.annotation("helm.sh/hook") != "":
+	case w.isHook():
 		return "it is a Helm hook"
 	case w.kind() == "Pod" && w.controller() != nil:
 		return "it belongs to a controller"
@@ -144,6 +142,17 @@ func (w *workload) whyNotOperator(container string) string {
 		return "it has no container " + container
 	}
 	return ""
+}
+
+// isHook is false for a Helm hook that was given the sidecar on purpose.
+func (w *workload) isHook() bool { return w.annotation("helm.sh/hook") != "" && w.sidecar() == nil }
+
+// whyNotSource says what a workload is generated from, or returns "". One that has the sidecar may need it removed.
+func (w *workload) whyNotSource() string {
+	if w.sidecar() != nil {
+		return ""
+	}
+	return generatorOf(w).advice
 }
 
 func (w *workload) runsOnWindows() bool {
