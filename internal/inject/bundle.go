@@ -55,6 +55,8 @@ type bundle struct {
 	notes   []string
 	// claimants are the workloads that were given the PersistentVolumeClaim.
 	claimants []*workload
+	// written are the companions that were added.
+	written []*manifest.Node
 }
 
 func newBundle(file *manifest.File) *bundle {
@@ -166,7 +168,7 @@ func (b *bundle) setCompanions(w *workload, wanted []*manifest.Node) error {
 			}
 		}
 	}
-	for _, companion := range wanted {
+	for _, companion := range b.unwritten(wanted) {
 		if w.list.Get("kind").Text() == "List" {
 			w.list.Get("items").Append(companion)
 		} else {
@@ -174,4 +176,11 @@ func (b *bundle) setCompanions(w *workload, wanted []*manifest.Node) error {
 		}
 	}
 	return nil
+}
+
+// unwritten returns the companions that no earlier workload brought, as another version of a ClusterServiceVersion does.
+func (b *bundle) unwritten(companions []*manifest.Node) []*manifest.Node {
+	companions = slices.DeleteFunc(companions, func(n *manifest.Node) bool { return slices.ContainsFunc(b.written, n.Equal) })
+	b.written = append(b.written, companions...)
+	return companions
 }

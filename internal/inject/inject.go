@@ -97,7 +97,7 @@ func Patch(input []byte, opts Options) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		resources = append(resources, companions...)
+		resources = append(resources, b.unwritten(companions)...)
 	}
 	for i, o := range changed {
 		patches = append(patches, patchFor(originals[i], o))

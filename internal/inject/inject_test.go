@@ -115,6 +115,14 @@ func TestPatch(t *testing.T) {
 	}
 }
 
+func TestTwoVersionsShareTheirRBAC(t *testing.T) {
+	csv, opts := read(t, "testdata", "csv.yaml"), samples["csv.yaml"]
+	out, _ := run(t, Add, csv+"---\n"+csv, opts)
+	expect(t, "the objects", "ClusterServiceVersion ClusterServiceVersion Role RoleBinding", kindsIn(t, out))
+	again, _ := run(t, Add, out, opts)
+	expect(t, "injected twice", out, again)
+}
+
 func kindsIn(t *testing.T, text string) string {
 	t.Helper()
 	var kinds []string
