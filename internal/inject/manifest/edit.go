@@ -15,6 +15,7 @@ type editor struct {
 	source
 	json     bool
 	document block // the style of the current document
+	quoted   bool  // the current document is JSON, even if the file is YAML
 	splices  []splice
 	// stale holds the anchored nodes that changed, whose aliases must be written out.
 	stale map[*yaml.Node]bool
@@ -46,6 +47,7 @@ func (f *File) edit() (string, error) {
 			continue
 		}
 		e.document = e.blockStyle(document.value, kubectlStyle)
+		e.quoted = jsonStart.MatchString(e.text[e.start(document.value):])
 		before := len(e.splices)
 		if !e.update(document.value, document.want) {
 			e.splice(e.start(document.value), e.end(document.value), e.flow(document.value).render(document.want, ""))

@@ -49,6 +49,7 @@ func TestAddingAKeyAndDeletingItAgain(t *testing.T) {
 		"flow on many lines":  {"a: {\n  b: 1,\n}\n", "a: {\n  b: 1,\n  new: [\n    {\n      k: v\n    }\n  ],\n}\n"},
 		"JSON":                {`{"a": {"b": "\ud83d\ude00\/"}}`, `{"a": {"b": "\ud83d\ude00\/", "new": [{"k": "v"}]}}`},
 		"JSON with tabs":      {"{\"a\": {\n\t\"b\": null\n}}\n", "{\"a\": {\n\t\"b\": null,\n\t\"new\": [\n\t\t{\n\t\t\t\"k\": \"v\"\n\t\t}\n\t]\n}}\n"},
+		"JSON among YAML":     {"{\"a\": {\"b\": 1}}\n---\nc: 1\n", "{\"a\": {\"b\": 1, \"new\": [{\"k\": \"v\"}]}}\n---\nc: 1\n"},
 		"other documents":     {"%YAML 1.1\n---\na:\n  b: 1\n...\n--- # two\n---\n", "%YAML 1.1\n---\na:\n  b: 1\n  new:\n  - k: v\n...\n--- # two\n---\n"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -110,4 +110,6 @@ func (e *editor) updateFlow(old *yaml.Node, entries []entry, added *Node) {
 	}
 }
 
-func (e *editor) flow(like *yaml.Node) flow { return flow{json: e.json, step: e.flowStep(like)} }
+func (e *editor) flow(like *yaml.Node) flow {
+	return flow{json: e.json || e.quoted, step: e.flowStep(like)}
+}
