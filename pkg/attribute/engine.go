@@ -20,6 +20,8 @@ type Engine struct {
 	scanned, lastScanned time.Time
 	// quietSince is when the last operator exited, which ended every reconcile of it.
 	quietSince time.Time
+	// namelessError is set while the latest line of a reconcile is a failure that did not say whose.
+	namelessError bool
 
 	ledger  ledger
 	pending []*owner

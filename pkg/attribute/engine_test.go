@@ -657,3 +657,15 @@ func TestRunWithALongCommandRivalsALoggedOne(t *testing.T) {
 	s.finish()
 	s.wantBooked(Accounts[float64]{Unattributed: 0.3})
 }
+
+func TestErrorThatKlogSpreadsOverLines(t *testing.T) {
+	s := newStage(t)
+	entry := func(head, name string, id int) {
+		s.log(head+" err=<", "\tfirst cause", "\tsecond cause",
+			fmt.Sprintf(` > controller="widget" controllerKind="Widget" namespace="a" name=%q reconcileID=%q`, name, uuid(id)))
+		s.pass(time.Second)
+	}
+	entry(`E0102 03:04:06.000000       1 controller.go:329] "Reconciler error"`, "failed", 1)
+	entry(`E0102 03:04:07.000000       1 widget.go:12] "Could not tidy up"`, "warned", 2)
+	s.want("Widget a/failed error none 0.00", "Widget a/warned unknown none 0.00")
+}

@@ -15,6 +15,11 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 	default:
 		return
 	}
+	// klog spreads a long error over lines, with the message on the first and the object on the last.
+	if ev.tail && e.namelessError {
+		ev.Event = EventError
+	}
+	e.namelessError = ev.Event == EventError && ev.key() == "" && ev.ReconcileID == ""
 	at := lineTime(ev, received)
 	if ev.UID != "" && ev.Name != "" {
 		e.Name(ev.Object)

@@ -57,6 +57,8 @@ type LogEvent struct {
 	provisional bool
 	// closesOnly is set on an end that proves no reconcile unless one is open.
 	closesOnly bool
+	// tail is set on the last line of an entry, whose message was on an earlier one.
+	tail bool
 }
 
 // A Command is all that is kept of a process's command line, folder and environment.

@@ -57,7 +57,7 @@ func (p *Parser) Log(line string) LogEvent {
 		e = LogEvent{Event: EventNone}
 	}
 
-	e.Time, e.runtimeTime, e.TooDeep = l.Time, l.RuntimeTime, l.TooDeep
+	e.Time, e.runtimeTime, e.TooDeep, e.tail = l.Time, l.RuntimeTime, l.TooDeep, l.Tail
 	if e.Time.IsZero() {
 		e.Time = l.RuntimeTime
 	}

@@ -37,6 +37,8 @@ type Line struct {
 	File string
 	// TooDeep is set where reading stopped at a value nested past the limit.
 	TooDeep bool
+	// Tail is set on the last line of an entry that klog spread over several.
+	Tail bool
 
 	fields [maxFields]Field
 	count  int

@@ -43,11 +43,10 @@ func (l *Line) klog(s string) bool {
 
 // klogTail reads ` > key="value"`, with which klog goes on after a value of several lines.
 func (l *Line) klogTail(s string) bool {
-	rest, found := strings.CutPrefix(s, " > ")
-	if found {
-		l.addPairs(rest)
+	if s, l.Tail = strings.CutPrefix(s, " > "); l.Tail {
+		l.addPairs(s)
 	}
-	return found
+	return l.Tail
 }
 
 // console reads zap's `time LEVEL logger caller message {fields}`, with tabs or
