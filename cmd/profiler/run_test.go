@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -124,6 +125,43 @@ func TestRunPassesABrokenPipeOn(t *testing.T) {
 	_ = stdout.Close()
 	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 128+int(syscall.SIGPIPE) {
 		t.Errorf("got %v", cmd.ProcessState)
+	}
+}
+
+func TestRunSparesTheCommandAFullDisk(t *testing.T) {
+	t.Parallel()
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer full.Close()
+	cmd := profiler(t, "run", "--", "head", "-c", "3000000", "/dev/zero")
+	var stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = full, &stderr
+	if err := cmd.Run(); err != nil || strings.Count(stderr.String(), "no space left") != 1 {
+		t.Errorf("got %v, want success and one warning:\n%s", err, &stderr)
+	}
+}
+
+func TestRunWaitsForAnOutputThatTurnsNonBlocking(t *testing.T) {
+	t.Parallel()
+	const size = 3000000
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	cmd := profiler(t, "run", "--", "sh", "-c", fmt.Sprintf("read x; head -c %d /dev/zero", size))
+	input, _ := cmd.StdinPipe()
+	fd := int(w.Fd())
+	cmd.Stdout = w
+	serve(t, cmd)
+	if err := errors.Join(syscall.SetNonblock(fd, true), w.Close(), input.Close()); err != nil {
+		t.Fatal(err)
+	}
+	// Small reads keep the pipe full.
+	if n, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{r}, make([]byte, 64)); n != size {
+		t.Errorf("got %d of %d bytes, and %v", n, size, err)
 	}
 }
 

@@ -3,16 +3,22 @@
 package launch
 
 import (
+	"errors"
 	"io"
+	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // An output passes one of the command's streams on, and shows it to a watcher on the way.
 type output struct {
 	pipe, destination *os.File
 	finishing         atomic.Bool
+	warning           sync.Once
 	// What has been read, and how long reading has waited, since the command's exit.
 	read   int
 	waited time.Duration
@@ -26,7 +32,6 @@ const (
 )
 
 func (o *output) copy(watch func(io.Reader)) {
-	// Closing the pipe passes a broken destination on to the command.
 	defer o.pipe.Close()
 	watch(o)
 	_, _ = io.Copy(io.Discard, o) // whatever the watcher left
@@ -44,12 +49,25 @@ func (o *output) Read(p []byte) (int, error) {
 	if finishing {
 		o.read, o.waited = o.read+n, o.waited+time.Since(began)
 	}
-	if n > 0 {
-		if _, err := o.destination.Write(p[:n]); err != nil {
+	o.write(p[:n])
+	return n, err
+}
+
+// write passes p on. Closing the pipe kills the command with SIGPIPE, so only a broken destination does that.
+func (o *output) write(p []byte) {
+	for len(p) > 0 {
+		n, err := o.destination.Write(p)
+		switch p = p[n:]; {
+		case errors.Is(err, unix.EAGAIN): // a program that shares the destination has made it non-blocking
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(o.destination.Fd()), Events: unix.POLLOUT}}, -1)
+		case errors.Is(err, unix.EPIPE):
 			_ = o.pipe.Close()
+			return
+		case err != nil:
+			o.warning.Do(func() { slog.Warn("some of the command's output is lost", "why", err) })
+			return
 		}
 	}
-	return n, err
 }
 
 func (o *output) finish() {
