@@ -221,6 +221,30 @@ func TestNothingIsFatalInAPod(t *testing.T) {
 	}
 }
 
+func TestAMistakeInAPodKeepsNoSecret(t *testing.T) {
+	t.Parallel()
+	for arg, want := range map[string]string{
+		"--pprof-url=me:hunter2@127.0.0.1": `"…" for "--pprof-url" flag: want a URL`,
+		"--token hunter2":                  "--token …",
+		"-token=hunter2":                   "-token=…",
+		"---token=hunter2":                 "---token=…",
+		"hunter2":                          "no arguments",
+	} {
+		idle := exec.CommandContext(t.Context(), "sleep", "600")
+		if err := idle.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = idle.Wait() })
+		cmd := profiler(t, "watch", "--pid", fmt.Sprint(idle.Process.Pid), arg)
+		cmd.Env = append(cmd.Env, "KUBERNETES_SERVICE_HOST=127.0.0.1")
+		isConfig := func(a model.Ability) bool { return a.Name == model.AbilityConfig }
+		abilities := await(t, serve(t, cmd)+"status", func(s model.Status) bool { return slices.ContainsFunc(s.Abilities, isConfig) }).Abilities
+		if why := abilities[slices.IndexFunc(abilities, isConfig)].Why; strings.Contains(why, "hunter2") || !strings.Contains(why, want) {
+			t.Errorf("%s gives %q, want %q", arg, why, want)
+		}
+	}
+}
+
 func TestWatchAttributesFromAProcessAndALogFile(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -31,7 +33,7 @@ func init() {
 	cmd.Flags().StringVar(&opts.LogFile, "log-file", "", "`file` that the operator logs to; followed across rotation")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			opts.Mistake = cmp.Or(opts.Mistake, fmt.Errorf("watch takes no arguments, and got %q; `profiler run` starts a command", args[0]))
+			opts.Mistake = cmp.Or(opts.Mistake, errors.New("watch takes flags and no arguments; `profiler run` starts a command"))
 		}
 		return watch(cmd, opts, target)
 	}
@@ -60,6 +62,7 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	switch opts.Mode = sidecar.ModeWatch; {
 	case collect.SharesPod():
 		describePod(opts, cmd.Flags(), target.Container)
+		opts.Mistake = withoutValue(opts.Mistake)
 	case opts.Mistake != nil:
 		return opts.Mistake
 	case target.PID == 0:
@@ -75,6 +78,21 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	}
 	s.Run(ctx)
 	return nil
+}
+
+// afterFlag matches what follows an unknown flag's name, as in "-token=T", or "--token T" given as one argument.
+var afterFlag = regexp.MustCompile(`(?s)^((?:unknown|bad flag) .*? -[\w-]*[ =]).*`)
+
+// withoutValue makes a mistake fit for the recording: a flag's value can be a token, or a URL with a password.
+func withoutValue(mistake error) error {
+	if mistake == nil {
+		return nil
+	}
+	text := afterFlag.ReplaceAllString(mistake.Error(), "$1…")
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](mistake); ok {
+		text = strings.ReplaceAll(text, strconv.Quote(invalid.GetValue()), `"…"`)
+	}
+	return errors.New(text)
 }
 
 // describePod takes the pod's name from the downward API, or else from what every pod has.
