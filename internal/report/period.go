@@ -61,14 +61,13 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 	p.addUsage(usage)
 
 	var metrics []collect.OperatorMetrics
-	var heaps []model.Capture
-	var findings, fresh []model.Finding
+	var fresh []model.Finding
 	errs := make([]error, 6)
 	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds}))
 	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks}))
 	metrics, errs[2] = rec.OperatorMetrics(ctx, r, periodPoints)
-	heaps, errs[3] = items(rec.Captures(ctx, model.Query{Range: r, Type: model.ProfileHeap, Limit: 20}))
-	findings, errs[4] = items(rec.Findings(ctx, model.Query{Range: r, Limit: maxFindings}, true))
+	p.Heap, errs[3] = lastHeap(ctx, rec, r)
+	errs[4] = eachFinding(ctx, rec, r, func(f model.Finding) { p.Findings = append(p.Findings, f.Code) })
 	// A short run ends before the sidecar has diagnosed it.
 	fresh, errs[5] = diagnose.Run(ctx, rec, p.Range.To)
 	if err := errors.Join(errs...); err != nil {
@@ -79,15 +78,27 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 		p.Reconciles += k.Runs
 	}
 	p.Reconciles = max(p.Reconciles, countReconciles(metrics))
-	if i := slices.IndexFunc(heaps, func(c model.Capture) bool { return c.State == model.CaptureDone && c.ForcedGC }); i >= 0 {
-		p.Heap = &Heap{heaps[i].Total, heaps[i].CachedTypes}
-	}
-	for _, f := range slices.Concat(findings, fresh) {
+	for _, f := range fresh {
 		p.Findings = append(p.Findings, f.Code)
 	}
 	slices.Sort(p.Findings)
 	p.Findings = slices.Compact(p.Findings)
 	return p, nil
+}
+
+// lastHeap looks past failed captures, of which a crash loop leaves many.
+func lastHeap(ctx context.Context, rec *store.Recording, r model.Range) (*Heap, error) {
+	for q := (model.Query{Range: r, Type: model.ProfileHeap}); ; {
+		page, err := rec.Captures(ctx, q)
+		for _, c := range page.Items {
+			if c.State == model.CaptureDone && c.ForcedGC {
+				return &Heap{c.Total, c.CachedTypes}, err
+			}
+		}
+		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
+			return nil, err
+		}
+	}
 }
 
 func (p *Period) addUsage(usage []model.Usage) {

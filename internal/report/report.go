@@ -19,7 +19,7 @@ import (
 const (
 	maxCostliest = 10
 	maxIncidents = 20
-	maxFindings  = 100
+	maxCleared   = 100
 )
 
 // A Report is the findings, incidents and costliest objects and tasks of a recording.
@@ -106,26 +106,51 @@ func (r *Report) addFindings(ctx context.Context, rec *store.Recording) error {
 		return fmt.Errorf("diagnosing: %w", err)
 	}
 	r.Findings, r.Cleared = append([]model.Finding{}, fresh...), []model.Finding{}
-	// The open ones are asked for apart, since an old one may lie beyond the newest that have cleared.
-	for _, cleared := range []bool{false, true} {
-		recorded, err := rec.Findings(ctx, model.Query{Limit: maxFindings}, cleared)
-		if err != nil {
-			return fmt.Errorf("reading findings: %w", err)
+	err = eachFinding(ctx, rec, model.Range{}, func(f model.Finding) {
+		switch {
+		case slices.ContainsFunc(r.Findings, func(known model.Finding) bool { return known.ID == f.ID }):
+		case f.Cleared.IsZero():
+			r.Findings = append(r.Findings, f)
+		default:
+			r.addCleared(f)
 		}
-		for _, f := range recorded.Items {
-			switch {
-			case slices.ContainsFunc(r.Findings, func(known model.Finding) bool { return known.ID == f.ID }):
-			case f.Cleared.IsZero():
-				r.Findings = append(r.Findings, f)
-			default:
-				r.Cleared = append(r.Cleared, f)
-			}
+	})
+	if err != nil {
+		return fmt.Errorf("reading findings: %w", err)
+	}
+	slices.SortStableFunc(r.Findings, gravestFirst)
+	return nil
+}
+
+func gravestFirst(a, b model.Finding) int {
+	return cmp.Compare(model.SeverityRank(b.Severity), model.SeverityRank(a.Severity))
+}
+
+// addCleared makes room at the cost of the mildest, so that --fail-on misses no grave one.
+func (r *Report) addCleared(f model.Finding) {
+	if r.Cleared = append(r.Cleared, f); len(r.Cleared) <= maxCleared {
+		return
+	}
+	mildest := 0
+	for i := range r.Cleared {
+		if gravestFirst(r.Cleared[i], r.Cleared[mildest]) >= 0 {
+			mildest = i
 		}
 	}
-	slices.SortStableFunc(r.Findings, func(a, b model.Finding) int {
-		return cmp.Compare(model.SeverityRank(b.Severity), model.SeverityRank(a.Severity))
-	})
-	return nil
+	r.Cleared = slices.Delete(r.Cleared, mildest, mildest+1)
+}
+
+// eachFinding visits those that stood at some time in the range, newest first.
+func eachFinding(ctx context.Context, rec *store.Recording, r model.Range, visit func(model.Finding)) error {
+	for q := (model.Query{Range: r}); ; {
+		page, err := rec.Findings(ctx, q, true)
+		for _, f := range page.Items {
+			visit(f)
+		}
+		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
+			return err
+		}
+	}
 }
 
 // Write writes the report in a format.

@@ -199,3 +199,24 @@ func TestCountReconcilesAcrossARestart(t *testing.T) {
 		t.Errorf("got %d, want 45", got)
 	}
 }
+
+func TestManyNewerRecordsHideNoOldOne(t *testing.T) {
+	b := model.Batch{
+		Findings: []model.Finding{{ID: "grave", Code: "child-memory", Severity: model.SeverityCritical, Raised: at(1), Cleared: at(2)}},
+		Captures: []model.Capture{{ID: "good", Time: at(1), Profile: model.ProfileHeap, State: model.CaptureDone, ForcedGC: true, Total: 7}},
+	}
+	for i := range 150 {
+		id := fmt.Sprintf("%03d", i)
+		b.Findings = append(b.Findings, model.Finding{ID: id, Code: "zombies", Severity: model.SeverityInfo, Raised: at(3), Cleared: at(4)})
+		b.Captures = append(b.Captures, model.Capture{ID: id, Time: at(3), Profile: model.ProfileHeap, State: model.CaptureFailed})
+	}
+	rec := record(t, "acme", 100, 0, b)
+	r, err := Build(t.Context(), rec, false)
+	if err != nil || len(r.Cleared) != maxCleared || r.Cleared[0].ID != "149" || r.Cleared[maxCleared-1].ID != "grave" {
+		t.Errorf("got %v and %+v, want the newest and the grave one", err, r.Cleared)
+	}
+	p, err := Measure(t.Context(), rec, model.Range{})
+	if err != nil || p.Heap == nil || p.Heap.TotalBytes != 7 || !cmp.Equal(p.Findings, []string{"child-memory", "zombies"}) {
+		t.Errorf("got %v and %+v, want the good heap and both codes", err, p)
+	}
+}
