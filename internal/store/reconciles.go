@@ -22,7 +22,7 @@ func objectFilter(q model.Query, args map[string]any) string {
 		{"namespace", q.Namespace, "namespace = :namespace"},
 		{"name", q.Name, "name = :name"},
 		{"uid", q.UID, "uid = :uid"},
-		{"search", q.Search, "instr(lower(kind || ' ' || namespace || '/' || iif(name = '', uid, name)), lower(:search))"},
+		{"search", q.Search, "instr(lower(kind || ' ' || iif(namespace = '', '', namespace || '/') || iif(name = '', uid, name)), lower(:search))"},
 	} {
 		if f.value != "" {
 			conditions, args[f.name] = append(conditions, f.condition), f.value

@@ -184,6 +184,8 @@ func TestFiltersAreText(t *testing.T) {
 		diff(t, search, want, each(all(t, f.r.Objects, model.Query{Search: search}), func(o model.ObjectTotal) string { return o.Name }))
 	}
 	diff(t, "tasks", 1, len(all(t, f.r.Tasks, model.Query{Search: "DEPL"})))
+	f.write(reconciles(reconcileAt(9, attribute.Object{Kind: "Tenant", Name: "acme"})))
+	diff(t, "without a namespace", 1, len(all(t, f.r.Objects, model.Query{Search: "Tenant acme"})))
 	diff(t, "tasks", 0, len(all(t, f.r.Tasks, model.Query{Search: "shop"})))
 }
 
