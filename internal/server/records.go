@@ -87,21 +87,22 @@ func usageTime(u model.Usage) time.Time               { return u.Time }
 func metricsTime(m collect.OperatorMetrics) time.Time { return m.Time }
 
 // series serves the range merged into points, newest first. A later page is the
-// range up to where the last one ended, so the pages together count everything once.
+// range up to where the last one ended, in the points that are left, so the pages together count everything once.
 func series[T any](get func(context.Context, model.Range, int) ([]T, error), timeOf func(T) time.Time) func(*http.Request) (model.Page[T], error) {
 	return func(req *http.Request) (page model.Page[T], err error) {
 		p := paramsOf(req)
 		within, points, limit := p.timeRange(), p.count("points"), cmp.Or(p.count("limit"), maxLimit)
-		if m, found := p.mark(); found {
+		m, found := p.mark()
+		if found {
 			within.To = time.UnixMicro(m.micros)
 		}
 		if p.err != nil {
 			return page, p.err
 		}
-		page.Items, err = get(req.Context(), within, cmp.Or(points, maxLimit))
+		page.Items, err = get(req.Context(), within, max(1, cmp.Or(points, maxLimit)-m.offset))
 		slices.Reverse(page.Items)
 		if len(page.Items) > limit {
-			page.Next = mark{micros: timeOf(page.Items[limit]).UnixMicro()}.String()
+			page.Next = mark{timeOf(page.Items[limit]).UnixMicro(), m.offset + limit}.String()
 			page.Items = page.Items[:limit]
 		}
 		return page, err

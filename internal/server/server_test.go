@@ -164,6 +164,9 @@ func TestUsageAddsUpAcrossPages(t *testing.T) {
 			t.Errorf("%s: the sum is %v, want %v", query, sum, want)
 		}
 	}
+	if got := pages[model.Usage](t, h, "usage?points=7&limit=2"); len(got) > 7 {
+		t.Errorf("the pages have %d points, want at most 7", len(got))
+	}
 }
 
 func TestRecordsByFilterAndID(t *testing.T) {
