@@ -77,6 +77,9 @@ func measureLive(ctx context.Context, span string, sidecar *client.Client) (p re
 	if err := sidecar.Get(ctx, "status", &status); err != nil {
 		return p, err
 	}
+	if status.Abilities == nil {
+		return p, errNoProfiler
+	}
 	r, err := parseSpan(span, status.Recorded.To)
 	if err != nil {
 		return p, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -40,6 +41,9 @@ func newReportCommand() *cobra.Command {
 		if cmd.Flags().Changed("fail-on") && model.SeverityRank(failOn) == 0 {
 			return fmt.Errorf("unknown severity %q for --fail-on: use info, warning or critical", failOn)
 		}
+		if countCleared && failOn == "" {
+			return errors.New("--count-cleared does nothing without --fail-on")
+		}
 		r, err := getReport(cmd.Context(), files, sidecar(), anonymize)
 		if err != nil {
 			return err
@@ -71,6 +75,9 @@ func addFormatFlag(cmd *cobra.Command) *string {
 func getReport(ctx context.Context, files []string, sidecar *client.Client, anonymize bool) (r report.Report, err error) {
 	if len(files) == 0 {
 		err = sidecar.Get(ctx, "report?anonymize="+strconv.FormatBool(anonymize), &r)
+		if err == nil && r.Findings == nil {
+			err = errNoProfiler
+		}
 		return r, err
 	}
 	rec, err := store.Open(files[0])

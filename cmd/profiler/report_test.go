@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -116,6 +117,7 @@ func TestReportAndCompareRefuseBadArguments(t *testing.T) {
 		want    string
 	}{
 		{newReportCommand, []string{"--fail-on", "fatal"}, `unknown severity "fatal"`},
+		{newReportCommand, []string{"--count-cleared"}, "without --fail-on"},
 		{newReportCommand, []string{"--format", "html"}, `unknown format "html"`},
 		{newReportCommand, []string{"missing.db"}, "missing.db"},
 		{newReportCommand, []string{"report_test.go"}, "report_test.go"},
@@ -127,5 +129,16 @@ func TestReportAndCompareRefuseBadArguments(t *testing.T) {
 		if out, err := outputOf(c.command(), append(c.args, "--url", url)...); err == nil || !strings.Contains(err.Error(), c.want) || out != "" {
 			t.Errorf("%q gives %v and %q, want only an error with %q", c.args, err, out, c.want)
 		}
+	}
+}
+
+func TestAnotherServersJSONIsNoReport(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"ok": true}`)) }))
+	defer other.Close()
+	if _, err := outputOf(newReportCommand(), "--url", other.URL, "--fail-on", "info"); !errors.Is(err, errNoProfiler) {
+		t.Errorf("report gives %v", err)
+	}
+	if _, err := outputOf(newCompareCommand(), "--url", other.URL, "..1m", "1m.."); !errors.Is(err, errNoProfiler) {
+		t.Errorf("compare gives %v", err)
 	}
 }
