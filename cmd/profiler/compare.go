@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/operator-profiler/operator-profiler/internal/client"
+	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/report"
 	"github.com/operator-profiler/operator-profiler/internal/store"
@@ -122,8 +123,8 @@ func parseMoment(text string, end time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if ago, err := time.ParseDuration(text); err == nil {
-		return end.Add(-ago.Abs()), nil
+	if ago, err := config.ParseDuration(strings.TrimPrefix(text, "-")); err == nil {
+		return end.Add(-ago), nil
 	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {

@@ -32,7 +32,7 @@ is missing. Its exit status is 0 whenever the profiler answers.`,
 		Args:    cobra.NoArgs,
 	}
 	connect := addClientFlags(cmd)
-	format := cmd.Flags().String("format", "text", "text or json")
+	format := cmd.Flags().StringP("format", "o", "text", "text or json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *format != "text" && *format != "json" {
 			return fmt.Errorf("--format is %q, and must be text or json", *format)

@@ -95,6 +95,7 @@ func TestCompareRanges(t *testing.T) {
 	file, url := reportedMinute(t)
 	for _, args := range [][]string{
 		{"..30s", "30s.."},
+		{"1d..-30s", "30s.."},
 		{file + "@1m..30s", file + "@2026-03-01T12:00:30Z.."},
 		{file + "@..2026-03-01T13:00:30+01:00", "30s..0s"},
 	} {

@@ -43,7 +43,7 @@ func (u Unit) parse(s string) (float64, error) {
 	value, suffix := cutNumber(s)
 	switch {
 	case u == Seconds:
-		d, err := parseDuration(s)
+		d, err := ParseDuration(s)
 		return d.Seconds(), err
 	case u == Bytes:
 		// A tiny size is a percentage that lost its sign.
@@ -87,8 +87,8 @@ func ParseBytes(s string) (int64, error) {
 	return 0, fmt.Errorf("%q is not a size, such as 200Mi or 1G", s)
 }
 
-// parseDuration reads Go's notation, which may start with days: "30s", "1h30m", "7d".
-func parseDuration(s string) (time.Duration, error) {
+// ParseDuration reads Go's notation, which may start with days: "30s", "1h30m", "7d".
+func ParseDuration(s string) (time.Duration, error) {
 	const maxDays = 36500
 	rest, days := strings.ToLower(strings.ReplaceAll(s, " ", "")), 0.0
 	if value, suffix := cutNumber(rest); strings.HasPrefix(suffix, "d") && value <= maxDays {

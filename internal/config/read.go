@@ -98,8 +98,8 @@ func readCaptureRules(n *yaml.Node, c *Capture) error {
 			err := mapping(keys{
 				"enabled":   optional(&r.Enabled, parseSwitch),
 				"threshold": optional(&r.Threshold, func(s string) (Quantity, error) { return parseThreshold(s, units) }),
-				"hold":      optional(&r.Hold, parseDuration),
-				"cooldown":  optional(&r.Cooldown, parseDuration),
+				"hold":      optional(&r.Hold, ParseDuration),
+				"cooldown":  optional(&r.Cooldown, ParseDuration),
 				"budget":    optional(&r.Budget, parseCount),
 			})(n)
 			c.Rules[name] = r
@@ -121,7 +121,7 @@ func parseThreshold(s string, units []Unit) (Quantity, error) {
 }
 
 func parsePositiveDuration(s string) (time.Duration, error) {
-	d, err := parseDuration(s)
+	d, err := ParseDuration(s)
 	if err == nil && d == 0 {
 		err = errors.New("it must be above zero; leave it out for the default")
 	}
