@@ -26,6 +26,7 @@ const (
 type receiver struct {
 	// name is the endpoint without the parts that can hold a secret.
 	name      string
+	query     string
 	resource  map[string]string
 	client    otlptrace.Client
 	transport *http.Transport
@@ -40,6 +41,7 @@ func newReceiver(emit model.Emit) (*receiver, error) {
 	}
 	r := &receiver{
 		name:      settings.endpoint.Scheme + "://" + settings.endpoint.Host,
+		query:     settings.endpoint.RawQuery,
 		resource:  settings.resource,
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings.tls, IdleConnTimeout: time.Minute},
 		emit:      emit,
@@ -61,6 +63,8 @@ func newReceiver(emit model.Emit) (*receiver, error) {
 
 // RoundTrip reports how each attempt went, since an upload retries for as long as the protocol allows.
 func (r *receiver) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.URL.RawQuery = r.query // the client keeps only the endpoint's path
 	response, err := r.transport.RoundTrip(request)
 	switch {
 	case err != nil:

@@ -216,6 +216,16 @@ func TestTracesAreOffUnlessAskedFor(t *testing.T) {
 	}
 }
 
+func TestTheTracesEndpointIsUsedAsItIs(t *testing.T) {
+	b := newBackend(t, nil)
+	b.Start()
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", b.URL+"/in?tenant=a%20b")
+	b.export(t, b.got(1), reconciles(settled("K", "a", 1)))
+	if got := b.requests[0].RequestURI; got != "/in?tenant=a%20b" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestABadSettingIsNamed(t *testing.T) {
 	for _, setting := range []string{
 		"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:4318",
