@@ -11,12 +11,14 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -97,6 +99,25 @@ func TestRunPassesOutputAndStatusThrough(t *testing.T) {
 		_ = cmd.Cancel()
 		if got := cmd.ProcessState.ExitCode(); got != want || !bytes.Equal(stdout.Bytes(), input) || !strings.Contains(stderr.String(), "oops\n") {
 			t.Errorf("%s: status %d, %d of %d bytes, and\n%s", script, got, stdout.Len(), len(input), &stderr)
+		}
+	}
+}
+
+func TestRunSendsItsLastSpansBeforeItExits(t *testing.T) {
+	t.Parallel()
+	// One run could pass by luck.
+	for range 5 {
+		var received atomic.Bool
+		receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			received.CompareAndSwap(false, bytes.Contains(body, []byte("last-object")))
+		}))
+		cmd := profiler(t, "run", "echo", `{"msg":"Reconciler error","controller":"widget","name":"last-object"}`)
+		cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL)
+		out, err := cmd.CombinedOutput()
+		receiver.Close()
+		if err != nil || !received.Load() {
+			t.Fatalf("the span did not arrive: %v\n%s", err, out)
 		}
 	}
 }
@@ -242,6 +263,16 @@ func TestAMistakeInAPodKeepsNoSecret(t *testing.T) {
 		if why := abilities[slices.IndexFunc(abilities, isConfig)].Why; strings.Contains(why, "hunter2") || !strings.Contains(why, want) {
 			t.Errorf("%s gives %q, want %q", arg, why, want)
 		}
+	}
+}
+
+func TestWatchEndsInOrderOnAHangUp(t *testing.T) {
+	t.Parallel()
+	cmd := profiler(t, "watch", "--pid", fmt.Sprint(os.Getpid()))
+	serve(t, cmd)
+	// Under nohup the first is ignored, and the second ends it.
+	if err := errors.Join(cmd.Process.Signal(syscall.SIGHUP), cmd.Process.Signal(syscall.SIGTERM), cmd.Wait()); err != nil {
+		t.Error(err)
 	}
 }
 

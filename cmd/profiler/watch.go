@@ -53,7 +53,7 @@ func init() {
 }
 
 func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(cmd.Context(), endingSignals()...)
 	defer stop()
 	opts.Mistake = cmp.Or(opts.Mistake, readEnvironment(cmd.Flags()))
 	if exists, _ := process.PidExists(int32(target.PID)); cmd.Flags().Changed("pid") && (!exists || int(int32(target.PID)) != target.PID) {
@@ -78,6 +78,14 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	}
 	s.Run(ctx)
 	return nil
+}
+
+// endingSignals includes the hang-up of a closed terminal, unless nohup has asked to outlive that.
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 // afterFlag matches what follows an unknown flag's name, as in "-token=T", or "--token T" given as one argument.

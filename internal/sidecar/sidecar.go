@@ -180,7 +180,7 @@ func (s *Sidecar) Run(ctx context.Context) {
 
 	survive.Run(ctx, s.bus.emit, s.loop.run)
 
-	deadline, cancel := context.WithTimeout(afterwards, shutdownLimit)
+	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownLimit)
 	defer cancel()
 	waitFor(deadline, &sources, shutdownLimit/6)
 	s.conclude(deadline)
