@@ -669,3 +669,22 @@ func TestErrorThatKlogSpreadsOverLines(t *testing.T) {
 	entry(`E0102 03:04:07.000000       1 widget.go:12] "Could not tidy up"`, "warned", 2)
 	s.want("Widget a/failed error none 0.00", "Widget a/warned unknown none 0.00")
 }
+
+func TestRunnersOwnChildCountsForItsTask(t *testing.T) {
+	s := newStage(t)
+	runner := s.start(s.operator, "python3", "/usr/bin/ansible-runner", "run", runnerDir+"Widget/a/web", "-i", "11")
+	s.pass(time.Second)
+	for _, task := range []string{"First", "Second"} {
+		s.log(taskLine("Widget", "11", task))
+		child := s.start(runner, "sh", "-c", "true")
+		s.pass(time.Second)
+		s.exit(child, time.Second)
+		s.pass(50 * ms)
+	}
+	s.exit(runner, 0)
+	s.log(exitLine("11"))
+	s.want("Widget a/web success exact 2.00: (start-up) 0.00, First 1.00, Second 1.00")
+	if got := s.runs[0].Tasks[2]; got.PeakMemoryBytes != 10<<20 {
+		t.Errorf("got %+v, want its child's memory", got)
+	}
+}

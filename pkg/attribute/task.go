@@ -43,7 +43,7 @@ func (p *proc) spansTasks() bool {
 
 // stepBelow returns the step of a new child. The playbook forks a worker for each task.
 func stepBelow(parent, child *proc) *step {
-	if parent.program.Tool == toolPlaybook && !parent.Forked {
+	if parent.spansTasks() {
 		return newStep(child)
 	}
 	return parent.step
