@@ -66,10 +66,20 @@ func (k *procfs) read(e *entry, force bool) error {
 	}
 	s, err := k.readStat(e.PID)
 	known := e.State != 0
+	// A stat file is that of the first thread. When another one calls exec, as in a Go entrypoint,
+	// the first dies and the file is briefly wrong or missing, while the process's clock runs on.
+	if known && (errors.Is(err, errGone) || err == nil && s.noProcess()) {
+		if _, alive := cpuClock(e.PID); alive {
+			return nil
+		}
+	}
+	if s.state == 'Z' && s.threads > 1 {
+		s.state = 'D'
+	}
 	switch {
 	case err != nil:
 		return err
-	case s.state == 'X', s.thread, known && s.start != e.StartTicks:
+	case s.state == 'X', s.noProcess(), known && s.start != e.StartTicks:
 		return errGone
 	case !known:
 		e.StartTicks, e.Start = s.start, bootTime().Add(time.Duration(s.start)*tick)

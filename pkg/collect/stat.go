@@ -13,13 +13,16 @@ const tick = 10 * time.Millisecond
 type stat struct {
 	comm           []byte
 	state          byte
-	ppid           int
+	ppid, threads  int
 	forked, thread bool
 	own, children  time.Duration
 	start          uint64
 	rssPages       int64
 	stack          uint64
 }
+
+// noProcess is true of a thread's ID, and of a task that the kernel has released.
+func (s stat) noProcess() bool { return s.thread || s.threads == 0 }
 
 var errBadStat = errors.New("malformed stat file")
 
@@ -44,6 +47,8 @@ func parseStat(line []byte) (stat, error) {
 			s.own += ticks(text)
 		case 16, 17:
 			s.children += ticks(text)
+		case 20:
+			s.threads = int(number(text))
 		case 22:
 			s.start = uint64(number(text))
 		case 24:

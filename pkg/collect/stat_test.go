@@ -12,7 +12,7 @@ const statFields = " S 7 42 42 0 -1 4194368 100 200 0 0 150 50 30 4 20 0 3 0 987
 func TestParseStat(t *testing.T) {
 	for _, comm := range []string{"manager", "", "a) R 1 (b", "two\nlines"} {
 		got, err := parseStat([]byte("42 (" + comm + ")" + statFields))
-		want := stat{comm: []byte(comm), state: 'S', ppid: 7, forked: true, own: 2 * time.Second, children: 340 * time.Millisecond, start: 98765, rssPages: 256, stack: 140730}
+		want := stat{comm: []byte(comm), state: 'S', ppid: 7, threads: 3, forked: true, own: 2 * time.Second, children: 340 * time.Millisecond, start: 98765, rssPages: 256, stack: 140730}
 		if diff := cmp.Diff(want, got, cmp.AllowUnexported(stat{})); err != nil || diff != "" {
 			t.Errorf("%q: %v\n%s", comm, err, diff)
 		}
