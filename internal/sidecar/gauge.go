@@ -10,8 +10,9 @@ import (
 
 // A gauge turns the kernel's running totals for the whole container into one interval's figures.
 type gauge struct {
-	root collect.ProcessID
-	// history is set while the next reading would be the first of a container that is older than the sidecar.
+	root   collect.ProcessID
+	rooted time.Time
+	// history is set while the next reading would be the first of a container that has run unread for a while.
 	history bool
 	// latest is the last reading, and readable whether the last scan had one.
 	latest   collect.Cgroup
@@ -26,13 +27,20 @@ type gauge struct {
 	recounted time.Time
 }
 
-// socketInterval is long, since counting reads a link for each descriptor.
-const socketInterval = 5 * time.Second
+const (
+	// socketInterval is long, since counting reads a link for each descriptor.
+	socketInterval = 5 * time.Second
+	// firstReadingPatience allows for a runtime that keeps a container's files closed while it starts.
+	firstReadingPatience = 2 * time.Second
+)
 
 // read takes in a scan's cgroup, and returns how many processes the OOM killer has taken since the last.
 func (g *gauge) read(s *collect.Sample) (kills int) {
 	if s.Root != g.root && s.Root.PID != 0 {
-		g.root, g.history, g.latest, g.high = s.Root, s.Attached, collect.Cgroup{}, 0
+		g.root, g.rooted, g.history, g.latest, g.high = s.Root, s.Time, s.Attached, collect.Cgroup{}, 0
+	}
+	if g.latest == (collect.Cgroup{}) && s.Time.Sub(g.rooted) > firstReadingPatience {
+		g.history = true
 	}
 	if g.readable = s.Cgroup != nil; !g.readable {
 		return 0

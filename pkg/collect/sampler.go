@@ -149,6 +149,7 @@ func (s *Sampler) Scan(now time.Time) *Sample {
 	}
 	s.readEntries(now)
 	s.chooseOperator(now)
+	s.findCgroup(now)
 	s.pss.spend(s.entries, now)
 
 	budget := invocationsPerScan
@@ -193,6 +194,9 @@ func (s *Sampler) readEntries(now time.Time) {
 			s.missed++
 		case e.State != 'Z' && (e.Comm != comm || e.Forked != forked || e.stack != stack && e.stack != 0):
 			e.described, e.pss = false, pssState{}
+			if e == s.operator { // the new program's files may be open to us
+				s.scope.cgroupDue = now
+			}
 		}
 		if e.CPU != cpu {
 			e.lastActive, e.WaitChannel = now, ""
