@@ -55,8 +55,9 @@ func (s *stage) startRunner(kind, job string) (runner, playbook *collect.Process
 	return runner, playbook
 }
 
-func taskLine(kind, job, task string) string {
-	return fmt.Sprintf(`{"logger":"logging_event_handler","msg":"[playbook task start]","name":"web","namespace":"a","gvk":"shop.io/v1, Kind=%s","event_type":"playbook_on_task_start","job":%q,"EventData.Name":%q}`, kind, job, task)
+// taskLine announces a task of job 11.
+func taskLine(task string) string {
+	return fmt.Sprintf(`{"logger":"logging_event_handler","msg":"[playbook task start]","name":"web","namespace":"a","gvk":"shop.io/v1, Kind=Widget","event_type":"playbook_on_task_start","job":"11","EventData.Name":%q}`, task)
 }
 
 func exitLine(job string) string {
@@ -78,8 +79,8 @@ func TestAnsibleTasksFromLogs(t *testing.T) {
 	runner, playbook := s.startRunner("Widget", "11")
 	playbook.CPU = 900 * ms
 	s.pass(time.Second)
-	s.playTask(playbook, taskLine("Widget", "11", "web : First"), 2*time.Second)
-	s.playTask(playbook, taskLine("Widget", "11", "web : Second"), 300*ms)
+	s.playTask(playbook, taskLine("web : First"), 2*time.Second)
+	s.playTask(playbook, taskLine("web : Second"), 300*ms)
 	s.pass(50 * ms)
 	s.exit(playbook, 0)
 	s.exit(runner, 100*ms)
@@ -463,7 +464,7 @@ func TestLongRunKeepsItsTasksExact(t *testing.T) {
 	runner, playbook := s.startRunner("Widget", "11")
 	for _, task := range []string{"First", "Second"} {
 		s.pass(200 * ms)
-		s.log(taskLine("Widget", "11", task))
+		s.log(taskLine(task))
 		s.pass(200 * ms)
 		for range 6000 {
 			playbook.CPU += 10 * ms
@@ -598,7 +599,7 @@ func TestEvidenceIsThatOfNearlyAllTheCPU(t *testing.T) {
 	for stray, want := range map[time.Duration]Evidence{10 * ms: EvidenceExact, 500 * ms: EvidenceInferred} {
 		s := newStage(t)
 		runner, playbook := s.startRunner("Widget", "11")
-		s.playTask(playbook, taskLine("Widget", "11", "web : Only"), 2*time.Second)
+		s.playTask(playbook, taskLine("web : Only"), 2*time.Second)
 		s.pass(time.Second)
 		s.exit(s.start(s.operator, "date"), stray)
 		s.pass(time.Second)
@@ -675,7 +676,7 @@ func TestRunnersOwnChildCountsForItsTask(t *testing.T) {
 	runner := s.start(s.operator, "python3", "/usr/bin/ansible-runner", "run", runnerDir+"Widget/a/web", "-i", "11")
 	s.pass(time.Second)
 	for _, task := range []string{"First", "Second"} {
-		s.log(taskLine("Widget", "11", task))
+		s.log(taskLine(task))
 		child := s.start(runner, "sh", "-c", "true")
 		s.pass(time.Second)
 		s.exit(child, time.Second)
