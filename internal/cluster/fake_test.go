@@ -107,6 +107,8 @@ func (f *fakeAPI) reported() (current, previous *fakeRun, running bool, restarts
 	running = current.ended.IsZero() || time.Since(current.ended) < statusLag
 	if !running {
 		previous = current
+	} else if previous != nil && previous.removed {
+		previous = nil
 	}
 	return current, previous, running, restarts
 }

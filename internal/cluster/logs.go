@@ -207,13 +207,13 @@ func (l *logStream) join(ctx context.Context, first, opened time.Time) bool {
 			l.deliver(line, lines.at)
 		})
 	}
-	// A 400 means that there is no previous container.
+	// A 400 means that kubelet has no previous container.
 	final := err == nil || statusCode(err) == http.StatusBadRequest || errors.Is(err, collect.ErrLogUnavailable)
 	if ctx.Err() != nil || !final && l.retry.patient() {
 		return false
 	}
 	// A file that was read to its end may be gone without loss, if its container is dead or nothing was logged since.
-	if before == (cursor{}) || l.drained && (restarted || first.After(opened)) {
+	if before == (cursor{}) || l.drained && (restarted || first.After(opened) || l.diedSince(ctx, before.time())) {
 		return true
 	}
 	if !lines.found {
@@ -225,6 +225,13 @@ func (l *logStream) join(ctx context.Context, first, opened time.Time) bool {
 		l.checkBeginning(ctx, resumed)
 	}
 	return true
+}
+
+// diedSince reports whether the container that ran at a time is dead. The lack of a previous
+// log does not rule that out: kubelet may remove a container while it starts the next.
+func (l *logStream) diedSince(ctx context.Context, at time.Time) bool {
+	status, err := l.pod.fetch(ctx)
+	return err == nil && (!status.Running || status.Started.After(at))
 }
 
 // checkBeginning records a gap if a container that started unseen has already had its log rotated.
