@@ -82,8 +82,8 @@ func TestFindingTofuMemory(t *testing.T) {
 	wantGain(t, compareRecordings(t, before, saveForCompare(t, ns, remedied)).Overall, "", "Peak memory", 0.85)
 }
 
+// It runs alone: a loop that waits for the CPU makes too few rounds to be hot.
 func TestFindingTofuHotLoop(t *testing.T) {
-	t.Parallel()
 	ns := lab.NewNamespace(t)
 	s := ns.Deploy(lab.Workload{Image: lab.TofuImage(t, "upjetlike"), Args: []string{"--objects=2", "--failing", "--debug"}})
 	awaitFinding(t, s, "hot-loop", false, " broken is reconciled", "no growing back-off")
