@@ -153,7 +153,7 @@ func TestRunSparesTheCommandAFullDisk(t *testing.T) {
 	t.Parallel()
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	defer full.Close()
 	cmd := profiler(t, "run", "--", "head", "-c", "3000000", "/dev/zero")
