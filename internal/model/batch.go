@@ -18,13 +18,16 @@ type Batch struct {
 	// Withdrawn lists unsettled reconciles that proved to be part of another.
 	Withdrawn []string
 	// Names gives the objects of reconciles that were settled under their UID alone.
-	Names     []attribute.Object
-	Signals   []Signal
-	Metrics   *collect.OperatorMetrics
-	Captures  []Capture
-	Incidents []Incident
-	Findings  []Finding
-	Abilities []Ability
+	Names      []attribute.Object
+	Signals    []Signal
+	Metrics    *collect.OperatorMetrics
+	Caches     *CacheSample
+	Queues     *QueueSample
+	LoopCauses []LoopCause
+	Captures   []Capture
+	Incidents  []Incident
+	Findings   []Finding
+	Abilities  []Ability
 	// Drops adds to the counts of what was refused or lost, by cause ("log_line_too_long").
 	Drops map[string]int64
 	// Status is the whole of it, from the sidecar, when it has changed.

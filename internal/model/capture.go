@@ -22,6 +22,12 @@ const (
 	TriggerManual   = "manual"
 )
 
+// The sources of a capture.
+const (
+	SourcePprof  = "pprof"  // the operator's pprof port
+	SourceMemory = "memory" // the operator's memory
+)
+
 // A Capture is one pprof profile, with what triggered it and what it shows.
 type Capture struct {
 	ID      string    `json:"id"`
@@ -29,12 +35,15 @@ type Capture struct {
 	State   string    `json:"state"`
 	Profile string    `json:"profile"`
 	Trigger string    `json:"trigger"`
+	Source  string    `json:"source"`
 	// Error is the cause of a failure.
 	Error string `json:"error,omitempty"`
 	// Seconds is how long a CPU profile samples.
 	Seconds float64 `json:"duration_seconds,omitempty"`
 	// ForcedGC is set on a heap profile that is up to date. Others show the last collection, which can be minutes old.
 	ForcedGC bool `json:"forced_gc,omitempty"`
+	// AgeSeconds is how long before Time the state was that such a profile shows, where that is known.
+	AgeSeconds float64 `json:"age_seconds,omitempty"`
 	// Total is bytes in use, nanoseconds or goroutines. So is every Value below.
 	Total int64   `json:"total"`
 	Top   []Share `json:"top,omitempty"`

@@ -3,6 +3,8 @@ package model
 import (
 	"slices"
 	"time"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 // The severities, from least to most.
@@ -24,6 +26,11 @@ type Finding struct {
 	Summary   string   `json:"summary"`
 	Evidence  []string `json:"evidence"`
 	Remedy    string   `json:"remedy"`
+	// Object and Controller are the culprit's, as far as it has them.
+	Object     attribute.Object `json:"object,omitzero"`
+	Controller string           `json:"controller,omitempty"`
+	// SymptomOf is the ID of the finding that explains this one, and leads.
+	SymptomOf string `json:"symptom_of,omitempty"`
 	// Unseen says what the profiler could not see, and what would show it.
 	Unseen  string    `json:"unseen,omitempty"`
 	Links   []Link    `json:"links"`

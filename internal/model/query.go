@@ -42,10 +42,17 @@ type Totals struct {
 	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
 }
 
+// Sampled holds the estimates that come from the work queues. They are never added to Totals.
+type Sampled struct {
+	WorkerSeconds float64 `json:"worker_seconds"`
+	SampledRuns   float64 `json:"sampled_runs"`
+}
+
 // An ObjectTotal is what one object's reconciles cost.
 type ObjectTotal struct {
 	attribute.Object
 	Totals
+	Sampled
 	// Changed and Unchanged count the runs whose effect is known.
 	Changed   int       `json:"changed"`
 	Unchanged int       `json:"unchanged"`
@@ -59,6 +66,7 @@ type KindTotal struct {
 	Kind    string `json:"kind"`
 	Objects int    `json:"objects"`
 	Totals
+	Sampled
 	Changed   int `json:"changed"`
 	Unchanged int `json:"unchanged"`
 }

@@ -32,6 +32,9 @@ type Pod struct {
 	Container string `json:"container"`
 	Image     string `json:"image"`
 	Restarts  int    `json:"restarts"`
+	// The limits are those in the container's spec. Zero is none.
+	CPULimitCores    float64 `json:"cpu_limit_cores,omitempty"`
+	MemoryLimitBytes int64   `json:"memory_limit_bytes,omitempty"`
 }
 
 // Operator describes the watched process.
@@ -68,6 +71,7 @@ const (
 	AbilityEvents    = "events"           // incidents and findings outlive the pod
 	AbilityNames     = "names"            // a UID can be looked up
 	AbilityPprof     = "pprof"            // profiles can be fetched
+	AbilityMemory    = "memory"           // the operator's memory can be read
 	AbilityMetrics   = "operator-metrics" // the operator's /metrics can be read
 	AbilityRecording = "recording"        // the recording is being written
 	AbilityConfig    = "config"           // the config file and the flags are sound

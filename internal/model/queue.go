@@ -1,0 +1,59 @@
+package model
+
+import "time"
+
+// A QueueSample is the operator's work queues, as read from its memory: their state at Time,
+// and the work that was seen in the Seconds before it. Intervals do not overlap.
+type QueueSample struct {
+	Time    time.Time `json:"time"`
+	Seconds float64   `json:"interval_seconds"`
+	Queues  []Queue   `json:"items"`
+}
+
+// A Queue is one controller's work queue. Its lists are cut to their first few items.
+type Queue struct {
+	Controller string `json:"controller"`
+	// Group and Kind are those of the objects in it, where they can be told.
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind,omitempty"`
+	// Workers is zero where unknown.
+	Workers int `json:"workers"`
+	// Depth counts the objects that are ready, and Delayed those that wait out a back-off or a timer.
+	Depth   int `json:"depth"`
+	Delayed int `json:"delayed"`
+	// InWork is oldest first, Waiting next first, and Failing most failures first.
+	InWork  []QueuedObject `json:"in_work"`
+	Waiting []QueuedObject `json:"waiting,omitempty"`
+	Failing []QueuedObject `json:"failing,omitempty"`
+	// Work and Waits split the workers' time in the interval, largest first. Both are estimates.
+	Work  []ObjectWork `json:"work,omitempty"`
+	Waits []WorkerWait `json:"waits,omitempty"`
+}
+
+// A QueuedObject is a key in a queue. Its name is empty if the key is no valid object name.
+type QueuedObject struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Since is when a worker took it, or when it began to wait.
+	Since time.Time `json:"since,omitzero"`
+	// Failures counts the rate-limited requeues since its last success.
+	Failures int `json:"failures,omitempty"`
+	// Worker is where the worker stands that has long had it in work.
+	Worker *GoroutineGroup `json:"worker,omitempty"`
+}
+
+// ObjectWork is the part of an interval that workers spent on one object.
+type ObjectWork struct {
+	Namespace     string  `json:"namespace"`
+	Name          string  `json:"name"`
+	WorkerSeconds float64 `json:"worker_seconds"`
+	Runs          float64 `json:"runs"`
+}
+
+// A WorkerWait is the part of an interval that busy workers spent in one place.
+type WorkerWait struct {
+	// WaitsFor and Caller are as in a GoroutineGroup.
+	WaitsFor      string  `json:"waits_for"`
+	Caller        string  `json:"caller"`
+	WorkerSeconds float64 `json:"worker_seconds"`
+}
