@@ -48,6 +48,12 @@ type Usage struct {
 	Container *Container `json:"container,omitempty"`
 	// Sockets counts those that the operator's process holds open; zero if unreadable.
 	Sockets int `json:"sockets"`
+	// Threads and Descriptors are those of the operator's process; zero if unreadable.
+	Threads     int `json:"threads"`
+	Descriptors int `json:"descriptors"`
+	// DescriptorLimit is its RLIMIT_NOFILE. PIDLimit bounds threads and processes together. Zero is none in sight.
+	DescriptorLimit int `json:"descriptor_limit"`
+	PIDLimit        int `json:"pid_limit"`
 	// ReceivedBytes is the pod's network input in the interval: nil where it would be the node's.
 	ReceivedBytes *int64 `json:"received_bytes,omitempty"`
 }
@@ -97,6 +103,15 @@ const (
 	SignalLogGap SignalType = "log-gap"
 	// SignalRuleFired has the Rule, and a Summary that names what holds the memory or CPU.
 	SignalRuleFired SignalType = "rule-fired"
+	// SignalError stands for Count error lines of one ErrorClass. It has the Controller and Kind where they tell them.
+	SignalError SignalType = "error"
+	// SignalForbidden stands for Count refusals by RBAC of a Verb on a Resource of a Group, in a Namespace
+	// or else cluster-wide. It has the Kind where a watch was refused.
+	SignalForbidden SignalType = "forbidden"
+	// SignalFatal is a line that explains an exit, should one follow. It has a Cause, and may have its Detail.
+	SignalFatal SignalType = "fatal"
+	// SignalWebhookServing marks the start of the operator's webhook server.
+	SignalWebhookServing SignalType = "webhook-serving"
 )
 
 // A Signal is something that happened at one moment.
@@ -110,6 +125,14 @@ type Signal struct {
 	Declared   bool       `json:"declared,omitempty"`
 	Rule       string     `json:"rule,omitempty"`
 	Summary    string     `json:"summary,omitempty"`
+
+	ErrorClass attribute.ErrorClass `json:"error_class,omitempty"`
+	Count      int                  `json:"count,omitempty"`
+	Verb       string               `json:"verb,omitempty"`
+	Resource   string               `json:"resource,omitempty"`
+	Namespace  string               `json:"namespace,omitempty"`
+	Cause      string               `json:"cause,omitempty"`
+	Detail     string               `json:"detail,omitempty"`
 	// Urgent is set where the pod may not live to show it, so that it goes to an Event.
 	Urgent bool `json:"-"`
 }

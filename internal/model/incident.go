@@ -28,6 +28,11 @@ type Incident struct {
 	Culprit  string   `json:"culprit"`
 	Evidence []string `json:"evidence"`
 	ExitCode *int     `json:"exit_code,omitempty"`
+	// Cause is why an operator exited, where that is known. Detail is its subject: a flag, a function or a kind.
+	Cause  string `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"`
+	// Webhook is set where the operator serves one, which is down until it runs again.
+	Webhook bool `json:"webhook,omitempty"`
 	// Settled is set once, on the record to count and announce. Evidence that comes later can still amend it.
 	Settled bool        `json:"-"`
 	Memory  MemorySplit `json:"memory"`

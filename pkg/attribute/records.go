@@ -35,6 +35,9 @@ const (
 	ResultUnknown Result = "unknown"
 )
 
+// An ErrorClass is all that is kept of an error: a word from a fixed list, or "exit-" and a command's status.
+type ErrorClass string
+
 // Evidence is how a reconcile's processes were tied to it.
 type Evidence string
 
@@ -73,6 +76,10 @@ type Reconcile struct {
 	CPUSeconds      float64   `json:"cpu_seconds"`
 	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
 	Evidence        Evidence  `json:"evidence"`
+	// ErrorClass is set on a failed one, where the log tells it.
+	ErrorClass ErrorClass `json:"error_class,omitempty"`
+	// Estimated is set where the log has no start, end or id of it: it is one round of the operator's own lines.
+	Estimated bool `json:"estimated,omitempty"`
 	// WaitSeconds is set on a new object's first reconcile: the time since its creation.
 	WaitSeconds float64 `json:"wait_seconds,omitempty"`
 	// Tasks' CPU adds up to CPUSeconds. Until Settled, the list can change in any way.
