@@ -31,8 +31,21 @@ var ErrNoMetrics = errors.New("no metrics of controller-runtime, client-go or th
 
 // ReadMetrics reads a page of at most 64 MiB in Prometheus's text format, in
 // bounded memory. Controllers are sorted by name; past 200, the busiest are kept.
-func ReadMetrics(r io.Reader) (*OperatorMetrics, error) {
-	page := metricsPage{total: OperatorMetrics{Time: time.Now()}, controllers: map[string]*ControllerMetrics{}}
+func ReadMetrics(r io.Reader) (*OperatorMetrics, error) { return MetricsReader{}.Read(r) }
+
+// A MetricsReader is ReadMetrics for an operator that has metric names of its own.
+type MetricsReader struct {
+	Names MetricNames
+	// Seen, if set, gets the name of each run of samples on the page, whether or not it is read.
+	Seen func(name string)
+}
+
+// Read reads a page as ReadMetrics does.
+func (m MetricsReader) Read(r io.Reader) (*OperatorMetrics, error) {
+	page := metricsPage{
+		total: OperatorMetrics{Time: time.Now()}, controllers: map[string]*controllerSamples{},
+		reader: m, metrics: m.Names.metrics(),
+	}
 	limited := &io.LimitedReader{R: r, N: maxMetricsBytes + 1}
 	lines := bufio.NewReaderSize(limited, 16<<10)
 	var chunk []byte
@@ -67,19 +80,34 @@ func ReadMetrics(r io.Reader) (*OperatorMetrics, error) {
 }
 
 type metricsPage struct {
+	reader  MetricsReader
+	metrics map[string]controllerMetric
+	// name is that of the last sample.
+	name string
+
 	total                 OperatorMetrics
-	controllers           map[string]*ControllerMetrics
+	controllers           map[string]*controllerSamples
 	recognised, malformed bool
 }
 
 func (p *metricsPage) wants(line []byte) bool {
 	end := bytes.IndexAny(line, "{ \t")
-	if end < 0 || controllerMetric(string(line[:end])) == nil && operatorMetric(string(line[:end])) == nil {
+	if end <= 0 || line[0] == '#' {
+		return false
+	}
+	if p.name != string(line[:end]) {
+		p.name = string(line[:end])
+		if p.reader.Seen != nil {
+			p.reader.Seen(p.name)
+		}
+	}
+	metric, ok := p.metrics[p.name]
+	if !ok && operatorMetric(p.name) == nil {
 		return false
 	}
 	p.recognised = true
 	// Most samples are zero, which adds nothing to a sum.
-	return !bytes.HasSuffix(line, []byte(" 0")) || string(line[:end]) == leaderMetric
+	return !bytes.HasSuffix(line, []byte(" 0")) || metric.listsIdle || p.name == leaderMetric || p.name == webhookMetric
 }
 
 // parse takes samples without their TYPE lines, so that a histogram's sum and count are plain values.
@@ -91,7 +119,7 @@ func (p *metricsPage) parse(chunk []byte) {
 		return
 	}
 	for name, family := range families {
-		ofController, ofOperator := controllerMetric(name), operatorMetric(name)
+		ofController, ofOperator := p.metrics[name], operatorMetric(name)
 		for _, metric := range family.GetMetric() {
 			value := metric.GetUntyped().GetValue()
 			// No real count is this large, and sums of such values would not fit an integer.
@@ -100,18 +128,25 @@ func (p *metricsPage) parse(chunk []byte) {
 			}
 			if ofOperator != nil {
 				ofOperator(&p.total, metric, value)
-			} else if c := p.controllerOf(metric); c != nil && ofController != nil {
-				ofController(c, value)
+			} else if c := p.controllerOf(metric, ofController.source); c != nil && ofController.add != nil {
+				c.sources |= ofController.source
+				ofController.add(c, metric, value)
 			}
 		}
 	}
 }
 
-func (p *metricsPage) controllerOf(metric *dto.Metric) *ControllerMetrics {
-	name := cmp.Or(metricLabel(metric, "controller"), metricLabel(metric, "name"))
+func (p *metricsPage) controllerOf(metric *dto.Metric, source metricSource) *controllerSamples {
+	name := metricLabel(metric, "controller")
+	if source == fromOwnCounters {
+		// Here a label "name" is likely an object's.
+		name = cmp.Or(name, p.reader.Names.Controller)
+	} else {
+		name = cmp.Or(name, metricLabel(metric, "name"))
+	}
 	c := p.controllers[name]
 	if c == nil && name != "" && len(p.controllers) < maxControllersSeen {
-		c = &ControllerMetrics{Name: name}
+		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: name}}
 		p.controllers[name] = c
 	}
 	return c
@@ -120,7 +155,7 @@ func (p *metricsPage) controllerOf(metric *dto.Metric) *ControllerMetrics {
 func (p *metricsPage) busiest() []ControllerMetrics {
 	all := make([]ControllerMetrics, 0, len(p.controllers))
 	for _, c := range p.controllers {
-		all = append(all, *c)
+		all = append(all, c.summary(p.reader.Names))
 	}
 	byName := func(a, b ControllerMetrics) int { return cmp.Compare(a.Name, b.Name) }
 	if len(all) > maxControllers {

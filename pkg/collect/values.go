@@ -20,11 +20,15 @@ type OperatorMetrics struct {
 	APIRequests float64             `json:"api_requests_total"`
 	// APIRejections counts answers with status 429.
 	APIRejections float64 `json:"api_rejections_total"`
+	// APIForbidden counts answers with status 403.
+	APIForbidden float64 `json:"api_forbidden_total"`
 	// RateLimitSeconds is the time spent in client-go's rate limiter, where exported.
 	RateLimitSeconds float64 `json:"rate_limit_seconds_total"`
 	// Leader is nil without leader election. Lease names the lease.
 	Leader *bool  `json:"leader,omitempty"`
 	Lease  string `json:"lease,omitempty"`
+	// Webhook is set where the metrics show that the operator serves one.
+	Webhook bool `json:"webhook,omitempty"`
 }
 
 // ControllerMetrics is the load of one controller and its work queue.
@@ -41,4 +45,13 @@ type ControllerMetrics struct {
 	// Dequeued items waited QueueSeconds in all.
 	Dequeued     float64 `json:"dequeued_total"`
 	QueueSeconds float64 `json:"queue_seconds_total"`
+	// Successes, Requeues (with back-off), RequeuesAfter (on a timer) and Errors split Reconciles by result.
+	// Only controller-runtime counts requeues: elsewhere, what is no error is a success.
+	Successes     float64 `json:"successes_total"`
+	Requeues      float64 `json:"requeues_total"`
+	RequeuesAfter float64 `json:"requeues_after_total"`
+	// NoResults is set where the operator counts no errors, so that all four are unknown.
+	NoResults bool `json:"no_results,omitempty"`
+	// NoQueue is set where it exports nothing of its queue, so that depth, waits, retries and workers are unknown.
+	NoQueue bool `json:"no_queue,omitempty"`
 }
