@@ -54,7 +54,7 @@ func TestInjectWritesNothingAfterAnError(t *testing.T) {
 		{operatorPod, []string{"--image", "registry.example.com/profiler:"}, "is a shell variable empty?"},
 		{operatorPod, []string{"--output", "table"}, "want manifests or patch"},
 		{operatorPod, []string{"--output", "patch", "--remove"}, "--remove writes no patch"},
-		{operatorPod + "---\n" + operatorPod + "  hostPID: true\n", nil, "line 14: Pod/widgets: hostPID"},
+		{operatorPod + "---\n" + operatorPod + "  volumes: 1\n", nil, "line 14: Pod/widgets: volumes is not a list"},
 		{`{"kind": "\u001b[2J"}`, nil, `only \x1b[2J`},
 		{strings.Repeat("#", maxManifestsSize+1), nil, "the input is larger than 64 MiB"},
 	} {

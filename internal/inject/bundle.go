@@ -2,7 +2,6 @@ package inject
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,7 +51,11 @@ func (o object) dropServerFields() {
 type bundle struct {
 	file    *manifest.File
 	objects []object
-	notes   []string
+	// workloads are all that the objects hold, and chosen those to change.
+	workloads, chosen []*workload
+	notes             []string
+	// keepsNotes says to leave the notes in the workloads too.
+	keepsNotes bool
 	// claimants are the workloads that were given the PersistentVolumeClaim.
 	claimants []*workload
 	// written are the companions that were added.
@@ -62,6 +65,9 @@ type bundle struct {
 func newBundle(file *manifest.File) *bundle {
 	b := &bundle{file: file}
 	b.gather(file.Documents, nil)
+	for _, o := range b.objects {
+		b.workloads = append(b.workloads, workloadsOf(o)...)
+	}
 	return b
 }
 
@@ -75,77 +81,13 @@ func (b *bundle) gather(nodes []*manifest.Node, list *manifest.Node) {
 	}
 }
 
+// neighbours returns the objects of a kind that may be in the workload's namespace.
+func (b *bundle) neighbours(w *workload, kind string) []object {
+	return slices.DeleteFunc(slices.Clone(b.objects), func(o object) bool { return o.kind() != kind || !w.mayShareNamespace(o) })
+}
+
 func (b *bundle) note(w *workload, format string, args ...any) {
 	b.notes = append(b.notes, w.String()+": "+fmt.Sprintf(format, args...))
-}
-
-// choose returns the workloads to change: those that the options name, else all that could be an operator.
-func (b *bundle) choose(opts Options) ([]*workload, error) {
-	var all []*workload
-	for _, o := range b.objects {
-		all = append(all, workloadsOf(o)...)
-	}
-	if len(all) == 0 {
-		return nil, b.errNoWorkload()
-	}
-	for _, name := range opts.Workloads {
-		if !slices.ContainsFunc(all, func(w *workload) bool { return w.is(name) }) {
-			return nil, fmt.Errorf("--workload %s is not in the input, which has %s", name, join(all))
-		}
-	}
-	if len(opts.Workloads) > 0 {
-		return slices.DeleteFunc(all, func(w *workload) bool { return !slices.ContainsFunc(opts.Workloads, w.is) }), nil
-	}
-	if !slices.ContainsFunc(all, func(w *workload) bool { return !w.isHook() }) {
-		return nil, fmt.Errorf("no workload: line %d: %s is a Helm hook; to change it all the same, name it with --workload", all[0].Line(), all[0])
-	}
-	chosen := b.passOver(all, func(w *workload) string { return w.whyNotOperator(opts.Container) })
-	chosen = b.passOver(chosen, (*workload).whyNotSource)
-	if len(chosen) > 1 {
-		b.notes = append(b.notes, fmt.Sprintf("changing %d workloads; --workload NAME picks among them", len(chosen)))
-	}
-	return chosen, nil
-}
-
-// passOver drops the workloads that there is a reason against, unless none would be left.
-func (b *bundle) passOver(workloads []*workload, reason func(*workload) string) []*workload {
-	rest := slices.DeleteFunc(slices.Clone(workloads), func(w *workload) bool { return reason(w) != "" })
-	if len(rest) == 0 {
-		return workloads
-	}
-	for _, w := range workloads {
-		if why := reason(w); why != "" {
-			b.note(w, "left alone: %s", why)
-		}
-	}
-	return rest
-}
-
-func (b *bundle) errNoWorkload() error {
-	if len(b.objects) == 0 {
-		return errors.New("no workload: the input has no Kubernetes object")
-	}
-	var kinds []string
-	for _, o := range b.objects {
-		switch want, known := apiVersions[o.kind()]; {
-		case known && o.apiVersion() != want:
-			return fmt.Errorf("no workload: line %d: %s/%s has apiVersion %q, want %s", o.Line(), o.kind(), o.name(), o.apiVersion(), want)
-		case known:
-			return fmt.Errorf("no workload: line %d: %s/%s has no spec.install.spec.deployments", o.Line(), o.kind(), o.name())
-		}
-		kinds = append(kinds, o.kind())
-	}
-	slices.Sort(kinds)
-	return fmt.Errorf("no workload: the input has only %s; want a Deployment, StatefulSet, DaemonSet, Pod, ClusterServiceVersion or DeploymentRuntimeConfig",
-		strings.Join(slices.Compact(kinds), ", "))
-}
-
-func join(workloads []*workload) string {
-	names := make([]string, len(workloads))
-	for i, w := range workloads {
-		names[i] = w.String()
-	}
-	return strings.Join(names, ", ")
 }
 
 // setCompanions makes wanted the only objects that the input holds on behalf of a workload's sidecar.

@@ -73,8 +73,8 @@ func (in *injection) serviceAccount() string {
 
 // account returns the pod's ServiceAccount if the input has it, else nil.
 func (in *injection) account() *manifest.Node {
-	for _, o := range in.b.objects {
-		if o.kind() == "ServiceAccount" && o.name() == in.serviceAccount() && in.w.mayShareNamespace(o) {
+	for _, o := range in.b.neighbours(in.w, "ServiceAccount") {
+		if o.name() == in.serviceAccount() {
 			return o.Node
 		}
 	}
@@ -106,7 +106,10 @@ func (in *injection) companions() ([]*manifest.Node, error) {
 	// A Role can grant neither a URL nor cluster-scoped kinds, which most of Crossplane's are.
 	var rules []*manifest.Node
 	if in.MetricsRBAC {
-		rules = append(rules, manifest.Map("nonResourceURLs", manifest.Seq("/metrics"), "verbs", manifest.Seq("get")))
+		rules = append(rules, urlRule("/metrics"))
+	}
+	if in.PprofRBAC {
+		rules = append(rules, urlRule("/debug/pprof", "/debug/pprof/*"))
 	}
 	for _, group := range in.LookupGroups {
 		rules = append(rules, rule("list", group, "*"))
@@ -148,6 +151,10 @@ func rule(verb, group string, resources ...string) *manifest.Node {
 	return manifest.Map("apiGroups", manifest.Seq(group), "resources", manifest.Seq(resources...), "verbs", manifest.Seq(verb))
 }
 
+func urlRule(paths ...string) *manifest.Node {
+	return manifest.Map("nonResourceURLs", manifest.Seq(paths...), "verbs", manifest.Seq("get"))
+}
+
 // grant returns a Role or ClusterRole, and its binding to the pod's service account.
 func (in *injection) grant(kind, name string, rules ...*manifest.Node) []*manifest.Node {
 	return []*manifest.Node{
@@ -182,7 +189,7 @@ func (b *bundle) explainRemoval(w *workload, opts Options) {
 		kinds += ",configmap"
 	}
 	b.note(w, "to delete the sidecar's RBAC: kubectl delete --ignore-not-found -n %s %s %s", namespace, kinds, w.companionName())
-	b.note(w, "if it had --metrics-rbac or --rbac-lookup: kubectl delete clusterrole,clusterrolebinding %s", w.clusterRoleName(namespace))
+	b.note(w, "if it had --metrics-rbac, --pprof-rbac or --rbac-lookup: kubectl delete clusterrole,clusterrolebinding %s", w.clusterRoleName(namespace))
 	if claim := find(volumes, dataVolume).Get("persistentVolumeClaim", "claimName").Text(); claim != "" {
 		b.note(w, "to delete the recording: kubectl delete -n %s pvc %s", namespace, claim)
 	}

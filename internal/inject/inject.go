@@ -24,11 +24,13 @@ func Add(input []byte, opts Options) (Result, error) {
 	if err := opts.Check(); err != nil {
 		return Result{}, err
 	}
-	b, workloads, err := load(input, opts)
+	b, err := load(input, opts)
 	if err != nil {
 		return Result{}, err
 	}
-	for _, w := range workloads {
+	b.keepOperators(opts)
+	b.keepsNotes = renderedByHelm(input)
+	for _, w := range b.chosen {
 		b.warnOfObstacles(w)
 		previous := w.sidecar()
 		if err := w.removeSidecar(); err != nil {
@@ -51,11 +53,11 @@ func Add(input []byte, opts Options) (Result, error) {
 // Remove returns the manifests as they were before Add. Of the options it
 // reads only those that choose workloads, and Namespace.
 func Remove(input []byte, opts Options) (Result, error) {
-	b, workloads, err := load(input, opts)
+	b, err := load(input, opts)
 	if err != nil {
 		return Result{}, err
 	}
-	workloads = slices.DeleteFunc(workloads, func(w *workload) bool { return w.sidecar() == nil })
+	workloads := slices.DeleteFunc(b.chosen, func(w *workload) bool { return w.sidecar() == nil })
 	if len(workloads) == 0 {
 		b.notes = append(b.notes, "no workload in the input has the sidecar")
 	}
@@ -74,18 +76,19 @@ func Patch(input []byte, opts Options) (Result, error) {
 	if err := opts.Check(); err != nil {
 		return Result{}, err
 	}
-	b, workloads, err := load(input, opts)
+	b, err := load(input, opts)
 	if err != nil {
 		return Result{}, err
 	}
+	b.keepOperators(opts)
 	var changed []object
 	var originals, patches, resources []*manifest.Node
-	for _, w := range workloads {
+	for _, w := range b.chosen {
 		if err := w.removeSidecar(); err != nil {
 			return Result{}, err
 		}
 	}
-	for _, w := range workloads {
+	for _, w := range b.chosen {
 		if m := managerOf(w); m.generates {
 			b.note(w, "warning: %s", m.advice)
 		}
@@ -105,14 +108,13 @@ func Patch(input []byte, opts Options) (Result, error) {
 	return Result{Manifests: manifest.Format(patches...), Resources: manifest.Format(resources...), Notes: b.notes}, nil
 }
 
-func load(input []byte, opts Options) (*bundle, []*workload, error) {
+func load(input []byte, opts Options) (*bundle, error) {
 	file, err := manifest.Parse(input)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	b := newBundle(file)
-	workloads, err := b.choose(opts)
-	return b, workloads, err
+	return b, b.choose(opts)
 }
 
 func (b *bundle) result() (Result, error) {

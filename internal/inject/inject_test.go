@@ -22,7 +22,7 @@ const image = "registry.example.com/profiler:v1"
 var samples = map[string]Options{
 	"helm.yaml": {
 		Image: image, Namespace: "operators", PullSecret: "ours", Config: []byte("retention:\r\n  maxAge: 6h\r\n"),
-		Claim: "recording", CreateClaim: true, Size: "1Gi", FSGroup: "1001", MetricsRBAC: true,
+		Claim: "recording", CreateClaim: true, Size: "1Gi", FSGroup: "1001", MetricsRBAC: true, PprofRBAC: true,
 		PprofURL: "http://127.0.0.1:8082", MetricsURL: "https://127.0.0.1:8443/metrics",
 		Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4318"}, EnvSecret: "otel",
 	},

@@ -3,7 +3,6 @@ package inject
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
 )
@@ -98,9 +97,10 @@ func (w *workload) removeSidecar() error {
 	j.unset(metadata.to("labels", podLabel))
 	j.unset(metadata.to("annotations", configAnnotation))
 	j.unset(metadata.to("annotations", undoAnnotation))
+	j.unset(notesAnnotation)
 	for field, literal := range j.Added {
 		// What the user has changed since is theirs.
-		path := keyPath(strings.Split(field, "."))
+		path := parsePath(field)
 		if added, err := manifest.FromLiteral(literal); err == nil && added.Equal(w.root.Get(path...)) {
 			j.unset(path)
 		}

@@ -27,10 +27,12 @@ type Options struct {
 	// Namespace and ServiceAccount stand in where the input does not tell.
 	Namespace, ServiceAccount string
 
-	// RunAs is "UID:GID" or "UID".
+	// RunAs is "UID:GID", "UID", or "none" to leave out those that only an image states.
 	RunAs string
-	// Ptrace adds the capability that lets a root sidecar read an operator that has capabilities.
+	// Ptrace makes the sidecar root, with the capabilities to read any operator.
 	Ptrace bool
+	// NoSeccomp and NoAppArmor leave the sidecar's profiles to the pod and the node.
+	NoSeccomp, NoAppArmor bool
 	// NoNative makes the sidecar an ordinary container.
 	NoNative bool
 	// CPU and Memory are the sidecar's limits.
@@ -43,8 +45,9 @@ type Options struct {
 	Env       []string
 	EnvSecret string
 
-	NoRBAC      bool
-	MetricsRBAC bool
+	NoRBAC bool
+	// MetricsRBAC and PprofRBAC allow reading an endpoint that asks the API server who may.
+	MetricsRBAC, PprofRBAC bool
 	// LookupGroups are the API groups whose objects may be listed, to name them by UID.
 	LookupGroups []string
 	// MountToken gives the sidecar a token though the input does not show that the pod lacks one.
@@ -85,8 +88,8 @@ func (o Options) Check() error {
 		return fmt.Errorf("--image %q: a part of the name is missing; is a shell variable empty?", o.Image)
 	case !slices.Contains([]string{"Always", "IfNotPresent", "Never"}, o.PullPolicy):
 		return fmt.Errorf("--pull-policy %q: want Always, IfNotPresent or Never", o.PullPolicy)
-	case o.NoRBAC && (o.MetricsRBAC || len(o.LookupGroups) > 0):
-		return errors.New("--no-rbac contradicts --metrics-rbac and --rbac-lookup")
+	case o.NoRBAC && (o.MetricsRBAC || o.PprofRBAC || len(o.LookupGroups) > 0):
+		return errors.New("--no-rbac contradicts --metrics-rbac, --pprof-rbac and --rbac-lookup")
 	case o.CreateClaim && o.Claim == "":
 		return errors.New("--create-pvc needs --pvc to name the claim")
 	case o.LogFile != "" && !path.IsAbs(o.LogFile):

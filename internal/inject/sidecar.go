@@ -25,6 +25,7 @@ type injection struct {
 	b        *bundle
 	w        *workload
 	operator *manifest.Node
+	id       identity // the sidecar's
 
 	args                 []string
 	env, mounts, volumes []*manifest.Node
@@ -44,6 +45,10 @@ func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error)
 		return nil, err
 	}
 	in.note("the sidecar watches container %s", nameOf(operator))
+	if w.kind() == kindCSV && !in.NoNative {
+		in.note("warning: OLM before 0.27 drops the sidecar's restartPolicy, and the operator then never starts: there, add --no-native")
+	}
+	in.id = in.chooseIdentity()
 	companions, err := in.companions()
 	if err != nil {
 		return nil, err
@@ -82,6 +87,8 @@ func (in *injection) changePod(sidecar *manifest.Node) {
 		}
 		j.setDefault(spec.to("securityContext", "fsGroup"), group)
 	}
+	in.copyAppArmorAnnotation(j)
+	in.keepNotes(j)
 	j.save()
 }
 
@@ -170,7 +177,7 @@ func (in *injection) container() *manifest.Node {
 		"envFrom", envFrom,
 		"ports", ports,
 		"resources", in.resources(),
-		"securityContext", in.securityContext(),
+		"securityContext", in.sidecarContext(),
 		"terminationMessagePath", "/dev/termination-log",
 		"terminationMessagePolicy", "File",
 		"volumeMounts", manifest.Seq(in.mounts...),

@@ -125,7 +125,7 @@ func TestIdentity(t *testing.T) {
 		{"runAsNonRoot: true", "capabilities: {add: [NET_BIND_SERVICE]}", "", "null null true", "--run-as UID:GID"},
 		{"runAsUser: 1, runAsGroup: 2", "runAsUser: 3", "", "3 2 true", ""},
 		{"runAsUser: 1001", "", "", "1001 null true", "--run-as 1001:GID"},
-		{"runAsUser: 1, runAsGroup: 2", "", "1001:0", "1001 0 true", ""},
+		{"runAsUser: 1, runAsGroup: 2", "", "1001:0", "1001 0 true", "differs from the 1:2"},
 		{"", "runAsUser: 0", "", "0 null false", "--ptrace"},
 		{"", "runAsUser: 0, capabilities: {drop: [ALL]}", "", "0 null false", ""},
 	} {

@@ -42,7 +42,7 @@ func (in *injection) mountData() {
 	if !in.CreateClaim {
 		in.note("the pod cannot start until the claim %s exists; --create-pvc writes it", in.Claim)
 	}
-	if in.FSGroup == "" && in.w.podSpec("securityContext", "fsGroup").IsNull() && in.identity().uid != 0 {
+	if in.FSGroup == "" && in.w.podSpec("securityContext", "fsGroup").IsNull() && in.id.uid != 0 {
 		in.note("the pod has no fsGroup, without which most volumes are writable only by root; --fs-group sets one")
 	}
 }

@@ -12,6 +12,8 @@ import (
 const (
 	kindCSV           = "ClusterServiceVersion"
 	kindRuntimeConfig = "DeploymentRuntimeConfig"
+
+	hostPIDConflict = "hostPID rules out the shared process namespace that the sidecar needs"
 )
 
 // apiVersions gives the present one of each kind that can hold a workload.
@@ -29,6 +31,14 @@ type keyPath []string
 func (p keyPath) to(keys ...string) keyPath { return slices.Concat(p, keys) }
 
 func (p keyPath) String() string { return strings.Join(p, ".") }
+
+// parsePath is the inverse of String. Only the key of an annotation, which ends a path, has dots of its own.
+func parsePath(text string) keyPath {
+	if metadata, key, ok := strings.Cut(text, ".annotations."); ok {
+		return parsePath(metadata).to("annotations", key)
+	}
+	return strings.Split(text, ".")
+}
 
 // A workload is one pod template, in the object that holds it.
 type workload struct {
@@ -129,39 +139,13 @@ func (w *workload) sidecar() *manifest.Node {
 	return nil
 }
 
-// whyNotOperator says why a workload is passed over when there are others, or returns "".
-func (w *workload) whyNotOperator(container string) string {
-	switch {
-	case w.isHook():
-		return "it is a Helm hook"
-	case w.kind() == "Pod" && w.controller() != nil:
-		return "it belongs to a controller"
-	case w.runsOnWindows():
-		return "it runs on Windows"
-	case container != "" && find(w.containers(), container) == nil:
-		return "it has no container " + container
-	}
-	return ""
-}
-
-// isHook is false for a Helm hook that was given the sidecar on purpose.
-func (w *workload) isHook() bool { return w.annotation("helm.sh/hook") != "" && w.sidecar() == nil }
-
-// whyNotSource says what a workload is generated from, or returns "". One that has the sidecar may need it removed.
-func (w *workload) whyNotSource() string {
-	if w.sidecar() != nil {
-		return ""
-	}
-	return generatorOf(w).advice
-}
-
 func (w *workload) runsOnWindows() bool {
 	return w.podSpec("os", "name").Text() == "windows" || w.podSpec("nodeSelector", "kubernetes.io/os").Text() == "windows"
 }
 
 // checkShape refuses a pod whose fields are not what the sidecar can be added to.
 func (w *workload) checkShape() error {
-	mappings := []keyPath{w.pod.to("metadata", "labels"), w.pod.to("metadata", "annotations"), w.pod.to("spec", "securityContext")}
+	mappings := []keyPath{{"metadata", "annotations"}, w.pod.to("metadata", "labels"), w.pod.to("metadata", "annotations"), w.pod.to("spec", "securityContext")}
 	if w.kind() == kindRuntimeConfig {
 		mappings = append(mappings, pinnedAccount[:len(pinnedAccount)-1])
 	}
@@ -181,7 +165,7 @@ func (w *workload) checkShape() error {
 	case w.title == "":
 		return fmt.Errorf("line %d: a %s has no name", w.root.Line(), w.kind())
 	case w.isSet("hostPID"):
-		return w.errorf(w.podSpec("hostPID"), "hostPID rules out the shared process namespace that the sidecar needs: drop it, or pick another workload with --workload")
+		return w.errorf(w.podSpec("hostPID"), "%s: drop it, or pick another workload with --workload", hostPIDConflict)
 	case w.runsOnWindows():
 		return w.errorf(w.podSpec(), "the sidecar runs only on Linux")
 	}

@@ -78,7 +78,17 @@ func secondKind(root *yaml.Node) *yaml.Node {
 	return nil
 }
 
+// leadingComment must be looked for, since to YAML it starts a string that takes in what follows.
+var leadingComment = regexp.MustCompile(`^\s*/[/*]`)
+
+func errComment(line int) error {
+	return fmt.Errorf("line %d: a comment in the style of // or /*, which neither JSON nor YAML has: delete it", line)
+}
+
 func (f *File) parse() error {
+	if comment := leadingComment.FindString(f.text); comment != "" {
+		return errComment(1 + strings.Count(comment, "\n"))
+	}
 	var jsonErr, err error
 	if jsonStart.MatchString(f.text) {
 		// Broken JSON can pass for YAML, and would come out as a mix of both. Whole values with "---" between them are YAML.
@@ -133,9 +143,13 @@ func (f *File) explain(err error) error {
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		return fmt.Errorf("line %d: broken YAML: it is indented with a tab", line)
 	}
-	// The parser reads on past one that stands for a space, and fails on the next line.
+	// The parser reads on past these, and fails on the next line.
 	for _, n := range []int{max(line-1, 1), line} {
-		if text := f.text[lines[n-1]:lines[n]]; strings.Contains(text, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(text, " -"), "\u00a0") {
+		text := f.text[lines[n-1]:lines[n]]
+		if leadingComment.MatchString(text) {
+			return errComment(n)
+		}
+		if strings.Contains(text, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(text, " -"), "\u00a0") {
 			return fmt.Errorf("line %d: broken YAML: it has a no-break space, as text copied from a web page can", n)
 		}
 	}

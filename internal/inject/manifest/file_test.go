@@ -188,7 +188,10 @@ func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
 		"{\"a\": [\n1,\n":                              "line 2: broken JSON: unexpected EOF",
 		"{\n\"a\": \"hunter2\",\n}\n":                  "line 3: broken JSON: a comma precedes this closing bracket",
 		`{"a": ["hunter2", ]}`:                         "line 1: broken JSON: a comma precedes this closing bracket",
-		"{\n// hunter2\n\"a\": 1}\n":                   "line 2: broken JSON: invalid character '/'",
+		"{\n// hunter2\n\"a\": 1}\n":                   "line 2: broken JSON: it has a comment",
+		"\n/* hunter2 */ {\"a\": 1}\n":                 errComment(2).Error(),
+		"// hunter2\n{\n\"a\": 1}\n":                   errComment(1).Error(),
+		"a: 1\n---\n// hunter2\nb: 2\n":                errComment(3).Error(),
 		`{"a":` + strings.Repeat("[", 200_000):         "line 1: broken JSON: nested more than 1000 deep",
 		bomb.String():                                  "line 6: aliases stand for more than 200000 values",
 	} {

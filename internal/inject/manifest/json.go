@@ -95,7 +95,11 @@ func (p *jsonParser) token() (json.Token, error) {
 	}
 	p.offset = start
 	token, err := p.decoder.Token()
-	if err != nil && strings.ContainsAny(p.text[start:start+1], "]}") && strings.HasSuffix(strings.TrimSpace(p.text[:start]), ",") {
+	switch {
+	case err == nil:
+	case strings.ContainsAny(p.text[start:start+1], "/#"):
+		err = errors.New("it has a comment")
+	case strings.ContainsAny(p.text[start:start+1], "]}") && strings.HasSuffix(strings.TrimSpace(p.text[:start]), ","):
 		err = errors.New("a comma precedes this closing bracket")
 	}
 	return token, err

@@ -17,6 +17,11 @@ metadata:
   name: widgets
   labels:
     app.kubernetes.io/managed-by: Helm
+  annotations:
+    operator-profiler.io/notes: |
+      Pod/widgets-test: left alone: it is a Helm hook
+      Deployment/widgets: the sidecar watches container widgets
+      Deployment/widgets: the sidecar gets a service account token of its own
 spec:
   replicas: 1
   strategy: {type: Recreate}
@@ -252,6 +257,11 @@ metadata:
 rules:
   - nonResourceURLs:
       - /metrics
+    verbs:
+      - get
+  - nonResourceURLs:
+      - /debug/pprof
+      - /debug/pprof/*
     verbs:
       - get
 ---
