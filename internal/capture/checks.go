@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -91,7 +92,7 @@ func checkGrowth(v *view, r *rule) verdict {
 	if rate < r.threshold.Value {
 		return verdict{}
 	}
-	return v.blameHolder(fmt.Sprintf("Memory grows by %s/s and is at %s", size(rate), v.memoryInWords()), byChildren)
+	return v.blameHolder(fmt.Sprintf("Memory grows by %s/s and is at %s", human.Bytes(rate), v.memoryInWords()), byChildren)
 }
 
 func checkTimeToLimit(v *view, r *rule) verdict {
@@ -127,7 +128,7 @@ func checkStep(v *view, r *rule) verdict {
 	if v.settled == 0 || step < r.threshold.Value || !r.custom && step < stepShare*v.settled {
 		return verdict{}
 	}
-	return met("Memory has risen: %s went from %s to %s", model.TheOperator, size(v.settled), size(v.latest(ownMemory)))
+	return met("Memory has risen: %s went from %s to %s", model.TheOperator, human.Bytes(v.settled), human.Bytes(v.latest(ownMemory)))
 }
 
 func checkGoroutines(v *view, r *rule) verdict {
@@ -218,14 +219,14 @@ func (v *view) blameHolder(sentence string, byChildren bool) verdict {
 			name, bytes = model.Unseen, int64(v.latest(allMemory)-v.latest(ownMemory))
 		}
 	}
-	return verdict{summary: fmt.Sprintf("%s: %s held %s", sentence, name, model.FormatBytes(bytes)), byChildren: byChildren}
+	return verdict{summary: fmt.Sprintf("%s: %s held %s", sentence, name, human.Bytes(bytes)), byChildren: byChildren}
 }
 
 func (v *view) memoryInWords() string {
 	if limit := v.limit(); limit > 0 {
-		return size(v.latest(allMemory)) + " of " + model.FormatBytes(limit)
+		return human.Bytes(v.latest(allMemory)) + " of " + human.Bytes(limit)
 	}
-	return size(v.latest(allMemory)) + " with no limit"
+	return human.Bytes(v.latest(allMemory)) + " with no limit"
 }
 
 // awaitsLeadership reports whether a goroutine profile shows a replica that
@@ -233,8 +234,6 @@ func (v *view) memoryInWords() string {
 func awaitsLeadership(c model.Capture) bool {
 	return slices.ContainsFunc(c.Goroutines, func(g model.GoroutineGroup) bool { return g.WaitsFor == waitLeadership })
 }
-
-func size(bytes float64) string { return model.FormatBytes(int64(bytes)) }
 
 func duration(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -82,8 +83,8 @@ func (c *Capturer) Peek(m Memory) {
 
 	batch := model.Batch{State: c.save()}
 	if !c.race.announced {
-		summary := fmt.Sprintf("Memory is climbing, and is at %s of %s: %s held %s", model.FormatBytes(m.Used),
-			model.FormatBytes(m.Limit), model.TheOperator, model.FormatBytes(min(m.Operator, m.Used)))
+		summary := fmt.Sprintf("Memory is climbing, and is at %s of %s: %s held %s", human.Bytes(m.Used),
+			human.Bytes(m.Limit), model.TheOperator, human.Bytes(min(m.Operator, m.Used)))
 		batch.Signals = []model.Signal{r.signal(m.Time, summary)}
 	}
 	c.race.mark, c.race.highest, c.race.announced = m, max(c.race.highest, m.Used), true

@@ -153,7 +153,7 @@ func (l *logStream) follow(ctx context.Context) error {
 		l.retry.reset()
 		l.pod.expectRestart() // the container has ended, which nothing else tells without a shared process namespace
 	case progressed && errors.Is(err, collect.ErrLogUnavailable):
-		l.retry.delay = brokenDelay
+		l.retry.delay.Duration = brokenDelay
 	case progressed:
 		l.retry.reset()
 	}

@@ -3,8 +3,11 @@ package cluster
 import (
 	"context"
 	"errors"
+	"math"
 	"net"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -41,11 +44,11 @@ func sleep(ctx context.Context, d time.Duration) bool {
 type retry struct {
 	turns <-chan struct{}
 	wake  chan struct{}
-	delay time.Duration
+	delay wait.Backoff
 }
 
 func (s *session) newRetry() *retry {
-	return &retry{turns: s.turns, wake: make(chan struct{}, 1), delay: firstDelay}
+	return &retry{turns: s.turns, wake: make(chan struct{}, 1), delay: wait.Backoff{Duration: firstDelay, Factor: 2, Steps: math.MaxInt}}
 }
 
 // wakeUp ends the present wait, or the next one, and starts the delays afresh.
@@ -58,26 +61,24 @@ func notify(c chan<- struct{}) {
 	}
 }
 
-func (r *retry) reset() { r.delay = firstDelay }
+func (r *retry) reset() { r.delay.Duration = firstDelay }
 
 // patient is true for the first few attempts, whose failure is not yet worth a report.
-func (r *retry) patient() bool { return r.delay <= deniedCeiling }
+func (r *retry) patient() bool { return r.delay.Duration <= deniedCeiling }
 
 // after waits as long as suits the outcome of an attempt. It returns false once ctx has ended.
 func (r *retry) after(ctx context.Context, err error) bool {
 	ceiling := quickCeiling
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		// Nothing reaches the API server, and its return should not go unnoticed for long.
-		r.delay = min(r.delay, ceiling/2)
+		r.delay.Duration = min(r.delay.Duration, ceiling/2)
 	} else if isDenial(err) {
 		ceiling = deniedCeiling
 	}
-	if r.delay > ceiling {
+	if r.delay.Duration > ceiling {
 		return r.rest(ctx)
 	}
-	delay := r.delay
-	r.delay *= 2
-	return r.wait(ctx, time.After(delay), nil)
+	return r.wait(ctx, time.After(r.delay.Step()), nil)
 }
 
 // rest waits for a turn.

@@ -1,16 +1,21 @@
 package export
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"go.opentelemetry.io/otel/sdk/resource"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // settings are the standard variables that the client does not read for us, or
@@ -38,7 +43,7 @@ func readSettings() (*settings, error) {
 	if s.endpoint.User != nil {
 		return nil, fmt.Errorf("%s has credentials, which would not be sent: put them in OTEL_EXPORTER_OTLP_HEADERS", name)
 	}
-	if _, err := readPairs(otlpVariable("HEADERS")); err != nil {
+	if err := checkHeaders(otlpVariable("HEADERS")); err != nil {
 		return nil, err
 	}
 	if name, compression := otlpVariable("COMPRESSION"); compression != "" && compression != "gzip" && compression != "none" {
@@ -57,9 +62,7 @@ func readSettings() (*settings, error) {
 	if s.tls, err = readTLS(); err != nil {
 		return nil, err
 	}
-	if s.resource, err = readResource(); err != nil {
-		return nil, err
-	}
+	s.resource = readResource()
 	return s, nil
 }
 
@@ -103,33 +106,38 @@ func loadKeyPair(certificateFile, keyFile string) (tls.Certificate, error) {
 // readPEM drops a byte order mark, which would hide the first block.
 func readPEM(file string) ([]byte, error) {
 	pem, err := os.ReadFile(file)
-	return bytes.TrimPrefix(pem, []byte("\ufeff")), err
-}
-
-func readResource() (map[string]string, error) {
-	resource, err := readPairs("OTEL_RESOURCE_ATTRIBUTES", variable("OTEL_RESOURCE_ATTRIBUTES"))
-	if service := variable("OTEL_SERVICE_NAME"); service != "" && err == nil {
-		resource["service.name"] = service
+	if err == nil {
+		pem, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), pem)
 	}
-	return resource, err
+	return pem, err
 }
 
-// readPairs reads a variable's list of pairs. Its error quotes none, since they can be credentials.
-func readPairs(variableName, list string) (map[string]string, error) {
-	pairs := map[string]string{}
+func readResource() map[string]string {
+	described, err := resource.New(context.Background(), resource.WithFromEnv())
+	if err != nil {
+		slog.Warn("part of OTEL_RESOURCE_ATTRIBUTES is ignored", "why", err)
+	}
+	attributes := map[string]string{}
+	for _, a := range described.Attributes() {
+		attributes[string(a.Key)] = a.Value.AsString()
+	}
+	return attributes
+}
+
+// checkHeaders quotes none in its error, since they can be credentials.
+func checkHeaders(variableName, list string) error {
 	for pair := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(pair) == "" {
 			continue
 		}
 		name, escaped, found := strings.Cut(pair, "=")
-		value, err := url.PathUnescape(strings.TrimSpace(escaped))
+		_, err := url.PathUnescape(escaped)
 		// "Authorization: Basic dXNlcg==" has an equals sign too.
 		if name = strings.TrimSpace(name); name == "" || strings.ContainsAny(name, " \t") || !found || err != nil {
-			return nil, fmt.Errorf("%s is not a list of percent-encoded name=value pairs", variableName)
+			return fmt.Errorf("%s is not a list of percent-encoded name=value pairs", variableName)
 		}
-		pairs[name] = value
 	}
-	return pairs, nil
+	return nil
 }
 
 // otlpVariable gives the variable that sets an option for traces: their own, else that of all signals.

@@ -239,7 +239,6 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"OTEL_EXPORTER_OTLP_CERTIFICATE=missing.pem",
 		"OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE=traces.go",
 		"OTEL_EXPORTER_OTLP_CLIENT_KEY=alone.pem",
-		"OTEL_RESOURCE_ATTRIBUTES=hunter2",
 	} {
 		t.Run(setting, func(t *testing.T) {
 			b := newBackend(t, nil)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
@@ -132,7 +133,7 @@ func (s *scene) blameMemory(sentence string) (summary, culprit string) {
 	if culprit == "" {
 		return sentence + ", before its memory could be seen", "unknown"
 	}
-	summary = fmt.Sprintf("%s: %s held %s", sentence, culprit, model.FormatBytes(bytes))
+	summary = fmt.Sprintf("%s: %s held %s", sentence, culprit, human.Bytes(bytes))
 	if heap, ok := s.lastHeap(); ok && culprit == model.TheOperator {
 		if name, size := heapHolder(heap); size >= heap.Total/2 && size >= bytes/4 {
 			summary += ", mostly " + name
@@ -144,7 +145,7 @@ func (s *scene) blameMemory(sentence string) (summary, culprit string) {
 // atPeak is " at" the peak of memory, or empty if none was seen.
 func (s *scene) atPeak() string {
 	if total := s.memory().TotalBytes; total > 0 {
-		return " at " + model.FormatBytes(total)
+		return " at " + human.Bytes(total)
 	}
 	return ""
 }
@@ -156,9 +157,9 @@ func (s *scene) atKill() string {
 	case limit == 0:
 		return s.atPeak()
 	case s.farFromLimit():
-		return " when last seen" + s.atPeak() + " of " + model.FormatBytes(limit)
+		return " when last seen" + s.atPeak() + " of " + human.Bytes(limit)
 	}
-	return " at " + model.FormatBytes(limit)
+	return " at " + human.Bytes(limit)
 }
 
 // farFromLimit reports whether an OOM kill must have been the node's, or have come faster than a scan.
@@ -196,14 +197,14 @@ func (s *scene) memoryEvidence() (lines []string) {
 	switch {
 	case memory.LimitBytes > 0:
 		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s of a limit of %s.",
-			model.FormatBytes(memory.TotalBytes), model.FormatBytes(memory.LimitBytes)))
+			human.Bytes(memory.TotalBytes), human.Bytes(memory.LimitBytes)))
 	case memory.TotalBytes > 0:
-		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s, with no limit in sight.", model.FormatBytes(memory.TotalBytes)))
+		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s, with no limit in sight.", human.Bytes(memory.TotalBytes)))
 	}
 	if heap, ok := s.lastHeap(); ok {
 		name, bytes := heapHolder(heap)
 		lines = append(lines, fmt.Sprintf("A heap profile taken %s earlier shows %s in use, %s of it %s.",
-			s.at.Sub(heap.Time).Round(10*time.Millisecond), model.FormatBytes(heap.Total), model.FormatBytes(bytes), name))
+			s.at.Sub(heap.Time).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
 	}
 	return lines
 }

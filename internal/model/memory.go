@@ -117,15 +117,3 @@ func (s MemorySplit) LargestHolder() Holder {
 		return cmp.Compare(weight(a), weight(b))
 	})
 }
-
-// FormatBytes writes a size for a sentence: "371 MiB", "1.5 GiB".
-func FormatBytes(n int64) string {
-	switch size := float64(n); {
-	case n >= 1<<30:
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", size/(1<<30)), ".0") + " GiB"
-	case n >= 1<<20:
-		return fmt.Sprintf("%.0f MiB", size/(1<<20))
-	default:
-		return fmt.Sprintf("%.0f KiB", size/(1<<10))
-	}
-}

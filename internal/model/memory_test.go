@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
@@ -34,7 +35,7 @@ func TestCulprit(t *testing.T) {
 		Unseen + ": 460 MiB":              {some(1, 40, own), 500},
 	} {
 		name, bytes := SplitMemory(ProcessTable{Processes: test.processes}, &Container{MemoryBytes: test.container << 20}).Culprit()
-		if got := name + ": " + FormatBytes(bytes); got != want {
+		if got := name + ": " + human.Bytes(bytes); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

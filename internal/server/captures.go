@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +8,9 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/profileview"
@@ -24,7 +26,10 @@ func (s *server) capture(req *http.Request) (c model.Capture, err error) {
 	}
 	var order struct{ Profile string }
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &order)
+		body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &order)
 	}
 	switch {
 	case err != nil:

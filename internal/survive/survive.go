@@ -5,8 +5,11 @@ package survive
 import (
 	"context"
 	"log/slog"
+	"math"
 	"runtime/debug"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -25,11 +28,12 @@ func Call(emit model.Emit, f func()) (returned bool) {
 
 // Run starts a part again after each panic, waiting longer each time.
 func Run(ctx context.Context, emit model.Emit, part func(context.Context)) {
-	for pause := time.Second; !Call(emit, func() { part(ctx) }); pause = min(2*pause, time.Minute) {
+	pause := wait.Backoff{Duration: time.Second, Factor: 2, Steps: math.MaxInt, Cap: time.Minute}
+	for !Call(emit, func() { part(ctx) }) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(pause.Step()):
 		}
 	}
 }

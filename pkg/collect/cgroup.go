@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // A cgroup holds a container's files open. They can then be read for a moment
@@ -23,15 +25,27 @@ type cgroup struct {
 
 var errSharedCgroup = errors.New("the operator has no cgroup of its own")
 
-func readCgroupFile(pid int) string {
-	text, _ := os.ReadFile(procPath(pid, "cgroup")) // empty matches no container
-	return string(text)
+// A membership is the cgroups of a process, one in each hierarchy.
+type membership []procfs.Cgroup
+
+// readMembership returns nil for a process that has gone.
+func readMembership(pid int) membership {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	cgroups, _ := p.Cgroups()
+	return cgroups
+}
+
+func (m membership) equal(other membership) bool {
+	return slices.EqualFunc(m, other, func(a, b procfs.Cgroup) bool { return a.Path == b.Path })
 }
 
 // openCgroup finds a process's cgroup below root, its view of the file system,
 // from its /proc/PID/cgroup and its mounts.
-func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
-	c := &cgroup{v2: cgroupDir(root, membership, mounts, "memory") == ""}
+func openCgroup(root string, member membership, mounts []*procfs.MountInfo) (*cgroup, error) {
+	c := &cgroup{v2: cgroupDir(root, member, mounts, "memory") == ""}
 	var failure error
 	open := func(controller, v1, v2 string) *pseudoFile {
 		name := v1
@@ -41,7 +55,7 @@ func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
 		if name == "" {
 			return nil
 		}
-		dir := cgroupDir(root, membership, mounts, controller)
+		dir := cgroupDir(root, member, mounts, controller)
 		if dir == "" {
 			failure = errors.New("no cgroup file system is mounted in the operator's container")
 			return nil
@@ -68,18 +82,18 @@ func openCgroup(root, membership string, mounts []mount) (*cgroup, error) {
 }
 
 // cgroupDir returns the folder below root that has a v1 controller's files, or v2's for an empty name.
-func cgroupDir(root, membership string, mounts []mount, controller string) string {
-	for line := range strings.Lines(membership) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) < 3 || !slices.Contains(strings.Split(parts[1], ","), controller) {
+func cgroupDir(root string, member membership, mounts []*procfs.MountInfo, controller string) string {
+	for _, c := range member {
+		if v2 := c.HierarchyID == 0; v2 != (controller == "") || !v2 && !slices.Contains(c.Controllers, controller) {
 			continue
 		}
 		for _, m := range slices.Backward(mounts) { // a later mount hides an earlier one
-			serves := controller == "" && m.fsType == "cgroup2" || m.fsType == "cgroup" && slices.Contains(m.options, controller)
+			_, mounted := m.SuperOptions[controller]
+			serves := controller == "" && m.FSType == "cgroup2" || m.FSType == "cgroup" && mounted
 			if !serves {
 				continue
 			}
-			if dir := locate(root+m.point, m.root, parts[2]); dir != "" {
+			if dir := locate(root+m.MountPoint, mountRoot(m), c.Path); dir != "" {
 				return dir
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/procfs"
 )
 
 // The v2 trees follow Documentation/admin-guide/cgroup-v2.rst; the v1 ones are as a kubelet's node shows them.
@@ -61,6 +62,33 @@ func writeTree(t *testing.T, root, dir string, trees ...map[string]string) {
 	}
 }
 
+// procFile returns a process whose /proc has one file.
+func procFile(t *testing.T, name, text string) procfs.Proc {
+	t.Helper()
+	dir := t.TempDir()
+	writeTree(t, dir, "1", map[string]string{name: text})
+	fs, err := procfs.NewFS(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := fs.Proc(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// parseMounts and parseMembership return nil for what is malformed, as the readers do.
+func parseMounts(t *testing.T, text string) []*procfs.MountInfo {
+	mounts, _ := procFile(t, "mountinfo", text).MountInfo()
+	return mounts
+}
+
+func parseMembership(t *testing.T, text string) membership {
+	cgroups, _ := procFile(t, "cgroup", text).Cgroups()
+	return cgroups
+}
+
 func TestCgroup(t *testing.T) {
 	unlimited := limited
 	unlimited.CPULimit, unlimited.MemoryLimit = 0, 0
@@ -93,7 +121,7 @@ func TestCgroup(t *testing.T) {
 			root := t.TempDir()
 			writeTree(t, root, "sys/fs/cgroup/"+test.dir, test.files, test.changes)
 			writeTree(t, root, "sys/fs/cgroup/init.scope/other", map[string]string{"cpu.stat": "usage_usec 1\n"})
-			c, err := openCgroup(root, test.membership, parseMounts(test.mounts))
+			c, err := openCgroup(root, parseMembership(t, test.membership), parseMounts(t, test.mounts))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -117,7 +145,7 @@ func TestCgroup(t *testing.T) {
 
 func TestCgroupOutOfSight(t *testing.T) {
 	for mounts, want := range map[string]string{v1Mounts: "memory.usage_in_bytes: no such file", "": "no cgroup file system"} {
-		if _, err := openCgroup(t.TempDir(), v1Membership, parseMounts(mounts)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := openCgroup(t.TempDir(), parseMembership(t, v1Membership), parseMounts(t, mounts)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -126,7 +154,7 @@ func TestCgroupOutOfSight(t *testing.T) {
 func TestClosedCgroupIsTriedAgain(t *testing.T) {
 	began := time.Now()
 	closed := &entry{firstSeen: began} // no process has PID 0
-	s := &Sampler{root: closed, operator: closed, scope: scope{cgroup: v1Membership}}
+	s := &Sampler{root: closed, operator: closed, scope: scope{cgroup: parseMembership(t, v1Membership)}}
 	var tries []int
 	for second := range 200 {
 		s.cgroupErr = nil
@@ -146,7 +174,7 @@ func TestContainerName(t *testing.T) {
 		"2 0 8:1 /pods/u/containers/pods/9f3c /tmp/end rw - xfs /dev/b rw\n":                                         "pods",
 		hosts: "",
 	} {
-		if got := containerName(parseMounts(mounts)); got != want {
+		if got := containerName(parseMounts(t, mounts)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -157,10 +185,10 @@ func FuzzCgroup(f *testing.F) {
 	f.Add(v1Membership, v1Mounts, v1Files["memory/memory.stat"])
 	f.Add("0::/\n", "1 0 0:1 / /c ro - cgroup2 cgroup rw", v2Files["cpu.stat"])
 	f.Fuzz(func(t *testing.T, membership, mountinfo, file string) {
-		mounts := parseMounts(mountinfo)
+		mounts := parseMounts(t, mountinfo)
 		containerName(mounts)
-		cgroupDir(root, membership, mounts, "")
-		cgroupDir(root, membership, mounts, "cpu")
+		cgroupDir(root, parseMembership(t, membership), mounts, "")
+		cgroupDir(root, parseMembership(t, membership), mounts, "cpu")
 		if number([]byte(file)) < 0 || keyed([]byte(file), "usage_usec") < 0 {
 			t.Error("a negative figure")
 		}

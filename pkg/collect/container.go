@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // proxies are the containers, and programs, that ride beside an operator.
@@ -18,21 +20,21 @@ func (s *Sampler) findRoot(now time.Time) bool {
 	if s.target.PID != 0 {
 		return false
 	}
-	own := readCgroupFile(os.Getpid())
+	own := readMembership(os.Getpid())
 	for _, e := range s.strangers() {
 		// The runtime starts a container from outside the namespace, so its parent shows as 0.
 		if e.PPID != 0 || e.State == 'Z' || isSandbox(e) || strings.HasPrefix(e.Comm, "runc:") {
 			continue
 		}
-		cgroups := readCgroupFile(e.PID)
-		if cgroups == "" || cgroups == s.scope.cgroup { // what is left of the container that died
+		cgroups := readMembership(e.PID)
+		if cgroups == nil || cgroups.equal(s.scope.cgroup) { // what is left of the container that died
 			continue
 		}
 		name := containerName(readMounts(e.PID))
 		if !s.wanted(e, name, now) {
 			continue
 		}
-		if cgroups == own { // a sandbox without a cgroup for each container
+		if cgroups.equal(own) { // a sandbox without a cgroup for each container
 			s.cgroupErr = errSharedCgroup
 			s.followTree(e, now)
 			return true
@@ -52,7 +54,7 @@ func (s *Sampler) findRoot(now time.Time) bool {
 // findCgroup tries, ever more seldom, to open the container's cgroup through the operator's files.
 // They can be closed at first: crun's init, and an entrypoint that has yet to drop its UID, are root.
 func (s *Sampler) findCgroup(now time.Time) {
-	if s.cgroup != nil || s.scope.cgroup == "" || s.operator == nil || now.Before(s.scope.cgroupDue) {
+	if s.cgroup != nil || s.scope.cgroup == nil || s.operator == nil || now.Before(s.scope.cgroupDue) {
 		return
 	}
 	s.scope.cgroupDue = now.Add(min(now.Sub(s.root.firstSeen), time.Minute))
@@ -75,9 +77,9 @@ func (s *Sampler) wanted(e *entry, name string, now time.Time) bool {
 
 // containerName finds the name in the source of the termination log, which kubelet mounts from
 // …/pods/UID/containers/NAME/ID. Unlike pod status, that needs no right.
-func containerName(mounts []mount) string {
+func containerName(mounts []*procfs.MountInfo) string {
 	for _, m := range mounts {
-		parts := strings.Split(m.root, "/")
+		parts := strings.Split(m.Root, "/")
 		if n := len(parts); n >= 5 && parts[n-5] == "pods" && parts[n-3] == "containers" {
 			return parts[n-2]
 		}

@@ -2,11 +2,13 @@ package collect
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
 	"github.com/shirou/gopsutil/v3/process"
 )
 
@@ -42,11 +44,12 @@ func readAccess(pid int) (uid, gid int, err error) {
 
 // readWaitChannel returns "0" where the kernel does not tell.
 func readWaitChannel(pid int) string {
-	name, err := os.ReadFile(procPath(pid, "wchan"))
-	if err != nil || len(name) == 0 {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
 		return "0"
 	}
-	return string(name)
+	name, _ := p.Wchan()
+	return cmp.Or(name, "0")
 }
 
 // anonymousMemory reads a statm file: sizes in pages, of which the second is resident and the third file-backed.

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// procfs reads Linux's process table. A process that has not run costs one read
+// linuxKernel reads Linux's process table. A process that has not run costs one read
 // of its CPU clock, which is cheaper than a stat file and counts nanoseconds.
 // No descriptor is kept for it: each would pin a page of the sidecar's memory.
-type procfs struct {
+type linuxKernel struct {
 	lastPID   *pseudoFile
 	trail     pidTrail
 	listed    map[int]bool // the last listing, where PIDs cannot be probed
@@ -23,15 +23,15 @@ type procfs struct {
 }
 
 func newKernel() kernel {
-	k := &procfs{}
+	k := &linuxKernel{}
 	k.lastPID, _ = openPseudoFile("/proc/sys/kernel/ns_last_pid") // without it, born compares listings
 	_, k.hasClocks = cpuClock(os.Getpid())
 	return k
 }
 
-func (k *procfs) close() { k.lastPID.close() }
+func (k *linuxKernel) close() { k.lastPID.close() }
 
-func (k *procfs) all() []int {
+func (k *linuxKernel) all() []int {
 	dir, err := os.Open("/proc")
 	if err != nil {
 		return nil
@@ -47,7 +47,7 @@ func (k *procfs) all() []int {
 	return pids
 }
 
-func (k *procfs) born(now time.Time) ([]int, bool) {
+func (k *linuxKernel) born(now time.Time) ([]int, bool) {
 	text, err := k.lastPID.read()
 	if err != nil {
 		return newSince(&k.listed, k.all())
@@ -55,7 +55,7 @@ func (k *procfs) born(now time.Time) ([]int, bool) {
 	return k.trail.advance(int(number(text)), now, k.all)
 }
 
-func (k *procfs) read(e *entry, force bool) error {
+func (k *linuxKernel) read(e *entry, force bool) error {
 	// The clock comes first: whatever happens after it shows as a change next time.
 	cpu, alive := cpuClock(e.PID)
 	if k.hasClocks && !alive {
@@ -98,7 +98,7 @@ func (k *procfs) read(e *entry, force bool) error {
 	return nil
 }
 
-func (k *procfs) readStat(pid int) (stat, error) {
+func (k *linuxKernel) readStat(pid int) (stat, error) {
 	k.path = append(strconv.AppendInt(append(k.path[:0], "/proc/"...), int64(pid), 10), "/stat\x00"...)
 	cwd := unix.AT_FDCWD
 	// Unlike unix.Open, this allocates nothing.

@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -24,31 +23,10 @@ const (
 // file splits a long line. Such a line keeps the runtime's prefix.
 func ReadLines(r io.Reader, each func(LogLine)) error {
 	lines := lineSplitter{each: each}
-	err := lines.readAll(decodeUTF16(r), make([]byte, readBytes))
+	err := lines.readAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), make([]byte, readBytes))
 	lines.flush()
 	return err
 }
-
-// decodeUTF16 decodes what PowerShell redirects to a file, and passes all else through.
-func decodeUTF16(r io.Reader) io.Reader {
-	buffered := bufio.NewReaderSize(r, 16)
-	// A live stream is not kept waiting for four bytes unless its first is suspect.
-	if first, err := buffered.Peek(1); err != nil {
-		return failedReader{err}
-	} else if first[0] < 0xfe {
-		return buffered
-	}
-	// The zero half of an ASCII character tells a byte order mark from noise.
-	head, _ := buffered.Peek(4)
-	if len(head) == 4 && (string(head[:2]) == "\xff\xfe" && head[3] == 0 || string(head[:3]) == "\xfe\xff\x00") {
-		return transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder())
-	}
-	return buffered
-}
-
-type failedReader struct{ err error }
-
-func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 // A lineSplitter turns chunks of bytes into lines, in bounded memory.
 type lineSplitter struct {

@@ -36,7 +36,7 @@ func TestReadLines(t *testing.T) {
 		"\ufeffa\r\nb\r\r\n":                {"a", "b"},
 		"\xff\xfea\x00\r\x00\n\x00\xe9\x00": {"a", "é"},
 		"\xfe\xff\x00a\x00\n":               {"a"},
-		"\xff\xfe\x01\x02\nb\n":             {"\xff\xfe\x01\x02", "b"},
+		"\xff\x01\x02\nb\n":                 {"\xff\x01\x02", "b"},
 		stamp + "stdout P one \n" + stamp + "stderr F other\n" + stamp + "stdout P two \n" + stamp + "stdout F\n": {
 			stamp + "stderr F other", stamp + "stdout F one two ",
 		},

@@ -48,7 +48,7 @@ func (s *Sampler) chooseOperator(now time.Time) {
 // wrapped returns the process that e only exists to run, if any.
 func (s *Sampler) wrapped(e *entry, now time.Time) *entry {
 	launcher, script := slices.Contains(launchers, e.Comm), isScript(e)
-	if !launcher && !script && (s.scope.cgroup == "" || now.Sub(e.firstSeen) > wrapperWindow || serves(e.PID)) {
+	if !launcher && !script && (s.scope.cgroup == nil || now.Sub(e.firstSeen) > wrapperWindow || serves(e.PID)) {
 		return nil
 	}
 	var first *entry

@@ -11,8 +11,8 @@ import (
 // A scope decides which processes are the operator's: those of a cgroup in a
 // pod, where orphans keep theirs, and those of a process tree elsewhere.
 type scope struct {
-	// cgroup is the text of /proc/PID/cgroup that members share, or empty for a tree.
-	cgroup    string
+	// cgroup is what members share, or nil for a tree.
+	cgroup    membership
 	container string
 	// cgroupDue is when to try again for a cgroup that could not be opened.
 	cgroupDue time.Time
@@ -36,7 +36,7 @@ const (
 )
 
 func (sc *scope) rememberStack(stack uint64, now time.Time) {
-	if sc.cgroup != "" || stack == 0 {
+	if sc.cgroup != nil || stack == 0 {
 		return
 	}
 	if len(sc.stacks) >= 256 {
@@ -118,8 +118,8 @@ func (s *Sampler) belongs(e *entry) bool {
 	switch {
 	case s.byPID[e.PPID] != nil:
 		return true
-	case s.scope.cgroup != "":
-		return readCgroupFile(e.PID) == s.scope.cgroup
+	case s.scope.cgroup != nil:
+		return readMembership(e.PID).equal(s.scope.cgroup)
 	case s.target.Child:
 		return e.PPID == os.Getpid()
 	case !e.Forked || e.stack == 0:

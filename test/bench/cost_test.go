@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/test/lab"
@@ -171,7 +172,7 @@ func TestCostBesideAnsible(t *testing.T) {
 		operator += u.Container.CPUSeconds
 	}
 	ours := after.Cost.CPUSeconds - before.Cost.CPUSeconds
-	t.Logf("the operator used %.1f s and the sidecar %.2f s, %.2f%% of it, in %s", operator, ours, 100*ours/operator, model.FormatBytes(after.Cost.RSSBytes))
+	t.Logf("the operator used %.1f s and the sidecar %.2f s, %.2f%% of it, in %s", operator, ours, 100*ours/operator, human.Bytes(after.Cost.RSSBytes))
 	if ours > 0.02*operator {
 		t.Error("the target is 2%")
 	}

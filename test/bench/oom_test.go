@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
@@ -43,7 +44,7 @@ func TestOOMRace(t *testing.T) {
 				slices.Sort(sizes)
 				missed, _ := slices.BinarySearch(sizes, enough)
 				t.Logf("%d MiB/s after %s of calm: a heap profile of at least 64 MiB in %d of %d kills (smallest %s, median %s)",
-					rate, calm, len(sizes)-missed, len(sizes), model.FormatBytes(sizes[0]), model.FormatBytes(sizes[len(sizes)/2]))
+					rate, calm, len(sizes)-missed, len(sizes), human.Bytes(sizes[0]), human.Bytes(sizes[len(sizes)/2]))
 				if rate == 100 && 20*missed > len(sizes) {
 					t.Error("the target is 19 of 20")
 				}

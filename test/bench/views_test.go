@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/test/lab"
@@ -62,7 +63,7 @@ func TestViews(t *testing.T) {
 		objects, runs = objects+kind.Objects, runs+kind.Runs
 	}
 	recorded := lab.MustGet[model.Status](p, "status").Recorded
-	t.Logf("the recording has %s: %.1f hours, %d objects, %d reconciles", model.FormatBytes(file.Size()), recorded.To.Sub(recorded.From).Hours(), objects, runs)
+	t.Logf("the recording has %s: %.1f hours, %d objects, %d reconciles", human.Bytes(file.Size()), recorded.To.Sub(recorded.From).Hours(), objects, runs)
 	if objects != dayObjects || runs != dayReconciles {
 		t.Error("the day does not fit the default size")
 	}
