@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/family"
+)
 
 // Status is what the profiler watches, what it can see, and what it costs.
 type Status struct {
@@ -42,6 +46,7 @@ type Operator struct {
 	PID     int       `json:"pid"`
 	Tool    string    `json:"tool"`
 	Started time.Time `json:"started"`
+	family.Identity
 	// Leader is nil where unknown, or without leader election. Lease names the lease.
 	Leader *bool  `json:"leader,omitempty"`
 	Lease  string `json:"lease,omitempty"`

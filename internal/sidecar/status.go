@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -51,7 +52,7 @@ func (s *status) update(change func(*model.Status)) {
 	defer s.mu.Unlock()
 	pod, operator := s.state.Pod, s.state.Operator
 	change(&s.state)
-	s.changed = s.changed || pod != s.state.Pod || operator != s.state.Operator
+	s.changed = s.changed || pod != s.state.Pod || !reflect.DeepEqual(operator, s.state.Operator)
 }
 
 func (s *status) operatorPID() int {

@@ -1,0 +1,30 @@
+package family
+
+var crossplaneProvider = register(&Family{
+	Name: "crossplane-runtime", Scope: Framework, Language: Go, Library: controllerRuntime,
+	Signs: Signs{
+		Dependencies: []string{"github.com/crossplane/crossplane-runtime"},
+		Controllers:  []string{"managed/", "providerconfig/"},
+		Dialects:     []string{"crossplane"},
+	},
+	User:     crossplaneUser,
+	Metrics:  Endpoint{Port: 8080},
+	Settings: providerSettings,
+})
+
+// crossplaneUser is whom Crossplane runs a package as, whatever its image says.
+var crossplaneUser = &User{2000, 2000}
+
+var crossplanePause = Setting{Step: `annotate the object with crossplane.io/paused: "true"`, Universal: true}
+
+// providerSettings are those of the providers' template.
+var providerSettings = map[*Topic]Setting{
+	Workers:  {Flag: "--max-reconcile-rate={value}", CapsRate: true, Note: "it also limits the whole provider to that many reconciles a second"},
+	LogLevel: {Flag: "--debug"},
+	Resync:   {Flag: "--poll={value}"},
+	Pause:    crossplanePause,
+	StopLoop: {Step: "look for a field of its spec that the external API rewrites, so that it never seems up to date", Universal: true},
+	ChildTimeout: {
+		Step: "check that the provider can reach its API, and what the external resource is doing: creating some takes many minutes", Universal: true,
+	},
+}
