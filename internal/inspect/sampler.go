@@ -1,0 +1,200 @@
+// Package inspect finds client-go's and controller-runtime's informer caches and work queues in the memory of
+// a running operator, by type and field name, and samples them.
+//
+// Only type and function names, controller names, valid object names, counts and sizes leave it.
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/operator-profiler/operator-profiler/internal/goproc"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+const (
+	// A process that cannot be opened may yet exec one that can, most likely soon after its start.
+	minRetry, maxRetry = 25 * time.Millisecond, 30 * time.Second
+	// openPatience keeps a wrapper script or a launcher from being reported as the operator.
+	openPatience = 2 * time.Second
+	// growthStep is the rise in memory that has the caches read at once.
+	growthStep = 4 << 20
+)
+
+// ErrClosed is returned while no operator's memory can be read.
+var ErrClosed = errors.New("the operator's memory cannot be read")
+
+// Options configures a Sampler.
+type Options struct {
+	Emit model.Emit
+	// InPod chooses the remedies that the memory check gives.
+	InPod bool
+}
+
+// A Sampler reads one operator's memory. Its methods are safe for concurrent use, and none waits for Run.
+type Sampler struct {
+	opts Options
+	wake chan struct{}
+
+	target   atomic.Pointer[target]
+	operator atomic.Pointer[operator]
+	hurry    atomic.Bool
+	// memoryMark is the operator's memory when the caches were last hurried, or the lowest since.
+	memoryMark atomic.Int64
+
+	// These belong to Run.
+	opening  target
+	since    time.Time // when opening began
+	reported model.Ability
+}
+
+type target struct {
+	pid     int
+	started int64
+}
+
+// New returns a Sampler, which reads nothing until Run is called.
+func New(o Options) *Sampler {
+	s := &Sampler{opts: o, wake: make(chan struct{}, 1)}
+	s.target.Store(&target{})
+	return s
+}
+
+// SetOperator says which process to read: zero for none. The start time tells a reused PID apart.
+func (s *Sampler) SetOperator(pid int, started time.Time) {
+	if t := (target{pid, started.UnixNano()}); t != *s.target.Load() {
+		s.target.Store(new(t))
+		s.notify()
+	}
+}
+
+// Peek follows the operator's resident memory, in bytes, so that a cache is read while it fills.
+func (s *Sampler) Peek(memory int64) {
+	switch mark := s.memoryMark.Load(); {
+	case memory >= mark+max(growthStep, mark/32):
+		s.memoryMark.Store(memory)
+		s.Hurry()
+	case memory < mark:
+		s.memoryMark.Store(memory)
+	}
+}
+
+// Hurry has new informers looked for and the caches read now, as far as the CPU budget allows.
+func (s *Sampler) Hurry() {
+	s.hurry.Store(true)
+	s.notify()
+}
+
+func (s *Sampler) notify() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Readable reports whether the operator's memory is being read.
+func (s *Sampler) Readable() bool { return s.operator.Load() != nil }
+
+// Profile returns a heap or goroutine profile, and the time of the state that it shows:
+// zero for the heap before the first collection.
+func (s *Sampler) Profile(kind string) (*profile.Profile, time.Time, error) {
+	o := s.operator.Load()
+	switch {
+	case o == nil:
+		return nil, time.Time{}, ErrClosed
+	case kind == model.ProfileHeap:
+		return o.process.HeapProfile()
+	case kind == model.ProfileGoroutine:
+		p, err := o.process.GoroutineProfile()
+		return p, time.Now(), err
+	}
+	return nil, time.Time{}, fmt.Errorf("a %s profile cannot be read from memory", kind)
+}
+
+// Stats reads the counters of the operator's Go runtime.
+func (s *Sampler) Stats() (goproc.Stats, error) {
+	if o := s.operator.Load(); o != nil {
+		return o.process.Stats()
+	}
+	return goproc.Stats{}, ErrClosed
+}
+
+// Work is an object that a worker has in hand. Its name is empty if the key is no valid object name.
+type Work struct {
+	Controller, Group, Kind string
+	Namespace, Name         string
+	// Since is zero where the queue keeps no times.
+	Since time.Time
+}
+
+// InWork reads which objects are being worked on at this moment.
+func (s *Sampler) InWork() []Work {
+	if o := s.operator.Load(); o != nil {
+		return o.inWork()
+	}
+	return nil
+}
+
+// Run samples until ctx ends.
+func (s *Sampler) Run(ctx context.Context) {
+	defer s.operator.Store(nil) // also after a panic, which leaves no state to trust
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			s.close()
+			return
+		case <-s.wake:
+		case <-timer.C:
+		}
+		timer.Reset(time.Until(s.step()))
+	}
+}
+
+// step does what is due, and returns when more will be.
+func (s *Sampler) step() time.Time {
+	if t := *s.target.Load(); t != s.opening {
+		s.close()
+		s.opening = t
+	}
+	if s.operator.Load() == nil && !s.open() {
+		return time.Now().Add(min(max(time.Since(s.since)/4, minRetry), maxRetry))
+	}
+	next, err := s.operator.Load().step(s.hurry.Swap(false))
+	if err != nil {
+		s.close()
+		return time.Now().Add(minRetry)
+	}
+	return next
+}
+
+func (s *Sampler) open() bool {
+	pid := s.opening.pid
+	if pid == 0 {
+		return false
+	}
+	process, err := goproc.Open(pid)
+	if err == nil {
+		s.operator.Store(newOperator(process, s.opts.Emit))
+	}
+	if err == nil || !errors.Is(err, goproc.ErrExited) && time.Since(s.since) >= openPatience {
+		if check := explain(pid, process, err, s.opts.InPod); check != s.reported {
+			s.reported = check
+			s.opts.Emit(model.Batch{Abilities: []model.Ability{check}})
+		}
+	}
+	return err == nil
+}
+
+func (s *Sampler) close() {
+	if o := s.operator.Swap(nil); o != nil {
+		o.finish()
+	}
+	s.since = time.Now()
+}
