@@ -27,7 +27,7 @@ const (
 type injectFlags struct {
 	inject.Options
 	file, config, output, outputDir string
-	remove                          bool
+	remove, readMemory              bool
 }
 
 func init() { root.AddCommand(newInjectCommand()) }
@@ -82,6 +82,9 @@ ClusterServiceVersions and Crossplane's DeploymentRuntimeConfigs.`,
 	f.BoolVar(&o.PprofRBAC, "pprof-rbac", false, "add the ClusterRole and binding that a protected /debug/pprof needs")
 	f.StringSliceVar(&o.LookupGroups, "rbac-lookup", nil, "allow listing these API `groups`, to name objects by their UID")
 	f.BoolVar(&o.MountToken, "mount-token", false, "give the sidecar a token where the service account mounts none")
+	f.BoolVar(&o.readMemory, "read-memory", true, "let the sidecar read a Go operator's profiles, queues and caches from its memory")
+	f.BoolVar(&o.Launcher, "launcher", false, "start the operator through profiler launch, for a node that forbids reading its memory otherwise")
+	f.StringVar(&o.Command, "command", "", "for --launcher, the image's `command` where the manifest has none: words, or a JSON array")
 	f.BoolVar(&o.Ptrace, "ptrace", false, "run the sidecar as root with SYS_PTRACE, to read an operator that has capabilities or whose node forbids it")
 	f.BoolVar(&o.NoSeccomp, "no-seccomp", false, "give the sidecar no seccomp profile, as OpenShift's anyuid demands")
 	f.BoolVar(&o.NoAppArmor, "no-apparmor", false, "do not give the sidecar the operator's AppArmor profile")
@@ -109,6 +112,7 @@ func (v onceValue) Set(value string) error {
 }
 
 func (o *injectFlags) run(cmd *cobra.Command) error {
+	o.NoReadMemory = !o.readMemory
 	patch := o.output == "patch" || o.outputDir != ""
 	transform := inject.Add
 	switch {

@@ -34,6 +34,15 @@ func TestInjectKeepsNotesOutOfItsOutput(t *testing.T) {
 	}
 }
 
+func TestInjectTurnsOffReadingMemoryOnlyWhenTold(t *testing.T) {
+	for flag, off := range map[string]bool{"--no-rbac": false, "--read-memory": false, "--read-memory=false": true} {
+		out, _, err := runInject(operatorPod, flag)
+		if err != nil || strings.Contains(out, "PROFILER_READ_MEMORY\n      value: \"false\"") != off {
+			t.Errorf("%s: got %v\n%s", flag, err, out)
+		}
+	}
+}
+
 func TestInjectWritesNothingAfterAnError(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "bad.yaml")
 	if err := os.WriteFile(file, []byte("retention: {maxAge: 1h}\n\tcapture:\n"), 0o600); err != nil {

@@ -29,7 +29,7 @@ var samples = map[string]Options{
 	"csv.yaml":           {Image: image, Namespace: "operators"},
 	"runtimeconfig.yaml": {Image: image, Namespace: "crossplane-system", ServiceAccount: "provider-aws", LookupGroups: []string{"ec2.aws.upbound.io"}},
 	"daemonset.yaml":     {Image: image, RunAs: "0:0", Ptrace: true, LogFile: "/host/var/log/agent.log", NoNative: true},
-	"pod.json":           {Image: image},
+	"pod.json":           {Image: image, Launcher: true, Command: "/manager"},
 }
 
 func read(t testing.TB, path ...string) string {
@@ -163,7 +163,8 @@ func FuzzAdd(f *testing.F) {
 		f.Add(read(f, "testdata", "golden", name), true)
 	}
 	f.Fuzz(func(t *testing.T, input string, noNative bool) {
-		opts := Options{Image: image, Namespace: "ns", ServiceAccount: "sa", PullSecret: "pull", FSGroup: "1", LogFile: "/host/log", NoNative: noNative}
+		opts := Options{Image: image, Namespace: "ns", ServiceAccount: "sa", PullSecret: "pull", FSGroup: "1", LogFile: "/host/log", NoNative: noNative,
+			Launcher: true, Command: "/manager"}
 		_, _ = Patch([]byte(input), opts) // must not panic
 		injected, err := Add([]byte(input), opts)
 		if err != nil {

@@ -75,9 +75,13 @@ func electsLeader(container *manifest.Node) bool {
 	})
 }
 
-// commandLine returns as much of a container's as the manifest states.
+// commandLine returns as much of a container's as the manifest states, without the launcher.
 func commandLine(container *manifest.Node) []string {
-	return texts(slices.Concat(container.Get("command").Items(), container.Get("args").Items()))
+	words := texts(slices.Concat(container.Get("command").Items(), container.Get("args").Items()))
+	if isLaunched(words) {
+		return words[len(launcherPrefix):]
+	}
+	return words
 }
 
 func texts(items []*manifest.Node) []string {

@@ -33,6 +33,11 @@ type Options struct {
 	Ptrace bool
 	// NoSeccomp and NoAppArmor leave the sidecar's profiles to the pod and the node.
 	NoSeccomp, NoAppArmor bool
+	// NoReadMemory keeps the sidecar from reading the operator's memory.
+	NoReadMemory bool
+	// Launcher starts the operator through profiler launch. Command is the image's, for a container that states none.
+	Launcher bool
+	Command  string
 	// NoNative makes the sidecar an ordinary container.
 	NoNative bool
 	// CPU and Memory are the sidecar's limits.
@@ -90,14 +95,19 @@ func (o Options) Check() error {
 		return fmt.Errorf("--pull-policy %q: want Always, IfNotPresent or Never", o.PullPolicy)
 	case o.NoRBAC && (o.MetricsRBAC || o.PprofRBAC || len(o.LookupGroups) > 0):
 		return errors.New("--no-rbac contradicts --metrics-rbac, --pprof-rbac and --rbac-lookup")
+	case o.Launcher && o.NoReadMemory:
+		return errors.New("--read-memory=false contradicts --launcher, which serves only to read memory")
+	case o.Command != "" && !o.Launcher:
+		return errors.New("--command is for --launcher")
 	case o.CreateClaim && o.Claim == "":
 		return errors.New("--create-pvc needs --pvc to name the claim")
 	case o.LogFile != "" && !path.IsAbs(o.LogFile):
 		return fmt.Errorf("--log-file %q: want the absolute path that the operator writes to", o.LogFile)
 	}
 	_, runAsErr := parseIdentity(o.RunAs)
+	_, commandErr := parseCommand(o.Command)
 	errs := []error{
-		runAsErr,
+		runAsErr, commandErr,
 		checkName("--namespace", o.Namespace, validation.IsDNS1123Label),
 		checkName("--service-account", o.ServiceAccount, validation.IsDNS1123Subdomain),
 		checkName("--pull-secret", o.PullSecret, validation.IsDNS1123Subdomain),

@@ -17,7 +17,7 @@ func patchFor(before *manifest.Node, o object) *manifest.Node {
 	return manifest.Map("apiVersion", o.apiVersion(), "kind", o.kind(), "metadata", metadata, "spec", changes.Get("spec"))
 }
 
-// difference returns the fields that after adds to before, which is all that injecting does.
+// difference returns the fields that after adds to before or changes, since injecting deletes none.
 func difference(before, after *manifest.Node, mergeLists bool) *manifest.Node {
 	changes := manifest.Map()
 	for key, value := range after.Fields() {
@@ -25,10 +25,10 @@ func difference(before, after *manifest.Node, mergeLists bool) *manifest.Node {
 		case value.Equal(old):
 		case value.IsMap() && old.IsMap():
 			changes.Set(key, difference(old, value, mergeLists))
-		case value.IsSeq() && mergeLists:
+		case value.IsSeq() && mergeLists && key != "command": // a list of strings is replaced whole
 			items := value.Items()[len(old.Items()):]
 			if key == "containers" {
-				items = slices.Concat(mentions(old.Items()), items)
+				items = slices.Concat(containerChanges(old.Items(), value.Items()), items)
 			}
 			changes.Set(key, manifest.Seq(items...))
 		default:
@@ -38,12 +38,15 @@ func difference(before, after *manifest.Node, mergeLists bool) *manifest.Node {
 	return changes
 }
 
-// mentions names containers without changing them. Kustomize puts a patch's
-// items first, and the first container is the one that kubectl logs shows.
-func mentions(containers []*manifest.Node) []*manifest.Node {
-	names := make([]*manifest.Node, len(containers))
-	for i, c := range containers {
-		names[i] = manifest.Map("name", nameOf(c))
+// containerChanges names each container, changed or not. Kustomize puts a
+// patch's items first, and the first container is the one that kubectl logs shows.
+func containerChanges(before, after []*manifest.Node) []*manifest.Node {
+	changes := make([]*manifest.Node, len(before))
+	for i, c := range before {
+		changes[i] = manifest.Map("name", nameOf(c))
+		for key, value := range difference(c, after[i], true).Fields() {
+			changes[i].Set(key, value)
+		}
 	}
-	return names
+	return changes
 }

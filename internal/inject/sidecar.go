@@ -41,7 +41,7 @@ func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error)
 		return nil, err
 	}
 	in := &injection{Options: opts.withDefaults(), b: b, w: w, operator: operator}
-	if err := cmp.Or(in.checkPin(), in.checkClaim()); err != nil {
+	if err := cmp.Or(in.checkPin(), in.checkClaim(), in.checkLauncher()); err != nil {
 		return nil, err
 	}
 	in.note("the sidecar watches container %s", nameOf(operator))
@@ -60,7 +60,7 @@ func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error)
 func (in *injection) note(format string, args ...any) { in.b.note(in.w, format, args...) }
 
 func (in *injection) changePod(sidecar *manifest.Node) {
-	j := newJournal(in.w)
+	j := newJournal(in.w.root)
 	metadata, spec := in.w.pod.to("metadata"), in.w.pod.to("spec")
 	if in.w.kind() == kindRuntimeConfig {
 		in.completeRuntimeConfig(j)
@@ -70,6 +70,9 @@ func (in *injection) changePod(sidecar *manifest.Node) {
 		j.set(metadata.to("annotations", configAnnotation), fmt.Sprintf("%.8x", sha256.Sum256([]byte(manifest.Decode(in.Config)))))
 	}
 	j.set(spec.to("shareProcessNamespace"), true)
+	if in.Launcher {
+		in.addLauncher(j, sidecar.Get("resources"))
+	}
 	// Last in either list, it neither delays the operator's init containers nor becomes kubectl's default.
 	if in.NoNative {
 		j.append(spec.to("containers"), sidecar)
@@ -89,7 +92,7 @@ func (in *injection) changePod(sidecar *manifest.Node) {
 	}
 	in.copyAppArmorAnnotation(j)
 	in.keepNotes(j)
-	j.save()
+	j.save(in.w.pod)
 }
 
 // pullSecrets returns those to add. A pod that lists any no longer inherits
@@ -152,6 +155,9 @@ func (in *injection) container() *manifest.Node {
 	in.envFromField("PROFILER_POD_NAMESPACE", "metadata.namespace")
 	in.envFromField("PROFILER_POD_UID", "metadata.uid")
 	in.envFromField("PROFILER_NODE_NAME", "spec.nodeName")
+	if in.NoReadMemory {
+		in.setEnv("PROFILER_READ_MEMORY", "false")
+	}
 	in.mountData()
 	in.mountConfig()
 	in.mountLog()

@@ -26,7 +26,7 @@ const (
 	fileMode = 0o644
 )
 
-var volumeNames = []string{dataVolume, configVolume, tokenVolume}
+var volumeNames = []string{dataVolume, configVolume, tokenVolume, launcherName}
 
 func (in *injection) mountData() {
 	// An emptyDir that passes its sizeLimit gets the pod evicted, so the recording keeps a fifth clear.

@@ -169,8 +169,10 @@ func (w *workload) checkShape() error {
 	case w.runsOnWindows():
 		return w.errorf(w.podSpec(), "the sidecar runs only on Linux")
 	}
-	if c := find(w.containers(), sidecarName); c != nil {
-		return w.errorf(c, "another container is already named %s", sidecarName)
+	for _, name := range []string{sidecarName, launcherName} {
+		if c := find(w.containers(), name); c != nil {
+			return w.errorf(c, "another container is already named %s", name)
+		}
 	}
 	for _, name := range volumeNames {
 		if v := find(w.podSpec("volumes").Items(), name); v != nil {

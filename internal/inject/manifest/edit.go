@@ -119,7 +119,10 @@ func (e *editor) updateCollection(old *yaml.Node, want *Node) bool {
 	if want.IsMap() {
 		entries, added = e.matchKeys(old, want)
 	} else {
-		entries, added = matchItems(old.Content, want.values)
+		// New items may precede the first old one.
+		first := max(0, slices.IndexFunc(want.values, func(n *Node) bool { return n.source == old.Content[0] }))
+		e.prepend(old, Seq(want.values[:first]...))
+		entries, added = matchItems(old.Content, want.values[first:])
 	}
 	if !slices.ContainsFunc(entries, func(en entry) bool { return en.want != nil }) {
 		return false

@@ -227,6 +227,7 @@ func FuzzEdit(f *testing.F) {
 			n.Set("new", Seq("x"))
 		} else if n.IsSeq() {
 			n.Append(Map("k", "v"))
+			n.Prepend("first")
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -110,6 +110,21 @@ func (e *editor) updateFlow(old *yaml.Node, entries []entry, added *Node) {
 	}
 }
 
+// prepend writes items before a sequence's first.
+func (e *editor) prepend(old *yaml.Node, items *Node) {
+	switch {
+	case items.IsEmpty():
+	case isFlow(old):
+		start := e.start(old.Content[0])
+		style, indent := e.flow(old), e.indent(start)
+		e.splice(start, start, style.entries(items, indent)+style.separator(indent))
+	default:
+		dash, _ := e.body(old)
+		indent := e.column(dash)
+		e.splice(dash, dash, e.blockStyle(old, e.document).render(items, indent)[indent:]+strings.Repeat(" ", indent))
+	}
+}
+
 func (e *editor) flow(like *yaml.Node) flow {
 	return flow{json: e.json || e.quoted, step: e.flowStep(like)}
 }

@@ -192,6 +192,9 @@ func (n *Node) Delete(key string) {
 // Append adds an item to a sequence.
 func (n *Node) Append(item any) { n.values = append(n.values, nodeOf(item)) }
 
+// Prepend puts strings before a sequence's items.
+func (n *Node) Prepend(items ...string) { n.values = slices.Concat(Seq(items...).values, n.values) }
+
 // DeleteItems removes the items of a sequence that match, and reports whether there were any.
 func (n *Node) DeleteItems(match func(*Node) bool) bool {
 	if !slices.ContainsFunc(n.Items(), match) {
