@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -15,7 +16,7 @@ const (
 	maxBaselineFunctions = 500
 )
 
-// A baseline is the profile that later ones of its kind are compared with.
+// A baseline is the profile that later ones of its kind and source are compared with.
 type baseline struct {
 	id        string
 	taken     time.Time
@@ -25,33 +26,38 @@ type baseline struct {
 // newBaselineGate paces the retries after a failure, and a crash loop's baselines.
 func newBaselineGate() gate { return gate{cooldown: 15 * time.Second, budget: 20} }
 
-// takeBaseline marks the end of the start-up, and orders a baseline if one is due.
+// takeBaseline marks the end of the start-up, and orders a baseline of each source whose own is due.
 func (c *Capturer) takeBaseline() (ordered bool) {
 	v := &c.view
 	calm := v.calm() && !v.unserved
 	if v.settled == 0 && (calm || len(v.history) >= longestStartUp) {
 		v.settled = v.latest(ownMemory)
 	}
-	last, exists := c.baselines[model.ProfileHeap]
-	due := v.settled > 0 && !exists || exists && calm && v.now.Sub(last.taken) > baselineLifetime
-	if !c.baselineGate.pass(v.now, due && c.endpoint != nil && !c.cramped()) {
+	due := slices.DeleteFunc(c.usable(model.ProfileHeap), func(s *slot) bool {
+		last, exists := s.baselines[model.ProfileHeap]
+		return v.settled == 0 || exists && (!calm || v.now.Sub(last.taken) <= baselineLifetime)
+	})
+	if !c.baselineGate.pass(v.now, len(due) > 0) {
 		return false
 	}
-	c.order(model.TriggerBaseline, planFreshHeap)
+	c.collected = v.now
+	for _, s := range due {
+		s.ask(model.ProfileHeap, model.TriggerBaseline, true).offer()
+	}
 	return true
 }
 
 // compare gives a capture its growth since the baseline, or makes it the baseline.
-func (c *Capturer) compare(capture *model.Capture, functions tally) {
+func (s *slot) compare(capture *model.Capture, functions tally) {
 	if capture.Trigger == model.TriggerBaseline {
 		kept := tally{}
 		for _, share := range functions.largest(maxBaselineFunctions) {
 			kept[share.Name] = share.Value
 		}
-		c.baselines[capture.Profile] = baseline{id: capture.ID, taken: capture.Time, functions: kept}
+		s.baselines[capture.Profile] = baseline{id: capture.ID, taken: capture.Time, functions: kept}
 		return
 	}
-	if base, ok := c.baselines[capture.Profile]; ok {
+	if base, ok := s.baselines[capture.Profile]; ok {
 		for name, value := range base.functions {
 			functions[name] -= value
 		}

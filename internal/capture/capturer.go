@@ -2,18 +2,18 @@
 // profiles gently, and summarises them.
 //
 // Rules judge a view of the operator once a second, and the race with the OOM
-// killer judges every peek. Both only order profiles: a lane for each kind of
-// profile fetches them one at a time, so that no caller waits on the operator.
+// killer judges every peek. Both only order profiles: a lane for each [Source] and
+// kind of profile fetches them one at a time, so that no caller waits on the operator.
 package capture
 
 import (
 	"cmp"
+	"context"
 	"sync"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
@@ -37,12 +37,12 @@ type Options struct {
 type Capturer struct {
 	emit        model.Emit
 	cpuDuration time.Duration
-	lanes       map[string]chan request
-	// count asks for the goroutines to be counted through pprof.
-	count chan *collect.Endpoint
+	slots       []*slot
+	// counts holds the next reading of a source's counters.
+	counts chan func(context.Context)
 
+	// mu also guards each slot, but for its name and lanes.
 	mu           sync.Mutex
-	endpoint     *collect.Endpoint
 	rules        []*rule
 	raceRule     *rule
 	baselineGate gate
@@ -54,26 +54,21 @@ type Capturer struct {
 	sampling *model.Capture
 
 	// These start afresh with each life of the operator.
-	view      view
-	race      race
-	baselines map[string]baseline
+	view   view
+	race   race
+	retake *retake
 }
 
 // New returns a Capturer, which fetches nothing until Run is called.
 func New(o Options) *Capturer {
 	c := &Capturer{
-		emit:        o.Emit,
-		cpuDuration: max(cmp.Or(o.Config.CPUDuration, defaultCPUDuration).Round(time.Second), time.Second),
-		lanes: map[string]chan request{
-			model.ProfileHeap:      make(chan request, 1),
-			model.ProfileCPU:       make(chan request, 1),
-			model.ProfileGoroutine: make(chan request, 1),
-		},
-		count:        make(chan *collect.Endpoint, 1),
+		emit:         o.Emit,
+		cpuDuration:  max(cmp.Or(o.Config.CPUDuration, defaultCPUDuration).Round(time.Second), time.Second),
+		slots:        newSlots(),
+		counts:       make(chan func(context.Context), 2),
 		rules:        defaultRules(),
 		baselineGate: newBaselineGate(),
 		view:         view{node: o.Node},
-		baselines:    map[string]baseline{},
 	}
 	for _, r := range c.rules {
 		r.adjust(o.Config.Rules[r.name])
@@ -85,13 +80,6 @@ func New(o Options) *Capturer {
 		c.restore(time.Now(), o.State(stateKey))
 	}
 	return c
-}
-
-// SetEndpoint says where pprof is served: nil for nowhere.
-func (c *Capturer) SetEndpoint(e *collect.Endpoint) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.endpoint = e
 }
 
 // SetServing is given false while the operator has announced a port and does not yet answer on it.
@@ -114,6 +102,9 @@ func (c *Capturer) Observe(b model.Batch) {
 			c.crashed = now
 			c.emit(model.Batch{State: c.save()})
 		}
+	}
+	if b.Status != nil {
+		c.view.podQuota = b.Status.Pod.CPULimitCores
 	}
 	if b.Processes != nil {
 		c.view.table = *b.Processes
@@ -145,8 +136,12 @@ func (c *Capturer) note(now time.Time, s model.Signal) {
 }
 
 func (c *Capturer) forgetOperator() {
-	c.view = view{node: c.view.node, sighted: c.view.sighted, unserved: c.view.unserved}
-	c.baselines = map[string]baseline{}
+	c.view = view{node: c.view.node, sighted: c.view.sighted, podQuota: c.view.podQuota, unserved: c.view.unserved}
+	c.retake = nil
+	for _, s := range c.slots {
+		clear(s.baselines)
+		s.responsive = false
+	}
 }
 
 func (c *Capturer) judge() {
@@ -171,7 +166,7 @@ func (c *Capturer) judge() {
 		batch.State = c.save()
 		c.emit(batch)
 	}
-	c.askForCount()
+	c.askForCounts()
 }
 
 // respond takes the profiles of a rule that has fired. Where the children are
@@ -182,7 +177,7 @@ func (c *Capturer) respond(r *rule, result verdict) {
 	if r.name == ruleMemoryStep && v.calm() {
 		v.settled = v.latest(ownMemory)
 	}
-	if result.byChildren || c.endpoint == nil || c.cramped() {
+	if result.byChildren {
 		return
 	}
 	wanted := r.plan
@@ -190,11 +185,6 @@ func (c *Capturer) respond(r *rule, result verdict) {
 		wanted &^= planFreshHeap
 	}
 	c.order(r.name, wanted)
-}
-
-// cramped reports whether the memory that a profile takes could be what kills the operator.
-func (c *Capturer) cramped() bool {
-	return !c.race.mark.Time.IsZero() && c.race.room < minHeadroom
 }
 
 func (r *rule) signal(at time.Time, summary string) model.Signal {

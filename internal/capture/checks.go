@@ -44,7 +44,7 @@ func checkCPU(v *view, r *rule) verdict {
 	if !v.sighted {
 		return verdict{blind: "the operator's processes are out of sight"}
 	}
-	quota, used, own := v.container().CPULimitCores, v.mean(allCores, 3), v.mean(ownCores, 3)
+	quota, used, own := v.quota(), v.mean(allCores, 3), v.mean(ownCores, 3)
 	level := r.level(cmp.Or(quota, float64(max(v.node.CPUs, 1))))
 	if quota == 0 && !r.custom {
 		level = busyCores
@@ -132,7 +132,7 @@ func checkStep(v *view, r *rule) verdict {
 }
 
 func checkGoroutines(v *view, r *rule) verdict {
-	return checkCount(v.latest(goroutines), r, "goroutines", "neither the operator's metrics nor pprof gives a count of goroutines")
+	return checkCount(v.latest(goroutines), r, "goroutines", "none of the operator's metrics, pprof and memory gives a count of goroutines")
 }
 
 func checkSockets(v *view, r *rule) verdict {

@@ -10,31 +10,53 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/survive"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// countInterval is how often goroutines are counted through pprof, where no metrics tell.
-const countInterval = 15 * time.Second
+// patience is how long a source may take over a heap or goroutine profile before the next one is asked too.
+const patience = 2 * time.Second
 
-// errNoEndpoint is returned for a manual capture of an operator that serves no pprof.
-var errNoEndpoint = errors.New("the operator serves no pprof endpoint that the profiler knows of: turn pprof on, or give --pprof-url")
+// The errors of a manual capture that no source offers.
+var (
+	errNoPprof  = errors.New("a CPU profile needs pprof, and the operator serves no pprof endpoint that the profiler knows of: see `profiler doctor`, or give --pprof-url")
+	errNoSource = errors.New("the operator serves no pprof endpoint that the profiler knows of, and its memory gives no such profile: see `profiler doctor`, or give --pprof-url")
+)
 
-// A request asks a lane for one profile.
+// A request asks one source for one profile.
 type request struct {
-	endpoint *collect.Endpoint
+	slot   *slot
+	source Source
 	// capture has no ID until the lane takes it up, unless it was announced as running.
 	capture model.Capture
+	// fallback, if set, asks the next source when it fires.
+	fallback *time.Timer
 	// done, if set, has room for the result.
 	done chan model.Capture
 }
 
+func (s *slot) request(source Source, kind, trigger string) request {
+	return request{slot: s, source: source, capture: model.Capture{Profile: kind, Trigger: trigger, Source: s.name, CachedTypes: []model.CachedType{}}}
+}
+
+// ask makes a request of the slot's present source. The lock is held.
+func (s *slot) ask(kind, trigger string, gc bool) request {
+	r := s.request(s.source, kind, trigger)
+	r.capture.ForcedGC = gc
+	return r
+}
+
+func (r request) lane() chan request { return r.slot.lanes[r.capture.Profile] }
+
+func (r request) offer() { offer(r.lane(), r) }
+
 // Run fetches the profiles that are ordered, until ctx ends.
 func (c *Capturer) Run(ctx context.Context) {
 	var wg sync.WaitGroup
-	for _, lane := range c.lanes {
-		wg.Go(func() { drain(ctx, c.emit, lane, func(r request) { c.take(ctx, r) }) })
+	for _, s := range c.slots {
+		for _, lane := range s.lanes {
+			wg.Go(func() { drain(ctx, c.emit, lane, func(r request) { c.take(ctx, r) }) })
+		}
 	}
-	drain(ctx, c.emit, c.count, func(e *collect.Endpoint) { c.countGoroutines(ctx, e) })
+	drain(ctx, c.emit, c.counts, func(count func(context.Context)) { count(ctx) })
 	wg.Wait()
 }
 
@@ -65,18 +87,42 @@ func (c *Capturer) Capture(ctx context.Context, kind string) (model.Capture, err
 		return model.Capture{}, err
 	}
 	c.mu.Lock()
-	r := c.newRequest(kind, model.TriggerManual)
-	if r.endpoint != nil && kind == model.ProfileCPU {
+	slots := c.usable(kind)
+	if len(slots) == 0 { // whoever asks takes the risk
+		slots = c.offering(kind)
+	}
+	if kind == model.ProfileCPU {
 		defer c.mu.Unlock()
-		return c.sampleCPU(model.TriggerManual), nil
+		if len(slots) == 0 {
+			return model.Capture{}, errNoPprof
+		}
+		return c.sampleCPU(slots[0], model.TriggerManual), nil
+	}
+	var requests []request
+	for _, s := range slots {
+		requests = append(requests, s.ask(kind, model.TriggerManual, kind == model.ProfileHeap))
 	}
 	c.mu.Unlock()
-	if r.endpoint == nil {
-		return model.Capture{}, errNoEndpoint
+	if len(requests) == 0 {
+		return model.Capture{}, errNoSource
 	}
 
-	r.capture.ForcedGC, r.done = kind == model.ProfileHeap, make(chan model.Capture, 1)
-	for lane := c.lanes[kind]; ; {
+	last := len(requests) - 1
+	for _, r := range requests[:last] {
+		impatient, cancel := context.WithTimeout(ctx, patience)
+		capture, _ := r.await(impatient)
+		cancel()
+		if capture.State == model.CaptureDone {
+			return capture, nil
+		}
+	}
+	return requests[last].await(ctx)
+}
+
+// await waits for a place in the lane, and then for the result.
+func (r request) await(ctx context.Context) (model.Capture, error) {
+	r.done = make(chan model.Capture, 1)
+	for lane := r.lane(); ; {
 		select {
 		case lane <- r:
 			lane = nil
@@ -88,36 +134,56 @@ func (c *Capturer) Capture(ctx context.Context, kind string) (model.Capture, err
 	}
 }
 
-func (c *Capturer) newRequest(kind, trigger string) request {
-	return request{endpoint: c.endpoint, capture: model.Capture{Profile: kind, Trigger: trigger, CachedTypes: []model.CachedType{}}}
-}
-
-// order queues a plan's profiles. The lock is held, and there is an endpoint.
+// order queues those of a plan's profiles that a source can give. The lock is held.
 func (c *Capturer) order(trigger string, p plan) {
-	if p&planHeap != 0 {
-		r := c.newRequest(model.ProfileHeap, trigger)
+	if heaps := c.usable(model.ProfileHeap); p&planHeap != 0 && len(heaps) > 0 {
 		if p&planGC != 0 {
-			r.capture.ForcedGC, c.collected = true, time.Now()
+			c.collected = time.Now()
 		}
-		offer(c.lanes[model.ProfileHeap], r)
+		c.dispatch(heaps, model.ProfileHeap, trigger, p&planGC != 0)
 	}
 	if p&planGoroutines != 0 {
-		offer(c.lanes[model.ProfileGoroutine], c.newRequest(model.ProfileGoroutine, trigger))
+		c.dispatch(c.usable(model.ProfileGoroutine), model.ProfileGoroutine, trigger, false)
 	}
-	if p&planCPU != 0 {
-		c.sampleCPU(trigger)
+	if slots := c.usable(model.ProfileCPU); p&planCPU != 0 && len(slots) > 0 {
+		c.sampleCPU(slots[0], trigger)
 	}
+}
+
+// dispatch asks the first of the slots, and the rest if that fails or is slow. One that has yet to prove itself
+// gets no head start: pprof's port is open, and hangs, until the operator's manager starts. The lock is held.
+func (c *Capturer) dispatch(slots []*slot, kind, trigger string, gc bool) {
+	if len(slots) == 0 {
+		return
+	}
+	first, rest := slots[0], slots[1:]
+	if first.source == nil { // withdrawn while the one before it was awaited
+		c.dispatch(rest, kind, trigger, gc)
+		return
+	}
+	r := first.ask(kind, trigger, gc)
+	if !first.responsive {
+		c.dispatch(rest, kind, trigger, gc)
+	} else if len(rest) > 0 {
+		r.fallback = time.AfterFunc(patience, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			first.responsive = false
+			c.dispatch(rest, kind, trigger, gc)
+		})
+	}
+	r.offer()
 }
 
 // sampleCPU starts a CPU profile unless one is running, and returns the one that is. The lock is held.
-func (c *Capturer) sampleCPU(trigger string) model.Capture {
+func (c *Capturer) sampleCPU(s *slot, trigger string) model.Capture {
 	if c.sampling == nil {
-		r := c.newRequest(model.ProfileCPU, trigger)
+		r := s.ask(model.ProfileCPU, trigger, false)
 		r.capture.Seconds = c.cpuDuration.Seconds()
 		begin(&r.capture)
 		c.sampling = &r.capture
 		c.emit(model.Batch{Captures: []model.Capture{r.capture}})
-		offer(c.lanes[model.ProfileCPU], r)
+		r.offer()
 	}
 	return *c.sampling
 }
@@ -134,13 +200,16 @@ func (c *Capturer) take(ctx context.Context, r request) {
 		begin(&capture)
 	}
 	if capture.Profile == model.ProfileHeap {
-		companion := model.Capture{Profile: model.ProfileGoroutine, Trigger: capture.Trigger, CachedTypes: capture.CachedTypes}
-		offer(c.lanes[model.ProfileGoroutine], request{endpoint: r.endpoint, capture: companion})
+		r.slot.request(r.source, model.ProfileGoroutine, capture.Trigger).offer()
 	}
 	var functions tally
-	data, err := fetchProfile(ctx, r.endpoint, capture)
+	data, err := r.source.Fetch(ctx, &capture)
+	prompt, again := time.Since(capture.Time) < patience, newRetake(ctx, r, capture)
 	if err == nil {
 		functions, err = summarize(&capture, data)
+	}
+	if r.fallback != nil && r.fallback.Stop() && err != nil {
+		r.fallback.Reset(0)
 	}
 
 	c.mu.Lock()
@@ -149,11 +218,16 @@ func (c *Capturer) take(ctx context.Context, r request) {
 	case err != nil:
 		capture.State, capture.Error = model.CaptureFailed, err.Error()
 	case !capture.Time.Before(c.view.started): // else it shows the operator's previous life
-		c.compare(&capture, functions)
+		r.slot.compare(&capture, functions)
 		c.view.standby = c.view.standby || awaitsLeadership(capture)
+		if again != nil || capture.ForcedGC {
+			c.retake = again
+		}
 	}
 	if capture.Profile == model.ProfileCPU {
 		c.sampling = nil
+	} else {
+		r.slot.responsive = prompt && err == nil
 	}
 	batch := model.Batch{Captures: []model.Capture{capture}}
 	if errors.Is(err, errTooLarge) || errors.Is(err, errTooComplex) {
@@ -162,23 +236,5 @@ func (c *Capturer) take(ctx context.Context, r request) {
 	c.emit(batch)
 	if r.done != nil {
 		r.done <- capture
-	}
-}
-
-// askForCount has the goroutines counted through pprof while the operator's metrics do not tell. The lock is held.
-func (c *Capturer) askForCount() {
-	v := &c.view
-	told := v.scraped() && v.now.Sub(v.countedAt) < metricsLifetime/2
-	if told || c.endpoint == nil || len(v.history) < calmSpan || v.now.Sub(c.countAsked) < countInterval-jitter {
-		return
-	}
-	c.countAsked = v.now
-	offer(c.count, c.endpoint)
-}
-
-// countGoroutines records the count as the operator's metrics would have given it.
-func (c *Capturer) countGoroutines(ctx context.Context, e *collect.Endpoint) {
-	if n, ok := fetchGoroutineCount(ctx, e); ok {
-		c.emit(model.Batch{Metrics: &collect.OperatorMetrics{Time: time.Now(), Goroutines: n}})
 	}
 }

@@ -67,14 +67,14 @@ func (c *Capturer) Peek(m Memory) {
 		first /= 2
 	}
 	// A step that cannot be taken yet stays due: pprof may open its port a moment later.
-	if r.off || !r.track(m.Time, c.race.due(m, first)) || c.endpoint == nil {
+	if r.off || !r.track(m.Time, c.race.due(m, first)) || len(c.offering(model.ProfileHeap)) == 0 {
 		return
 	}
 	if c.race.byChildren(m) {
 		c.race.mark = m
 		return
 	}
-	if !c.race.affords(m, &r.gate) || c.cramped() {
+	if !c.race.affords(m, &r.gate) || len(c.usable(model.ProfileHeap)) == 0 {
 		return
 	}
 	r.fire(m.Time)

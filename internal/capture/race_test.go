@@ -62,10 +62,10 @@ func TestCooldownDoesNotCostTheLastProfile(t *testing.T) {
 
 func TestRaceWaitsForPprof(t *testing.T) {
 	simulate(t, config.Capture{}, func(r *rig) {
-		endpoint := r.endpoint
+		pprof := r.slots[0].source
 		r.SetEndpoint(nil)
 		r.climb(20, 80)
-		r.SetEndpoint(endpoint)
+		r.SetSource(model.SourcePprof, pprof)
 		r.climb(82, 84)
 		r.wantSteps(82)
 	})

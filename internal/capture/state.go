@@ -63,7 +63,11 @@ func (c *Capturer) Rules() []model.RuleState {
 }
 
 func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
-	const noPprof = "there is no pprof endpoint"
+	const noSource = "there is no pprof endpoint, and the operator's memory gives no such profile"
+	kind := model.ProfileGoroutine
+	if r.plan&planHeap != 0 {
+		kind = model.ProfileHeap
+	}
 	switch left := r.left(now); {
 	case r.off:
 		return "off", "it is turned off in the config file"
@@ -75,8 +79,8 @@ func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
 		return "spent", fmt.Sprintf("it has used its budget of %d an hour, and can fire again at %s", r.budget, clock(renewed))
 	case len(c.view.history) == 0:
 		return "blind", "no operator is in sight"
-	case r == c.raceRule && c.endpoint == nil:
-		return "blind", noPprof
+	case r == c.raceRule && len(c.offering(kind)) == 0:
+		return "blind", noSource
 	case r.blind != "":
 		return "blind", r.blind
 	case r.cooling(now) && r == c.raceRule:
@@ -85,9 +89,9 @@ func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
 		return "cooling", "it has fired, and waits until " + clock(r.cooledAt())
 	case !r.Since.IsZero() && r.hold > 0:
 		return "holding", fmt.Sprintf("the threshold was passed at %s, and must stay so for %s", clock(r.Since), r.hold)
-	case r.plan != 0 && c.endpoint == nil:
-		return "armed", noPprof + ", so it will name the culprit and take no profile"
-	case r.plan != 0 && c.cramped():
+	case r.plan != 0 && len(c.offering(kind)) == 0:
+		return "armed", noSource + ", so it will name the culprit and take no profile"
+	case r.plan != 0 && len(c.usable(kind)) == 0:
 		return "armed", "memory is so near the limit that a profile could kill the operator, so it will take none"
 	}
 	return "armed", "the threshold is not reached"
@@ -95,7 +99,7 @@ func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
 
 func (c *Capturer) thresholdInWords(r *rule) string {
 	switch {
-	case r.name == ruleCPU && !r.custom && c.view.container().CPULimitCores == 0:
+	case r.name == ruleCPU && !r.custom && c.view.quota() == 0:
 		return fmt.Sprint(busyCores, " cores")
 	case r.name == ruleCPU && r.threshold.Unit == config.Number:
 		return r.threshold.String() + " cores"

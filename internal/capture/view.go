@@ -46,6 +46,8 @@ type view struct {
 	now     time.Time
 	// peekLimit is the last peek's limit, which pod status can tell where the cgroup cannot be read.
 	peekLimit int64
+	// podQuota is the CPU limit in the pod's spec.
+	podQuota float64
 	// started is zero until the sidecar says when the operator did.
 	started time.Time
 	usage   model.Usage
@@ -120,7 +122,7 @@ func (v *view) addMetrics(now time.Time, m *collect.OperatorMetrics) {
 	v.metrics, v.metricsAt = *m, now
 }
 
-// scraped reports whether the last metrics came from the operator, and not from a count through pprof.
+// scraped reports whether the last metrics came from the operator, and not from a source's count.
 func (v *view) scraped() bool { return v.metrics.HeapBytes > 0 || len(v.metrics.Controllers) > 0 }
 
 func (v *view) container() model.Container {
@@ -129,6 +131,8 @@ func (v *view) container() model.Container {
 	}
 	return *v.usage.Container
 }
+
+func (v *view) quota() float64 { return cmp.Or(v.container().CPULimitCores, v.podQuota) }
 
 func (v *view) limit() int64 { return cmp.Or(v.container().MemoryLimitBytes, v.peekLimit) }
 

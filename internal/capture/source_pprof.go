@@ -20,8 +20,24 @@ import (
 // fetchTimeout is on top of the time that a CPU profile samples for.
 const fetchTimeout = 10 * time.Second
 
-// fetchProfile's errors give the cause in our own words: an answer's text could hold anything.
-func fetchProfile(ctx context.Context, e *collect.Endpoint, capture model.Capture) ([]byte, error) {
+// SetEndpoint says where pprof is served: nil for nowhere.
+func (c *Capturer) SetEndpoint(e *collect.Endpoint) {
+	var source Source
+	if e != nil {
+		source = pprofSource{e}
+	}
+	c.SetSource(model.SourcePprof, source)
+}
+
+// A pprofSource asks the operator's net/http/pprof server.
+type pprofSource struct{ endpoint *collect.Endpoint }
+
+func (pprofSource) Offers(string) bool { return true }
+
+func (pprofSource) Intrusive() bool { return true }
+
+// Fetch gives the cause of an error in our own words: an answer's text could hold anything.
+func (p pprofSource) Fetch(ctx context.Context, capture *model.Capture) ([]byte, error) {
 	path := capture.Profile
 	switch {
 	case capture.Profile == model.ProfileCPU:
@@ -33,7 +49,7 @@ func fetchProfile(ctx context.Context, e *collect.Endpoint, capture model.Captur
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the endpoint did not answer within %s", timeout))
 	defer cancel()
 
-	body, err := get(ctx, e, path)
+	body, err := get(ctx, p.endpoint, path)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +61,13 @@ func fetchProfile(ctx context.Context, e *collect.Endpoint, capture model.Captur
 	return data, err
 }
 
-// fetchGoroutineCount reads pprof's index, which unlike a profile costs the operator the same for any count.
-func fetchGoroutineCount(ctx context.Context, e *collect.Endpoint) (int, bool) {
+// Count reads pprof's index, which unlike a profile costs the operator the same for any count.
+func (p pprofSource) Count(ctx context.Context) (Counts, bool) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	body, err := get(ctx, e, "")
+	body, err := get(ctx, p.endpoint, "")
 	if err != nil {
-		return 0, false
+		return Counts{}, false
 	}
 	defer body.Close()
 	// The row is <td>45</td><td><a href='goroutine?debug=1'>, with quotes that depend on Go's version.
@@ -59,7 +75,7 @@ func fetchGoroutineCount(ctx context.Context, e *collect.Endpoint) (int, bool) {
 	before, _, found := bytes.Cut(page, []byte("goroutine?debug=1"))
 	before = before[:max(bytes.LastIndex(before, []byte("</td>")), 0)]
 	n, err := strconv.Atoi(string(before[bytes.LastIndexByte(before, '>')+1:]))
-	return n, found && err == nil && n > 0
+	return Counts{Goroutines: n}, found && err == nil && n > 0
 }
 
 // head returns as much of the start of a page as can be read.

@@ -47,8 +47,8 @@ func TestGoPprofServer(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", kind, got, err)
 		}
 	}
-	if n, ok := fetchGoroutineCount(t.Context(), c.endpoint); !ok || n < len(c.lanes) {
-		t.Errorf("counted %d goroutines, %t", n, ok)
+	if n, ok := c.slots[0].source.Count(t.Context()); !ok || n.Goroutines < len(c.slots[0].lanes) {
+		t.Errorf("counted %d goroutines, %t", n.Goroutines, ok)
 	}
 }
 
@@ -133,7 +133,7 @@ func TestManualCaptureErrors(t *testing.T) {
 	if _, err := c.Capture(t.Context(), "mutex"); err == nil || !strings.Contains(err.Error(), "heap, cpu or goroutine") {
 		t.Errorf("an unknown profile: %v", err)
 	}
-	if _, err := c.Capture(t.Context(), model.ProfileCPU); !errors.Is(err, errNoEndpoint) {
+	if _, err := c.Capture(t.Context(), model.ProfileHeap); !errors.Is(err, errNoSource) {
 		t.Errorf("no endpoint: %v", err)
 	}
 	c.SetEndpoint(&collect.Endpoint{})

@@ -1,0 +1,77 @@
+package capture
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+const (
+	// countInterval is how often a source counts the goroutines, where no metrics do.
+	countInterval = 15 * time.Second
+	// retakeInterval is how often it counts the collections while a retake waits for them.
+	retakeInterval = 2 * time.Second
+	// heapLag is how many collections the runtime takes to publish an allocation in
+	// the heap profile. See the diagram on memRecord in Go's runtime/mprof.go.
+	heapLag = 2
+)
+
+// A retake is a heap profile to take again. A rule fired for a rise in memory, and
+// a source that cannot force a collection could only show the heap before that rise.
+type retake struct {
+	request
+	// after is the count of collections from which the profile shows the rise.
+	after   uint32
+	checked time.Time
+}
+
+// askForCounts orders the counts that are due. The lock is held.
+func (c *Capturer) askForCounts() {
+	v := &c.view
+	if r := c.retake; r != nil && v.now.Sub(r.checked) >= retakeInterval-jitter {
+		r.checked = v.now
+		offer(c.counts, func(ctx context.Context) { c.retakeIfPublished(ctx, r) })
+	}
+	scraped := v.scraped() && v.now.Sub(v.countedAt) < metricsLifetime/2
+	if scraped || len(v.history) < calmSpan || v.now.Sub(c.countAsked) < countInterval-jitter {
+		return
+	}
+	if slots := c.offering(model.ProfileGoroutine); len(slots) > 0 {
+		source := slots[max(slices.IndexFunc(slots, func(s *slot) bool { return !s.source.Intrusive() }), 0)].source
+		c.countAsked = v.now
+		offer(c.counts, func(ctx context.Context) { c.countGoroutines(ctx, source) })
+	}
+}
+
+// countGoroutines records the count as the operator's metrics would have given it.
+func (c *Capturer) countGoroutines(ctx context.Context, source Source) {
+	if counts, ok := source.Count(ctx); ok {
+		c.emit(model.Batch{Metrics: &collect.OperatorMetrics{Time: time.Now(), Goroutines: counts.Goroutines}})
+	}
+}
+
+// newRetake returns nil unless r asked for the heap as it is now, and got an older one.
+// A baseline is left old: a later one would hide the growth since.
+func newRetake(ctx context.Context, r request, got model.Capture) *retake {
+	if !r.capture.ForcedGC || got.ForcedGC || got.Trigger == model.TriggerBaseline || got.Trigger == model.TriggerManual {
+		return nil
+	}
+	counts, ok := r.source.Count(ctx)
+	if !ok {
+		return nil
+	}
+	return &retake{request: r.slot.request(r.source, model.ProfileHeap, got.Trigger), after: counts.Collections + heapLag}
+}
+
+func (c *Capturer) retakeIfPublished(ctx context.Context, r *retake) {
+	counts, ok := r.source.Count(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ok && counts.Collections >= r.after && c.retake == r {
+		c.retake = nil
+		r.offer()
+	}
+}
