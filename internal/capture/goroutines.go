@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/google/pprof/profile"
+
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -106,4 +108,13 @@ func explainsDelay(group model.GoroutineGroup) bool {
 		return true
 	}
 	return group.Reconciler != "" || slices.Contains(group.Stack, "main.main")
+}
+
+// Describe says what one goroutine waits for, and where. Its frames are innermost first, and need only a name and a file.
+func Describe(frames []profile.Function) model.GoroutineGroup {
+	s := make(stack, min(len(frames), maxDepth))
+	for i := range s {
+		s[i] = newFrame(&frames[i])
+	}
+	return model.GoroutineGroup{WaitsFor: s.waitsFor(), Caller: s.caller(), Reconciler: s.reconciler(), Count: 1, Stack: s.outline()}
 }
