@@ -129,7 +129,7 @@ func TestInformerCacheSuspected(t *testing.T) {
 		s.memory = 128 * mib
 		s.declare("Widget", "Node")
 		s.play(30, holding(40*mib))
-		s.want(want{code: codeInformerCache, culprit: "the cache of Node", suspected: true, mentions: []string{"metadata.name", "--pprof-url"}})
+		s.want(want{code: codeInformerCache, culprit: "the cache of Node", suspected: true, mentions: []string{"metadata.name", "pprof is off"}})
 	})
 	t.Run("a small cache", func(t *testing.T) {
 		s := newScene(t, "manager")

@@ -3,8 +3,10 @@ package diagnose
 import (
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -75,15 +77,14 @@ func apiThrottling(w *window) []model.Finding {
 	if refused && !proved {
 		d.Culprit = "the API server's flow control"
 		d.summary("The API server turns away %s of the operator's requests a minute.", human.Number(60*ratio(rejected, seconds)))
-		d.remedy("Read through the cache and skip writes that change nothing, or give the operator's service account a FlowSchema with a higher priority level.")
+		d.remedy("Give the operator's service account a FlowSchema with a higher priority level.")
+		d.maintainer("Read through the cache, and skip writes that change nothing.")
 		return d.done()
 	}
 	if d.Suspected = !proved; d.Suspected {
 		d.summary("The operator makes a steady %s a second, which is a default limit of its client, while work waits and the CPU is spare.", human.Count(rate, "request"))
 	}
-	qps := max(50, 10*math.Ceil(rate*0.4))
-	d.remedy("Set QPS: %.0f and Burst: %.0f in its rest.Config (often the flags --kube-api-qps and --kube-api-burst), or QPS: -1, "+
-		"which leaves the pacing to the API server. Reading through the cache needs no request at all.", qps, 2*qps)
+	w.advise(d, family.ClientRate, strconv.Itoa(max(50, 10*int(math.Ceil(rate*0.4)))))
 	return d.done()
 }
 

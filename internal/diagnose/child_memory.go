@@ -68,13 +68,16 @@ func childMemory(w *window) []model.Finding {
 		d.remedy("Run at most %d of %s at once, or set resources.limits.memory: %s.",
 			max(1, int(float64(top.Count)*roomyFill*room/peak.total)), d.Culprit, limitFor(peak.total))
 	case fit >= 1 && fit < peak.running:
-		d.remedy("%s would fit: set %s. To keep %d, set resources.limits.memory: %s.",
-			human.Count(fit, "reconcile"), w.workersFor(fit, busyKinds(w.detail)), peak.running, limitFor(peak.total))
+		d.remedy("%s would fit.", human.Count(fit, "reconcile"))
+		w.adviseFewerWorkers(d, fit, busyKinds(w.detail))
+		d.remedy("To keep %d, set resources.limits.memory: %s.", peak.running, limitFor(peak.total))
 	case peak.running > 1:
-		d.remedy("Set %s, which leaves little room; resources.limits.memory: %s suits one at a time, and %s suits %d.",
-			w.workersFor(1, busyKinds(w.detail)), limitFor(peak.fixed+perRun), limitFor(peak.total), peak.running)
+		d.remedy("Even one at a time leaves little room: resources.limits.memory: %s suits one, and %s suits %d.",
+			limitFor(peak.fixed+perRun), limitFor(peak.total), peak.running)
+		w.adviseFewerWorkers(d, 1, busyKinds(w.detail))
 	default:
-		d.remedy("One reconcile alone needs this much: set resources.limits.memory: %s, or make its largest task smaller.", limitFor(peak.total))
+		d.remedy("One reconcile alone needs this much: set resources.limits.memory: %s.", limitFor(peak.total))
+		d.maintainer("Make its largest task smaller.")
 	}
 	if !memory.isLimit {
 		d.remedy("Set a request to match: a pod far above its request is the first that the kubelet evicts.")

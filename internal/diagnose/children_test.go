@@ -253,7 +253,7 @@ func TestStuckReconcile(t *testing.T) {
 		s.play(30, nil)
 		s.want(want{code: codeStuckReconcile, culprit: "controller widget-v1-controller", suspected: true})
 		s.realProfile("goroutine-implicit-informer")
-		s.want(want{code: codeStuckReconcile, culprit: "controller widget-v1-controller", mentions: []string{"informer sync", "rights to list"}})
+		s.want(want{code: codeStuckReconcile, culprit: "controller widget-v1-controller", mentions: []string{"informer sync", "permissions to list"}})
 	})
 	t.Run("an end that the log missed", func(t *testing.T) {
 		s := newScene(t, "manager")

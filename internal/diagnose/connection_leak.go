@@ -43,7 +43,7 @@ func connectionLeak(w *window) []model.Finding {
 		w.wantProfile(d, "goroutine", "what kind of client holds them")
 	}
 	describeTimeToLimit(w, d, g)
-	d.remedy("Make each client and its http.Transport once, not in each reconcile; close every response body and connection; "+
-		"and set IdleConnTimeout: 90 * time.Second on a transport of your own. A restart closes the %.0f so far.", g.rise())
+	d.remedy("A restart closes the %.0f so far.", g.rise())
+	d.maintainer("Make each client once, not in each reconcile; close every response body and connection; and give idle connections a timeout.")
 	return d.done()
 }

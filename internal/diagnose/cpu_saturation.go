@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -32,7 +33,7 @@ func cpuSaturation(w *window) []model.Finding {
 			d := describeSaturation(w, before, lost.Time)
 			d.Summary = "The leader lease was lost while the CPU quota held the operator back. " + d.Summary
 			d.blame(lost)
-			d.remedy("A longer --leader-elect-renew-deadline (RenewDeadline) and --leader-elect-lease-duration ride out what throttling is left.")
+			w.advise(d, family.Lease, "")
 			return d.done()
 		}
 	}
@@ -110,7 +111,7 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 	if w.tooMany(h) {
 		cores = math.Ceil(running)
 		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
-		d.remedy("Set %s.", w.workersFor(fit, kinds))
+		w.adviseFewerWorkers(d, fit, kinds)
 	} else {
 		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
 	}

@@ -56,11 +56,11 @@ func expensiveTask(w *window) []model.Finding {
 		if t.Path != "" {
 			d.evidence("It is defined at %s, and calls %s.", t.Path, cmp.Or(t.Module, "a module that was not seen"))
 		}
-		d.remedy("%s", taskAdvice(t))
+		adviseOnTask(d, t)
 		if burns {
-			d.remedy("That would save up to %s.", human.Count(cores, "core"))
+			d.evidence("Without it the operator would use up to %s less.", human.Count(cores, "core"))
 		} else {
-			d.remedy("That would free a worker for %s in every run.", human.Seconds(wall))
+			d.evidence("Without it a worker would be free %s sooner in every run.", human.Seconds(wall))
 		}
 		if cores >= 0.5 || w.cpuCeiling().share(cores) >= 0.25 {
 			d.Severity = model.SeverityWarning
@@ -71,20 +71,22 @@ func expensiveTask(w *window) []model.Finding {
 	return found
 }
 
-func taskAdvice(t model.TaskTotal) string {
+// adviseOnTask names settings of the tool that was seen to run, and none of the operator's.
+func adviseOnTask(d *draft, t model.TaskTotal) {
 	switch {
 	case t.Name == attribute.StartupTask:
-		return "Ansible spends this before the first task: set ANSIBLE_GATHERING=explicit, remove unused collections and roles " +
-			"from the image, and run less often (reconcilePeriod in watches.yaml)."
+		d.remedy("Ansible spends this before the first task: set ANSIBLE_GATHERING=explicit, and reconcile less often.")
+		d.maintainer("Remove unused collections and roles from the image.")
 	case t.Module == "terraform" && t.Name == "init":
-		return "Keep plugins between runs with TF_PLUGIN_CACHE_DIR or a filesystem mirror."
+		d.remedy("Keep plugins between runs with TF_PLUGIN_CACHE_DIR or a filesystem mirror.")
 	case t.Module == "terraform":
-		return "Run it less often with a longer --poll, or use a provider release that shares one plugin (--provider-ttl) or runs no CLI."
+		d.remedy("Run it less often with a longer poll interval, or use a provider release that shares one plugin or runs no CLI.")
 	case t.Module == "gather_facts" || t.Name == "Gathering Facts":
-		return "Set gather_facts: false in the playbook, or ANSIBLE_GATHERING=explicit."
+		d.remedy("Set ANSIBLE_GATHERING=explicit.")
+		d.maintainer("Set gather_facts: false in the playbook.")
 	case t.Path != "" || t.Role != "":
-		return "Skip it with when: if its inputs have not changed, and replace a loop by one call that takes the whole list."
+		d.maintainer("Skip it with when: if its inputs have not changed, and replace a loop by one call that takes the whole list.")
 	default:
-		return "Skip it when the object's metadata.generation has not changed, or keep its result between reconciles."
+		d.maintainer("Skip it when the object's metadata.generation has not changed, or keep its result between reconciles.")
 	}
 }

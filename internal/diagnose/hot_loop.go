@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -105,24 +106,23 @@ func describeLoop(w *window, o model.ObjectTotal) *draft {
 	switch {
 	case failing(o):
 		how = "failing and retried with no growing back-off"
-		d.remedy("Mend the error that its status conditions and the operator's log give.")
-		if w.family() == crossplane {
-			d.remedy(`Meanwhile the annotation crossplane.io/paused: "true" stops it.`)
-		}
-		d.remedy("Retries come %s apart: return the error without RequeueAfter, and keep status updates from queueing the object "+
-			"(predicate.GenerationChangedPredicate), so that the pause doubles each time.", pause)
+		d.remedy("Fix the error that its status conditions and the operator's log give.")
+		w.advisePause(d)
+		d.maintainer("Retries come %s apart.", pause)
+		w.advise(d, family.BackOff, "")
 	case 2*o.Changed > o.Runs:
 		how = "changing something each time"
 		fallthrough
 	default:
-		d.remedy("%s", w.family().loopCause)
+		w.advise(d, family.StopLoop, "")
+		w.advisePause(d)
 	}
 	d.summary("%s is reconciled %s times a minute, %s.", d.Culprit, human.Number(perMinute(o)), how)
 	d.evidence("%s in the last minute, of which %d failed. The usual pause between two is %s.", human.Count(o.Runs, "run"), o.Errors, pause)
 	if peers := w.peerRuns(o); len(peers) > 0 {
 		d.evidence("The median of its %s is %s.", human.Count(len(peers), "peer"), human.Count(median(peers), "run"))
 	} else {
-		d.unseen("No sound object of its kind was seen to be reconciled; %s logs every reconcile.", w.family().verbose)
+		w.wantLog(d, "No sound object of its kind was seen to be reconciled")
 	}
 	if o.Changed+o.Unchanged > 0 {
 		d.evidence("%d of them changed something, and %d did not.", o.Changed, o.Unchanged)
@@ -132,6 +132,12 @@ func describeLoop(w *window, o model.ObjectTotal) *draft {
 	}
 	d.linkObject("Its reconciles", o.Object)
 	return d
+}
+
+func (w *window) advisePause(d *draft) {
+	if pause := w.operator().Advise(family.Pause, ""); pause.User != "" {
+		d.remedy("To stop it meanwhile, %s.", pause.User)
+	}
 }
 
 // unloggedLoop suspects a loop where reconciles are not logged. A worker that is
@@ -153,8 +159,8 @@ func unloggedLoop(w *window) []model.Finding {
 	d.summary("Controller %s reconciles %s times a minute, back to back with an empty queue, as if one object kept queueing itself.",
 		c.Name, human.Number(60*c.perSecond()))
 	d.evidence("Over %s the queue never held more than one item, and under a tenth of the runs were retries or timers.", human.Duration(c.span))
-	d.remedy("%s", w.family().loopCause)
-	d.unseen("The log does not say which object it is; %s would.", w.family().verbose)
+	w.advise(d, family.StopLoop, "")
+	w.wantLog(d, "The log does not say which object it is")
 	d.linkSpan("The controller's metrics", "operator-metrics", w.at.Add(-detailSpan), w.at)
 	return d.done()
 }

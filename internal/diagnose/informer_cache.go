@@ -2,12 +2,12 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -141,8 +141,8 @@ func profiledCache(w *window, profile model.Capture) *draft {
 		describeCaller(w, d)
 	}
 	describeTraffic(w, d)
-	cacheRemedy(d, kind, declared)
-	d.remedy("That frees up to %s.", size)
+	cacheRemedy(w, d, kind, declared)
+	d.maintainer("That frees up to %s.", size)
 	return d
 }
 
@@ -207,20 +207,27 @@ func describeTraffic(w *window, d *draft) {
 	}
 }
 
-func cacheRemedy(d *draft, kind string, declared bool) {
-	object := "&" + kind + "{}"
+// cacheRemedy starts with the limit, which is all that most users can change.
+func cacheRemedy(w *window, d *draft, kind string, declared bool) {
+	if memory := w.memoryCeiling(); memory.isLimit {
+		peak, _ := largest(w.detail.usage, func(u model.Usage) int64 { return u.Memory() })
+		needed := float64(peak.Memory())
+		if _, killed := w.incident(model.ReasonOOMKilled); killed {
+			needed = memory.amount
+		}
+		if memory.share(needed) > roomyFill {
+			d.remedy("Set resources.limits.memory: %s.", limitFor(needed))
+		}
+	}
 	if kind == model.UnnamedType {
-		object = "&T{}"
+		kind = "T"
 	}
-	selector := `Label: labels.SelectorFromSet(…)`
+	if !declared {
+		w.advise(d, family.BypassCache, kind)
+	}
 	if kind == "Node" {
-		selector = `Field: fields.OneTermEqualSelector("metadata.name", nodeName)`
+		w.advise(d, family.NarrowNodeCache, "")
+	} else {
+		w.advise(d, family.NarrowCache, kind)
 	}
-	narrow := fmt.Sprintf("cache only the objects that it needs, with cache.Options{ByObject: {%s: {%s}}}", object, selector)
-	bypass := fmt.Sprintf("keep the type out of the cache, with client.CacheOptions{DisableFor: {%s}} or by reading through mgr.GetAPIReader()", object)
-	if declared {
-		d.remedy("In the manager's options, %s. If names and labels are enough, watch with builder.OnlyMetadata.", narrow)
-		return
-	}
-	d.remedy("In the manager's options, %s. Or %s; or read metav1.PartialObjectMetadata.", bypass, narrow)
 }

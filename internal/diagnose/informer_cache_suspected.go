@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -47,7 +48,7 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 			return nil
 		}
 	// Providers carry large schemas, and other operators' own caches need not be small.
-	case w.family() != controllerRuntime, !w.reaches(codeInformerCache, held, 2*largeNamed):
+	case !w.startsSmall(), !w.reaches(codeInformerCache, held, 2*largeNamed):
 		return nil
 	}
 
@@ -66,6 +67,12 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 	w.wantProfile(d, "heap", "the cached type and its size")
 	d.linkSpan("Memory and bytes received", "usage", w.at.Add(-trendSpan), w.at)
 	return d
+}
+
+// startsSmall reports an operator of which bareProcess is true.
+func (w *window) startsSmall() bool {
+	id := w.operator()
+	return id.Facts().Scope == family.Foundation && !id.NotGo() && len(w.detail.latest().Tools) == 0
 }
 
 // diedYoung reports whether a kill came while the operator's caches were first filling.
@@ -127,9 +134,9 @@ func guessCache(w *window) *draft {
 		d.Culprit = "an informer that a cached read started, such as a Get of a ConfigMap or Secret"
 	}
 	if len(w.watches(false)) == 0 {
-		d.unseen("An informer that a cached read starts is logged only from --zap-log-level=2.")
+		w.wantLog(d, "An informer that a cached read starts is logged only from verbosity 2")
 	}
 	describeWatches(w, d)
-	cacheRemedy(d, kind, declared)
+	cacheRemedy(w, d, kind, declared)
 	return d
 }

@@ -44,8 +44,7 @@ func leakedHelper(w *window) []model.Finding {
 			"To keep turbo mode, set ANSIBLE_TURBO_LOOKUP_TTL (15 seconds by default) above the longest pause between runs, so that cold starts are rare.")
 		d.remedy("Restart the pod to free the %s. Do not send them SIGTERM: a leaked server survives it, or removes the live one's socket.", human.Bytes(held))
 	} else {
-		d.remedy("Upgrade the provider, whose scheduler should stop a shared plugin that it replaces. " +
-			"Until then, a higher --provider-ttl replaces plugins less often, and so leaks fewer.")
+		d.remedy("Upgrade the provider, whose scheduler should stop a shared plugin that it replaces.")
 		d.remedy("Restart the pod to free the %s.", human.Bytes(held))
 	}
 	if memory.share(held) >= 0.5 {

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -39,11 +40,14 @@ func memoryGrowth(w *window) []model.Finding {
 	if killed {
 		d.blame(kill)
 	}
-	d.remedy("Find what keeps the memory that %s allocates, such as a map, a cache or a metric's labels with an entry for each reconcile, and bound it.", d.Culprit)
+	d.maintainer("Find what keeps the memory that %s allocates, such as a map, a cache or a metric's labels with an entry for each reconcile, and bound it.", d.Culprit)
 	if g.span() >= minGrowthSpan {
 		d.remedy("A higher limit only buys time: each 256Mi lasts %s.", human.Seconds(256*mib/g.perSecond()))
 	} else {
-		d.remedy("If it is one burst that the work needs, try resources.limits.memory: %s, with GOMEMLIMIT a tenth below that.", limitFor(g.to.value))
+		d.remedy("If it is one burst that the work needs, try resources.limits.memory: %s.", limitFor(g.to.value))
+		if w.operator().Language == family.Go {
+			d.remedy("Set GOMEMLIMIT a tenth below that.")
+		}
 	}
 	return d.done()
 }

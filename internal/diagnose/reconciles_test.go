@@ -84,7 +84,7 @@ func TestHotLoop(t *testing.T) {
 	t.Run("in Python", func(t *testing.T) {
 		s := newScene(t, "kopf")
 		s.play(40, s.every(2, 1, attribute.Reconcile{}))
-		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"a short timer", "a more verbose log level"}})
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"a short timer", "set --verbose"}})
 	})
 	t.Run("under ten a minute", func(t *testing.T) {
 		s := newScene(t, "manager")
@@ -122,7 +122,7 @@ func TestHotLoop(t *testing.T) {
 	t.Run("by the metrics alone", func(t *testing.T) {
 		s := newScene(t, "manager")
 		unlogged(s, 0)
-		s.want(want{code: codeHotLoop, culprit: "an object of controller widget-v1-controller", suspected: true, mentions: []string{"--zap-log-level=5"}})
+		s.want(want{code: codeHotLoop, culprit: "an object of controller widget-v1-controller", suspected: true, mentions: []string{"raise its log level, if"}})
 	})
 	t.Run("many objects on timers", func(t *testing.T) {
 		s := newScene(t, "manager")
@@ -137,7 +137,7 @@ func TestSteadyChurn(t *testing.T) {
 	t.Run("a short period", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")
 		s.play(90, s.every(30, 30, idle))
-		s.want(want{code: codeSteadyChurn, culprit: culprit, mentions: []string{"30 objects of Widget × 1 s of CPU ÷ 30 s", "reconcilePeriod: 5m", "watchDependentResources"}})
+		s.want(want{code: codeSteadyChurn, culprit: culprit, mentions: []string{"30 objects of Widget × 1 s of CPU ÷ 30 s", "--reconcile-period=5m", "watchDependentResources"}})
 	})
 	t.Run("a long poll, with a silent log", func(t *testing.T) {
 		s := newScene(t, "provider")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/capture"
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -45,9 +46,15 @@ func newScene(t *testing.T, tool string) *scene {
 	return s
 }
 
+// identities are what the sidecar would recognise. Other tools play recordings of format 1, which name no family.
+var identities = map[string]family.Identity{
+	"manager":  {Family: "controller-runtime", MatchedBy: family.ByDependency, Language: family.Go},
+	"provider": {Family: "upjet", MatchedBy: family.ByDependency, Language: family.Go},
+}
+
 func (s *scene) startSidecar(tool string) {
 	s.emit(model.Batch{Status: &model.Status{
-		Time: s.now, Started: s.now, Operator: model.Operator{Tool: tool}, Node: model.Node{CPUs: 8, MemoryBytes: 16 << 30},
+		Time: s.now, Started: s.now, Operator: model.Operator{Tool: tool, Identity: identities[tool]}, Node: model.Node{CPUs: 8, MemoryBytes: 16 << 30},
 	}})
 	s.startOperator()
 }

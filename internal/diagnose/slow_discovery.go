@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -76,9 +77,10 @@ func slowStartup(w *window) []model.Finding {
 		d.Suspected = true
 		d.summary("The operator "+state+", idle with a connection open, as it is when discovery asks for one API group at a time.", human.Duration(took))
 		w.wantProfile(d, "goroutine", "what it waits for")
-		d.unseen("The manager's pprof answers only once the manager has started: to see before that, serve net/http/pprof from the top of main.")
+		d.unseen("A pprof server that starts with the manager answers only after this, unless it is served from the top of main.")
 	}
-	discoveryRemedy(d, took)
+	d.remedy("Give its startup and liveness probes more than %s, so that they do not end it meanwhile.", human.Duration(took))
+	w.advise(d, family.LazyDiscovery, "")
 	d.linkSpan("The start", "usage", w.born, ready)
 	return d.done()
 }
@@ -109,13 +111,7 @@ func repeatedDiscovery(w *window) []model.Finding {
 	d := newDraft(model.SeverityWarning, "API discovery in "+cmp.Or(g.Caller, g.Reconciler))
 	d.summary("Reconciles wait for %s.", d.Culprit)
 	d.evidence("%d of the last %d goroutine profiles caught them there: %s.", len(caught), len(profiles), callPath(g))
-	d.remedy("Make one client and one RESTMapper at start-up and share them (mgr.GetClient(), mgr.GetRESTMapper()), or wrap discovery in memory.NewMemCacheClient.")
+	w.advise(d, family.SharedDiscovery, "")
 	d.linkCapture(caught[0])
 	return d.done()
-}
-
-func discoveryRemedy(d *draft, took time.Duration) {
-	d.remedy("Use a lazy RESTMapper, which asks only for the groups in use: apiutil.NewDynamicRESTMapper, the default from controller-runtime 0.15. "+
-		"Where all groups are needed, call ServerGroupsAndResources once: it asks in parallel, or in two requests from Kubernetes 1.27. "+
-		"That saves most of the %s.", human.Duration(took))
 }

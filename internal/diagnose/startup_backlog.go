@@ -3,8 +3,10 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -91,15 +93,14 @@ func backlogRemedy(w *window, d *draft, kind string, queue controller) {
 			human.Count(h.rate(allCPU), "core"), cpu, human.Count(math.Ceil(2*cpu.amount), "core"))
 	} else {
 		faster := min(4, 0.8/max(cpu.share(h.rate(allCPU)), 0.01))
-		d.remedy("There is CPU to spare: with %s it would drain about %s times as fast.",
-			fmt.Sprintf(w.family().workers, int(math.Ceil(workers*faster))), human.Number(math.Ceil(workers*faster)/workers))
+		more := math.Ceil(workers * faster)
+		d.remedy("There is CPU to spare: with %s it would drain about %s times as fast.", human.Count(more, "worker"), human.Number(more/workers))
+		w.advise(d, family.Workers, strconv.Itoa(int(more)))
 	}
 	if task, ok := largest(filter(w.tasks, func(t model.TaskTotal) bool { return t.Kind == kind }), func(t model.TaskTotal) float64 { return t.WallSeconds }); ok {
-		d.remedy("Make a run that has nothing to do end early: its longest step is %q, at %s.", task.Name, human.Seconds(ratio(task.WallSeconds, task.Runs)))
+		d.maintainer("Make a run that has nothing to do end early: its longest step is %q, at %s.", task.Name, human.Seconds(ratio(task.WallSeconds, task.Runs)))
 	}
-	if w.family() == controllerRuntime {
-		d.remedy("UsePriorityQueue in controller.Options puts new objects before the initial list.")
-	}
+	w.advise(d, family.NewFirst, "")
 }
 
 // longestWait returns the longest recent wait that re-reconciles caused. Time
@@ -131,7 +132,7 @@ func (w *window) standingQueue(c controller) bool {
 	if whole, ok := first(w.trend.since(w.born.Add(20*time.Second)).controllers(), func(o controller) bool { return o.Name == c.Name }); ok {
 		fromStart = fromStart && whole.minDepth > 0
 	}
-	repeats := fromStart || w.family() == ansible || w.isOpen(codeStartupBacklog)
+	repeats := fromStart || w.operator().Facts().DatesObjects || w.isOpen(codeStartupBacklog)
 	return repeats && 2*len(filter(runs, isRepeat)) >= len(runs) &&
 		c.span >= w.patience(queueSpan) && c.minDepth > 0 && c.QueueDepth >= minAhead &&
 		w.reaches(codeStartupBacklog, drainSeconds(c), longDrain.Seconds())

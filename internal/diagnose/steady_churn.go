@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -47,11 +48,8 @@ func steadyChurn(w *window) []model.Finding {
 	}
 	// Aim well below the threshold, in whole minutes.
 	minutes := math.Ceil(top.interval * cores / (threshold / 5) / 60)
-	d.remedy("Set %s, which brings it to about %s.", fmt.Sprintf(w.family().period, fmt.Sprintf("%.0fm", minutes)),
-		human.Count(cores*top.interval/(minutes*60), "core"))
-	if f := w.family(); f == ansible || f == helm {
-		d.remedy("If the period is already longer than %s, dependent resources start these runs: set watchDependentResources: false.", human.Seconds(top.interval))
-	}
+	d.remedy("One run in %.0f minutes would bring it to about %s.", minutes, human.Count(cores*top.interval/(minutes*60), "core"))
+	w.advise(d, family.Resync, fmt.Sprintf("%.0fm", minutes))
 	d.link("The kind's objects", "objects", "kind", top.kind, "from", stamp(w.at.Add(-totalsSpan)), "to", stamp(w.at))
 	return d.done()
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -75,15 +76,7 @@ func stuckChild(w *window) []model.Finding {
 	if len(stuck) > 1 {
 		d.evidence("%s are stuck in all, and each holds a worker.", human.Count(len(stuck), "reconcile"))
 	}
-	switch w.family() {
-	case ansible:
-		d.remedy("Give the task a limit, such as timeout: 60, so that it fails and frees its worker.")
-	case crossplane:
-		d.remedy("Check that the provider can reach its API, and what the external resource is doing: creating some takes many minutes. " +
-			"A timeouts block on the resource bounds the wait.")
-	default:
-		d.remedy("Start the command with exec.CommandContext and a deadline, such as 60 s, so that it fails and frees its worker.")
-	}
+	w.advise(d, family.ChildTimeout, "")
 	d.remedy("Ending PID %d frees it now.", p.PID)
 	d.link("The reconcile", "reconciles/"+p.Reconcile)
 	return d.done()
@@ -131,12 +124,14 @@ func stuckWorker(w *window) []model.Finding {
 		d.evidence("The log has its start, and no end.")
 		d.link("The reconcile", "reconciles/"+r.ID)
 	} else {
-		d.unseen("The log does not say which object it is; %s would.", w.family().verbose)
+		w.wantLog(d, "The log does not say which object it is")
 	}
 	d.summary("A reconcile of %s has run for %s.", d.Culprit, human.Duration(age))
 	if measured {
-		d.evidence("Controller %s has %d of %d workers busy and %d queued; its reconciles usually take %s.",
-			c.Name, c.ActiveWorkers, c.MaxWorkers, c.QueueDepth, human.Seconds(usual))
+		d.evidence("Controller %s has %d of %d workers busy and %d queued.", c.Name, c.ActiveWorkers, c.MaxWorkers, c.QueueDepth)
+		if usual > 0 {
+			d.evidence("Its reconciles usually take %s.", human.Seconds(usual))
+		}
 		d.linkSpan("The controller's metrics", "operator-metrics", began, w.at)
 	}
 	if p, ok := largest(children, w.idle); ok && w.idle(p) >= stuckAfter/2 {
@@ -152,8 +147,9 @@ func stuckWorker(w *window) []model.Finding {
 		w.wantProfile(d, "goroutine", "what it waits for")
 	}
 	if g.WaitsFor == model.WaitInformerSync {
-		d.remedy("An informer that never syncs usually lacks the rights to list and watch its type: grant them, or read through mgr.GetAPIReader().")
+		d.remedy("An informer that never syncs usually lacks the permissions to list and watch its type: grant them.")
 	}
-	d.remedy("Pass the reconcile's context to every call that can block, and bound it: ReconciliationTimeout: time.Minute in controller.Options, or context.WithTimeout.")
+	w.advise(d, family.Timeout, "")
+	d.remedy("A restart frees the worker, until the same call hangs again.")
 	return d.done()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,10 +17,14 @@ import (
 const theOperator = "the operator's own process"
 
 // A draft is a finding being written.
-type draft struct{ model.Finding }
+type draft struct {
+	model.Finding
+	// userSteps and codeSteps are the two parts of the remedy.
+	userSteps, codeSteps []string
+}
 
 func newDraft(severity, culprit string) *draft {
-	return &draft{model.Finding{Severity: severity, Culprit: culprit}}
+	return &draft{Finding: model.Finding{Severity: severity, Culprit: culprit}}
 }
 
 func (d *draft) summary(format string, args ...any) { d.Summary = fmt.Sprintf(format, args...) }
@@ -28,9 +33,24 @@ func (d *draft) evidence(format string, args ...any) {
 	d.Evidence = append(d.Evidence, fmt.Sprintf(format, args...))
 }
 
-// remedy adds a sentence to the remedy.
+// remedy adds a step that whoever runs the operator can take.
 func (d *draft) remedy(format string, args ...any) {
-	d.Remedy = strings.TrimSpace(d.Remedy + " " + fmt.Sprintf(format, args...))
+	d.userSteps = append(d.userSteps, fmt.Sprintf(format, args...))
+	d.joinRemedy()
+}
+
+// maintainer adds a step that changes the operator's code. Those come last.
+func (d *draft) maintainer(format string, args ...any) {
+	d.codeSteps = append(d.codeSteps, fmt.Sprintf(format, args...))
+	d.joinRemedy()
+}
+
+func (d *draft) joinRemedy() {
+	steps := d.userSteps
+	if len(d.codeSteps) > 0 {
+		steps = slices.Concat(steps, []string{model.ForMaintainer}, d.codeSteps)
+	}
+	d.Remedy = strings.Join(steps, " ")
 }
 
 // unseen adds a sentence on what could not be seen.
@@ -76,27 +96,6 @@ func (d *draft) blame(i model.Incident) {
 }
 
 func (d *draft) done() []model.Finding { return []model.Finding{d.Finding} }
-
-// wantProfile says which profile would show what, and how to get it.
-func (w *window) wantProfile(d *draft, profile, shows string) {
-	pprof, _ := first(w.status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityPprof })
-	if pprof.Working {
-		d.unseen("No %s profile of this has been taken yet; one would show %s. The dashboard's Profiles page takes one.", profile, shows)
-		return
-	}
-	if w.family() == notGo {
-		d.unseen("The operator is not written in Go, so only a profiler for its own language would show %s.", shows)
-		return
-	}
-	d.unseen("A %s profile would show %s, but pprof is off.", profile, shows)
-	if w.family() == controllerRuntime {
-		d.unseen(`Set PprofBindAddress: "127.0.0.1:8082" in the manager's options (often the flag --pprof-bind-address=127.0.0.1:8082), ` +
-			"and give the profiler --pprof-url=http://127.0.0.1:8082.")
-		return
-	}
-	d.unseen("This kind of operator usually has no flag for it. A build that serves net/http/pprof on 127.0.0.1:8082 " +
-		"is read with --pprof-url=http://127.0.0.1:8082.")
-}
 
 // stamp is a time in a link, rounded up so that it includes what happened at t.
 func stamp(t time.Time) string {

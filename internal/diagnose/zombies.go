@@ -44,8 +44,9 @@ func zombies(w *window) []model.Finding {
 	}
 	oldest, _ := largest(dead, w.idle)
 	d.evidence("The oldest has waited for about %s.", human.Duration(w.idle(oldest)))
-	d.remedy("Have the parent wait for every %s that it starts (cmd.Wait after cmd.Start, also after a kill). "+
-		"If they are orphans that it adopted as PID 1, start it under an init such as tini. Each of the %d holds a PID until the parent exits.", top.Tool, count)
+	d.remedy("Each of the %d holds a PID until its parent exits, so a restart frees them. "+
+		"If they are orphans that it adopted as PID 1, start it under an init such as tini.", count)
+	d.maintainer("Have the parent wait for every %s that it starts, also after a kill.", top.Tool)
 	if count >= manyZombies {
 		d.Severity = model.SeverityCritical
 	}

@@ -29,9 +29,11 @@ type Family struct {
 	// Proxy is a port that leads to the API server. What looks like pprof there is not the operator's.
 	Proxy int
 	// Probes is a port that serves health checks alone.
-	Probes      int
-	MetricNames map[string]Metric
-	Settings    map[*Topic]Setting
+	Probes int
+	// DatesObjects is set where a run leaves its object's age, which tells a new object from an old one.
+	DatesObjects bool
+	MetricNames  map[string]Metric
+	Settings     map[*Topic]Setting
 }
 
 // A Scope is how much a family covers. The narrowest that matches wins.

@@ -40,6 +40,9 @@ type Finding struct {
 	New bool `json:"-"`
 }
 
+// ForMaintainer parts a Remedy: before it is what whoever runs the operator can do, and after it what needs a change to its code.
+const ForMaintainer = "For its maintainer:"
+
 // SeverityRank orders the severities from 1 upwards. It is 0 for any other word.
 func SeverityRank(severity string) int {
 	return slices.Index([]string{SeverityInfo, SeverityWarning, SeverityCritical}, severity) + 1
