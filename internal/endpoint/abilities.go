@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,82 +8,111 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
 )
 
-const (
-	pprofRemedy = "add --pprof-bind-address=127.0.0.1:8082 (or its own flag for this) to the operator's arguments; " +
-		"if it has none, set `PprofBindAddress: \"127.0.0.1:8082\"` in its manager's options"
-	metricsRemedy = "add --metrics-bind-address=127.0.0.1:8080 (or its own flag for this) to the operator's arguments"
-)
-
-func (s *search) pprofAbility() model.Ability {
-	ability := s.ability(&s.profiles, model.AbilityPprof, "--pprof-url", "http://127.0.0.1:PORT", pprofRemedy)
-	if !ability.Working && (s.policy.isAnsible() || s.policy.runs("helm-operator") || s.policy.isNotGo()) && s.policy.announced(forPprof) == 0 {
-		ability.Remedy = "none is needed: this operator has no pprof server, and all else works without one"
-		if s.profiles.given != "" {
-			ability.Remedy = "remove --pprof-url: this operator has no pprof server, and all else works without one"
-		}
-	}
-	return ability
+// A wording is how the check of one purpose names things.
+type wording struct {
+	check string
+	topic *family.Topic
+	// flag and example are the profiler's own way to give the URL.
+	flag, example string
+	// absent is the remedy for an operator that cannot have such a server.
+	absent string
+	// role, path and injectFlag grant the permission that a protected server asks for.
+	role, path, injectFlag string
 }
 
-func (s *search) metricsAbility() model.Ability {
-	ability := s.ability(&s.metrics, model.AbilityMetrics, "--operator-metrics-url", "http://127.0.0.1:PORT/metrics", metricsRemedy)
-	if s.policy.isNotGo() && strings.HasPrefix(ability.Remedy, metricsRemedy) {
-		ability.Remedy = "none is needed: only the metrics of Go's controller libraries are read, and all else works without them"
-	}
-	if t := s.metrics.best(); t != nil && needsRight(forMetrics, t.err) {
-		ability.Remedy = cmp.Or(s.rightsRemedy(t), ability.Remedy)
-	}
-	return ability
+var wordings = map[purpose]wording{
+	forPprof: {
+		check: model.AbilityPprof, topic: family.ServePprof, flag: "--pprof-url", example: "http://127.0.0.1:PORT",
+		absent: "this operator has no pprof server, and all else works without one",
+		role:   "pprof", path: "'/debug/pprof/*'", injectFlag: "--pprof-rbac",
+	},
+	forMetrics: {
+		check: model.AbilityMetrics, topic: family.ServeMetrics, flag: "--operator-metrics-url", example: "http://127.0.0.1:PORT/metrics",
+		absent: "this operator has no metrics that the profiler reads, and all else works without them",
+		role:   "metrics", path: "/metrics", injectFlag: "--metrics-rbac",
+	},
 }
 
-// ability says how a search stands. turnOn is the remedy for an operator that has no such server.
-func (s *search) ability(svc *service, name, flag, example, turnOn string) model.Ability {
-	t, announced := svc.best(), s.policy.announced(svc.use)
-	ability := model.Ability{Name: name, Remedy: turnOn + "; or give " + flag + "=" + example}
+// ability says how a search stands.
+func (s *search) ability(svc *service) model.Ability {
+	w, t, announced := wordings[svc.use], svc.best(), s.policy.announced(svc.use)
+	giveURL := "give the profiler " + w.flag + "=" + w.example
+	waitOrGive := "wait for the operator to finish starting, or " + giveURL
+	missing := func(why, remedy string) model.Ability { return model.Ability{Name: w.check, Why: why, Remedy: remedy} }
 	switch {
 	case svc.refusal != nil:
-		ability.Why, ability.Remedy = flag+" is not used: "+svc.refusal.Error(), "give "+flag+"="+example+" with the operator's own port, or remove it"
+		return missing(w.flag+" is not used: "+svc.refusal.Error(), s.ifItCanServe(svc, giveURL+" with the operator's own port, or remove it"))
+	case t != nil && t.lacksControllers():
+		return missing(t.shown()+" has no metrics of reconciles or queues",
+			"wait for its controllers to start, which on a standby replica they do not; if they run, only its maintainer can export their work queues' metrics")
 	case t != nil && t.err == nil:
-		return model.Ability{Name: name, Working: true, Why: "at " + t.shown()}
-	case t != nil && svc.given != "":
-		ability.Why, ability.Remedy = t.shown()+" "+describe(t.err), "correct "+flag+", or remove it to have the port found; the sidecar keeps trying"
-	case t != nil && t.promising():
-		ability.Why, ability.Remedy = t.shown()+" "+describe(t.err), "wait for the operator to finish starting, or give "+flag+"="+example+"; the sidecar keeps trying"
-	case s.op.pid == 0:
-		ability.Why = "the operator's process is out of sight, and no port that its container names serves this"
-	case announced != 0:
-		ability.Why = "the operator names port " + strconv.Itoa(announced) + " for this, and is not seen to listen on it"
-		ability.Remedy = "wait for the operator to finish starting, or give " + flag + "=" + example
-	default:
-		ability.Why = "no port that is known to be the operator's serves this"
+		return model.Ability{Name: w.check, Working: true, Why: "at " + t.shown()}
+	case t != nil && (svc.given != "" || t.promising()):
+		return missing(t.shown()+" "+describe(t.err), s.failureRemedy(svc, t, waitOrGive))
+	case announced != 0 && s.op.pid != 0:
+		return missing("the operator names port "+strconv.Itoa(announced)+" for this, and is not seen to listen on it", waitOrGive)
 	}
-	return ability
+	why, remedy := "no port that is known to be the operator's serves this", waitOrGive
+	if s.op.pid == 0 {
+		why = "the operator's process cannot be seen, and no port that its container names serves this"
+	}
+	if advice := s.policy.identity.Advise(w.topic, ""); !advice.Applied {
+		remedy = advice.Remedy() + "; if it is on already, " + giveURL
+	}
+	return missing(why, s.ifItCanServe(svc, remedy))
 }
 
-// rightsRemedy is the remedy for metrics that are protected, or empty if that is not the cause.
-func (s *search) rightsRemedy(t *target) string {
-	account, code := s.opts.Account, statusCode(t.err)
-	secure := strings.HasPrefix(t.endpoint.URL, "https:")
-	_, errToken := account.Token()
-	switch {
-	case code == http.StatusInternalServerError && (!secure || !s.mayHaveToken(t.port)):
-		return ""
-	case !s.opts.InPod:
-		return "start the operator with --metrics-secure=false: outside a pod there is no token to show"
-	case !secure || !s.mayHaveToken(t.port):
-		return "give --operator-metrics-url the operator's own port, such as http://127.0.0.1:8080/metrics behind kube-rbac-proxy: the token goes only there, and only over HTTPS"
-	case errToken != nil:
-		return serviceaccount.MountRemedy
-	case code == http.StatusForbidden:
-		return account.GrantInCluster("metrics", "--verb=get --non-resource-url=/metrics") + "  # or: profiler inject --metrics-rbac"
+// ifItCanServe returns the remedy, unless the operator is known to have no such server.
+func (s *search) ifItCanServe(svc *service, remedy string) string {
+	w := wordings[svc.use]
+	switch absent := s.policy.endpoint(svc.use).Absent || s.policy.identity.NotGo(); {
+	case !absent || s.policy.announced(svc.use) != 0:
+		return remedy
+	case svc.given != "":
+		return "remove " + w.flag + ": " + w.absent
 	}
-	// The operator checks a token by asking the API server, which needs rights too.
+	return "none is needed: " + w.absent
+}
+
+// failureRemedy is for a likely server that refuses or does not answer.
+func (s *search) failureRemedy(svc *service, t *target, waitOrGive string) string {
+	w := wordings[svc.use]
+	remedy := waitOrGive + "; the sidecar keeps trying"
+	if svc.given != "" {
+		remedy = "correct " + w.flag + ", or remove it to have the port found; the sidecar keeps trying"
+	}
+	code, advice := statusCode(t.err), s.policy.identity.Advise(w.topic, "")
+	takesToken := t.secure() && s.mayHaveToken(t.port)
+	switch {
+	case needsPermission(t.err) && takesToken:
+		remedy = s.grantRemedy(w, code)
+	case !needsPermission(t.err) || code == http.StatusInternalServerError:
+	case s.policy.endpoint(svc.use).Off && !advice.Applied:
+		remedy = advice.Remedy() // it refuses until it is turned on
+	case !s.opts.InPod:
+		remedy = "let the operator serve this without authorization: outside a pod there is no token to show"
+	default:
+		remedy = "give " + w.flag + " the operator's own port, such as the plain one behind kube-rbac-proxy: the token goes only there, and only over HTTPS"
+	}
+	return s.ifItCanServe(svc, remedy)
+}
+
+// grantRemedy is for a server that refuses the token.
+func (s *search) grantRemedy(w wording, code int) string {
+	account := s.opts.Account
+	if _, err := account.Token(); err != nil {
+		return serviceaccount.MountRemedy
+	}
+	if code == http.StatusForbidden {
+		return account.GrantInCluster(w.role, "--verb=get --non-resource-url="+w.path) + "  # or: profiler inject " + w.injectFlag
+	}
+	// The operator checks a token by asking the API server, which needs permissions too.
 	return account.GrantInCluster("reviews", "--verb=create --resource=tokenreviews.authentication.k8s.io,subjectaccessreviews.authorization.k8s.io")
 }
 

@@ -1,8 +1,10 @@
 package endpoint
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -16,20 +18,23 @@ import (
 )
 
 var (
-	errAPIProxy  = errors.New("that is the port of ansible-operator's proxy, which leads to the API server")
-	errAPIServer = errors.New("the API server behind it")
+	errAPIProxy    = errors.New("that is the port of the operator's proxy, which leads to the API server")
+	errAPIServer   = errors.New("the API server behind it")
+	errWebhook     = errors.New("the certificate of a webhook")
+	errNoHandshake = errors.New("no TLS handshake")
 )
 
 // newClient returns a client for one server, which is local or else has its certificate verified.
 func newClient(local bool, guard *guardedTransport) *http.Client {
 	guard.Transport = &http.Transport{
-		// An operator signs its own certificate. Inside the pod, what vouches for a port is whose socket it is.
-		TLSClientConfig:        &tls.Config{InsecureSkipVerify: local},
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    1,
 		IdleConnTimeout:        2 * scrapeInterval,
 		TLSHandshakeTimeout:    askTimeout,
 		MaxResponseHeaderBytes: 64 << 10,
+	}
+	if local {
+		guard.DialTLSContext = guard.dialLocal
 	}
 	return &http.Client{
 		Transport:     guard,
@@ -43,7 +48,7 @@ type guardedTransport struct {
 	account serviceaccount.Mount
 	// mayHaveToken is asked before each use of the token.
 	mayHaveToken func() bool
-	// guessed is set for a port that nothing announces, which could be a proxy of any kind.
+	// guessed is set for a port that nothing announces, which could be a webhook, or a proxy of any kind.
 	guessed bool
 	asked   atomic.Bool
 }
@@ -66,6 +71,31 @@ func (t *guardedTransport) RoundTrip(req *http.Request) (*http.Response, error) 
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	return t.send(req)
+}
+
+// dialLocal verifies no certificate, since an operator signs its own. Inside the pod, what vouches for a port is whose socket it is.
+func (t *guardedTransport) dialLocal(ctx context.Context, network, addr string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	conn, err := (&tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}).DialContext(ctx, network, addr)
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %w", errNoHandshake, ctx.Err())
+	}
+	if err != nil {
+		return nil, err
+	}
+	// To hang up after the handshake, rather than during it, leaves no line in the operator's log.
+	if t.guessed && slices.ContainsFunc(conn.(*tls.Conn).ConnectionState().PeerCertificates[0].DNSNames, isWebhookService) {
+		conn.Close()
+		return nil, errWebhook
+	}
+	return conn, nil
+}
+
+// isWebhookService reads the Service's name in a host name such as NAME.NAMESPACE.svc.
+func isWebhookService(host string) bool {
+	service, _, _ := strings.Cut(host, ".")
+	return purposeOf(service) == forWebhook
 }
 
 // send refuses what a guessed port passes on from the API server, which marks all its answers.

@@ -6,9 +6,11 @@ package endpoint
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -26,6 +28,8 @@ type Options struct {
 	Pprof func(*collect.Endpoint)
 	// Serving gets false while the operator has announced a metrics port and has yet to answer on it, and then true.
 	Serving func(bool)
+	// MetricNames, if set, gets the sorted names on the operator's metrics page when they change, as evidence of its family.
+	MetricNames func([]string)
 	// Account holds the token.
 	Account serviceaccount.Mount
 }
@@ -39,14 +43,21 @@ type Finder struct {
 	listeners  func(pid int) ([]listener, error)
 	readServer func(pid int) (collect.Server, error)
 
-	// pprof, serving and abilities are what was last passed on. They belong to Run.
-	pprof     *collect.Endpoint
-	serving   bool
-	abilities map[string]model.Ability
+	// These are what was last passed on. They belong to Run.
+	pprof       *collect.Endpoint
+	metricNames []string
+	serving     bool
+	abilities   map[string]model.Ability
 
 	mu       sync.Mutex
 	operator operator
+	known    knowledge
+}
+
+// knowledge is what others have learnt of the operator.
+type knowledge struct {
 	declared []collect.Port
+	identity family.Identity
 }
 
 type operator struct {
@@ -69,7 +80,12 @@ func (f *Finder) SetOperator(pid int, started time.Time) {
 
 // SetPorts gives the ports of the pod's manifest.
 func (f *Finder) SetPorts(ports []collect.Port) {
-	f.update(func() { f.declared = ports })
+	f.update(func() { f.known.declared = ports })
+}
+
+// SetFamily says what the operator was recognised as.
+func (f *Finder) SetFamily(identity family.Identity) {
+	f.update(func() { f.known.identity = identity })
 }
 
 func (f *Finder) update(change func()) {
@@ -82,10 +98,10 @@ func (f *Finder) update(change func()) {
 	}
 }
 
-func (f *Finder) inputs() (operator, []collect.Port) {
+func (f *Finder) inputs() (operator, knowledge) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.operator, f.declared
+	return f.operator, f.known
 }
 
 // Run works until ctx ends.
@@ -122,5 +138,12 @@ func (f *Finder) setServing(serving bool) {
 	if serving != f.serving {
 		f.serving = serving
 		f.opts.Serving(serving)
+	}
+}
+
+func (f *Finder) setMetricNames(names []string) {
+	if f.opts.MetricNames != nil && len(names) > 0 && !slices.Equal(names, f.metricNames) {
+		f.metricNames = names
+		f.opts.MetricNames(names)
 	}
 }

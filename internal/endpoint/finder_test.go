@@ -2,8 +2,12 @@ package endpoint
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
-	"io"
 	"log"
 	"maps"
 	"net/http"
@@ -14,9 +18,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -37,12 +43,14 @@ type state struct {
 	server    collect.Server
 	listeners []listener
 	// requests holds "port path token" for each that a server has had.
-	requests  []string
-	pprof     *collect.Endpoint
-	serving   []bool
-	signals   []model.Signal
-	metrics   *collect.OperatorMetrics
-	abilities map[string]model.Ability
+	requests []string
+	// logged holds what the servers have written to their logs.
+	logged, metricNames []string
+	pprof               *collect.Endpoint
+	serving             []bool
+	signals             []model.Signal
+	metrics             *collect.OperatorMetrics
+	abilities           map[string]model.Ability
 }
 
 func newRig(t *testing.T) *rig {
@@ -71,6 +79,7 @@ func (r *rig) run(opts Options) {
 	}
 	opts.Pprof = func(e *collect.Endpoint) { r.with(func(s *state) { s.pprof = e }) }
 	opts.Serving = func(serving bool) { r.with(func(s *state) { s.serving = append(s.serving, serving) }) }
+	opts.MetricNames = func(names []string) { r.with(func(s *state) { s.metricNames = names }) }
 	opts.Emit = func(b model.Batch) {
 		r.with(func(s *state) {
 			s.signals = append(s.signals, b.Signals...)
@@ -85,6 +94,7 @@ func (r *rig) run(opts Options) {
 	r.Finder = New(opts)
 	r.listeners = func(int) ([]listener, error) { return r.snapshot().listeners, nil }
 	r.readServer = func(int) (collect.Server, error) { return r.snapshot().server, nil }
+	r.SetFamily(family.Detect(family.Evidence{Argv: r.snapshot().server.Argv}))
 	// An operator that is past its grace has failures reported at once.
 	r.SetOperator(7, time.Now().Add(-grace))
 	ctx, cancel := context.WithCancel(context.Background())
@@ -126,11 +136,17 @@ type site struct {
 	addr netip.AddrPort
 }
 
+func (r *rig) Write(line []byte) (int, error) {
+	r.with(func(s *state) { s.logged = append(s.logged, string(line)) })
+	return len(line), nil
+}
+
 // serve starts a server, which the Finder does not see until it is opened.
-func (r *rig) serve(secure bool, handler http.HandlerFunc) site {
+func (r *rig) serve(secure bool, handler http.HandlerFunc, certificates ...tls.Certificate) site {
 	server := httptest.NewUnstartedServer(nil)
+	server.TLS = &tls.Config{Certificates: certificates}
 	addr := netip.MustParseAddrPort(server.Listener.Addr().String())
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Config.ErrorLog = log.New(r, "", 0)
 	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.with(func(s *state) {
 			s.requests = append(s.requests, fmt.Sprint(addr.Port(), " ", req.URL.Path, " ", req.Header.Get("Authorization")))
@@ -198,7 +214,7 @@ func TestUnannouncedServersAreFoundAndOthersLeftAlone(t *testing.T) {
 	r.awaitAbility(model.AbilityPprof, "no port")
 
 	profiles := r.open(r.serve(false, pprof.Index), owned)
-	metrics := r.open(r.serve(false, operatorMetrics), owned)
+	metrics := r.open(r.serve(true, operatorMetrics), owned)
 	r.awaitAbility(model.AbilityPprof, "at "+profiles.URL)
 	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL+"/metrics")
 	s := r.snapshot()
@@ -254,7 +270,7 @@ func TestAnUnknownProxyToTheAPIServerIsNotTakenForTheOperator(t *testing.T) {
 	}), owned)
 	r.run(Options{})
 	r.await("both questions", func(s state) bool { return len(s.requestsTo(proxy)) == 2 })
-	metrics := r.open(r.serve(false, page("/metrics", "go_goroutines 5\n")), owned)
+	metrics := r.open(r.serve(false, operatorMetrics), owned)
 	r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL)
 	if s := r.snapshot(); s.pprof != nil || len(s.requestsTo(proxy)) > 2 {
 		t.Errorf("pprof is %+v, and the requests %q", s.pprof, s.requests)
@@ -345,5 +361,119 @@ func TestAPythonOperatorIsNotToldOfGoFlags(t *testing.T) {
 		if got := r.awaitAbility(name, "no port"); !strings.HasPrefix(got.Remedy, "none is needed") {
 			t.Errorf("the remedy for %s is %q", name, got.Remedy)
 		}
+	}
+}
+
+func TestProtectedServersOnOneUnnamedTLSPort(t *testing.T) {
+	r := newRig(t)
+	var granted atomic.Bool
+	both := r.open(r.serve(true, func(w http.ResponseWriter, req *http.Request) {
+		switch {
+		case req.Header.Get("Authorization") != "Bearer secret" || !granted.Load():
+			w.WriteHeader(http.StatusForbidden)
+		case req.URL.Path == "/metrics":
+			operatorMetrics(w, req)
+		default:
+			pprof.Index(w, req)
+		}
+	}), owned)
+	r.open(r.serve(false, http.NotFound), owned)
+	r.run(Options{})
+	for name, want := range map[string][]string{
+		model.AbilityPprof:   {"--non-resource-url='/debug/pprof/*'", "profiler inject --pprof-rbac"},
+		model.AbilityMetrics: {"--non-resource-url=/metrics", "profiler inject --metrics-rbac"},
+	} {
+		if a := r.awaitAbility(name, "answers 403"); !strings.Contains(a.Remedy, want[0]) || !strings.HasSuffix(a.Remedy, want[1]) {
+			t.Errorf("the remedy for %s is %q", name, a.Remedy)
+		}
+	}
+	granted.Store(true)
+	r.awaitAbility(model.AbilityMetrics, "at "+both.URL)
+	r.awaitAbility(model.AbilityPprof, "at "+both.URL)
+	if s := r.snapshot(); s.pprof.URL != both.URL || len(s.logged) > 0 {
+		t.Errorf("pprof is %+v, and the servers logged %q", s.pprof, s.logged)
+	}
+}
+
+func TestPprofThatRefusesUntilItIsTurnedOn(t *testing.T) {
+	r := newRig(t)
+	r.with(func(s *state) { s.server.Argv = []string{"/usr/local/bin/argocd-application-controller"} })
+	var on atomic.Bool
+	both := r.announce("metrics-port", r.open(r.serve(false, func(w http.ResponseWriter, req *http.Request) {
+		if !on.Load() {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		pprof.Index(w, req)
+	}), owned))
+	r.run(Options{})
+	if a := r.awaitAbility(model.AbilityPprof, "answers 401"); !strings.Contains(a.Remedy, "controller.profile.enabled") {
+		t.Errorf("the remedy is %q", a.Remedy)
+	}
+	on.Store(true)
+	r.awaitAbility(model.AbilityPprof, "at "+both.URL)
+}
+
+func TestAWebhookOnAnUnnamedPortGetsNoRequest(t *testing.T) {
+	r := newRig(t)
+	public, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{DNSNames: []string{"widget-webhook-service.widgets.svc"}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	webhook := r.serve(true, operatorMetrics, tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: private})
+	for guessed, want := range map[bool]error{true: errWebhook, false: nil} {
+		client := newClient(true, &guardedTransport{mayHaveToken: func() bool { return false }, guessed: guessed})
+		if _, _, err := scrape(t.Context(), collect.Endpoint{URL: webhook.URL + "/metrics", Client: client}); !errors.Is(err, want) {
+			t.Errorf("where guessed is %v, got %v; want %v", guessed, err, want)
+		}
+	}
+	if err := webhook.Config.Shutdown(t.Context()); err != nil { // waits for its side of each handshake
+		t.Fatal(err)
+	}
+	if s := r.snapshot(); len(s.requests) != 1 || len(s.logged) > 0 {
+		t.Errorf("the requests are %q, and the server logged %q", s.requests, s.logged)
+	}
+}
+
+func TestMetricsWorkOnlyIfTheyShowControllersOrAStandby(t *testing.T) {
+	for _, line := range []string{`workqueue_depth{name="widget"} 0`, `leader_election_master_status{name="lease"} 0`} {
+		t.Run(line, func(t *testing.T) {
+			r := newRig(t)
+			var more atomic.Value
+			more.Store("")
+			metrics := r.open(r.serve(false, func(w http.ResponseWriter, req *http.Request) {
+				page("/metrics", fmt.Sprint("go_goroutines 5\nwidgets 1\n", more.Load()))(w, req)
+			}), owned)
+			r.run(Options{})
+			a := r.awaitAbility(model.AbilityMetrics, "has no metrics of reconciles or queues")
+			if s := r.snapshot(); a.Working || s.metrics.Goroutines != 5 || !slices.Equal(s.metricNames, []string{"go_goroutines", "widgets"}) {
+				t.Errorf("the check is %+v, the metrics %+v and their names %q", a, s.metrics, s.metricNames)
+			}
+			more.Store(line)
+			r.awaitAbility(model.AbilityMetrics, "at "+metrics.URL)
+		})
+	}
+}
+
+func TestOnlyAFlagThatTheOperatorHasIsAdvised(t *testing.T) {
+	for command, want := range map[string]string{
+		"/manager":                                  "turn on its profiling",
+		"/ko-app/trust-manager":                     "none is needed",
+		"kube-controller-manager":                   "wait for the operator",
+		"kube-controller-manager --profiling=false": "add `--profiling=true`",
+	} {
+		t.Run(command, func(t *testing.T) {
+			r := newRig(t)
+			r.with(func(s *state) { s.server.Argv = strings.Fields(command) })
+			r.run(Options{})
+			if got := r.awaitAbility(model.AbilityPprof, "no port").Remedy; !strings.HasPrefix(got, want) || strings.Contains(got, "bind-address") {
+				t.Errorf("the remedy is %q, want %q", got, want)
+			}
+		})
 	}
 }

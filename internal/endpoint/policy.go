@@ -2,20 +2,15 @@ package endpoint
 
 import (
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// The defaults of ansible-operator and controller-runtime.
-const (
-	ansibleProxyPort  = 8888
-	webhookPort       = 9443
-	secureMetricsPort = 8443
-)
+// webhookPort is controller-runtime's default.
+const webhookPort = 9443
 
 // A purpose is what a port's name says that it is for.
 type purpose int
@@ -29,9 +24,9 @@ const (
 	forHealth
 )
 
-func purposeOf(port collect.Port) purpose {
+func purposeOf(name string) purpose {
 	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(port.Name, word) })
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 	}
 	switch {
 	case has("pprof", "profiling", "profiler"):
@@ -48,18 +43,19 @@ func purposeOf(port collect.Port) purpose {
 	return forUnknown
 }
 
-// A policy decides which ports may be asked, from what the operator and its manifest say.
+// A policy decides which ports may be asked, from what the operator, its manifest and its family say.
 type policy struct {
-	// argv is nil where the operator's process is out of sight.
-	argv []string
+	// visible is set where the operator's process can be seen.
+	visible  bool
+	identity family.Identity
 	// own are the ports that the operator's flags, environment and container name.
 	own, foreign []collect.Port
 	hostNetwork  bool
 }
 
-func newPolicy(server collect.Server, declared []collect.Port) policy {
-	p := policy{argv: server.Argv, own: slices.Clone(server.Ports)}
-	for _, port := range declared {
+func newPolicy(server collect.Server, known knowledge) policy {
+	p := policy{visible: server.Argv != nil, identity: known.identity, own: slices.Clone(server.Ports)}
+	for _, port := range known.declared {
 		p.hostNetwork = p.hostNetwork || port.Host
 		if port.Foreign {
 			p.foreign = append(p.foreign, port)
@@ -72,7 +68,7 @@ func newPolicy(server collect.Server, declared []collect.Port) policy {
 
 // names tells whether the operator says that the port has the purpose.
 func (p policy) names(number int, use purpose) bool {
-	return slices.ContainsFunc(p.own, func(port collect.Port) bool { return port.Number == number && purposeOf(port) == use })
+	return slices.ContainsFunc(p.own, func(port collect.Port) bool { return port.Number == number && purposeOf(port.Name) == use })
 }
 
 // announced returns the port that the operator means to open for the purpose, or zero.
@@ -80,11 +76,36 @@ func (p policy) names(number int, use purpose) bool {
 func (p policy) announced(use purpose) int {
 	number := -1
 	for _, port := range p.own {
-		if purposeOf(port) == use && (number < 0 || port.Number == 0) {
+		if purposeOf(port.Name) == use && (number < 0 || port.Number == 0) {
 			number = port.Number
 		}
 	}
 	return max(number, 0)
+}
+
+// endpoint returns what the operator's family says of its server for the purpose.
+func (p policy) endpoint(use purpose) family.Endpoint {
+	if use == forPprof {
+		return p.identity.Facts().Pprof
+	}
+	return p.identity.Facts().Metrics
+}
+
+// usual reports whether the family serves the purpose on the port, unless the operator names another.
+// Unlike an announced port it is not waited for, since a config file can move it or turn it off.
+func (p policy) usual(number int, use purpose) bool {
+	e := p.endpoint(use)
+	switch {
+	case p.announced(use) != 0:
+		return false
+	case e.OnMetricsPort:
+		return p.names(number, forMetrics) || p.usual(number, forMetrics)
+	}
+	return e.Port == number
+}
+
+func (p policy) usualForEither(number int) bool {
+	return p.usual(number, forMetrics) || p.usual(number, forPprof)
 }
 
 // owns tells whether a listener is known to be in the operator's container.
@@ -95,10 +116,10 @@ func (p policy) owns(l listener) bool {
 		return l.ownership == owned
 	case slices.ContainsFunc(p.foreign, has):
 		return false
-	case p.argv == nil && p.hostNetwork:
+	case !p.visible && p.hostNetwork:
 		return false // not even the socket's user tells it from one of the node's
 	}
-	return slices.ContainsFunc(p.own, has)
+	return slices.ContainsFunc(p.own, has) || p.visible && p.usualForEither(int(l.addr.Port()))
 }
 
 // mayAsk tells whether one of the operator's ports may be asked for pprof and metrics.
@@ -106,45 +127,39 @@ func (p policy) mayAsk(number int) bool {
 	switch {
 	case p.isAPIProxy(number), p.names(number, forWebhook):
 		return false
-	case p.names(number, forPprof), p.names(number, forMetrics):
-		return true
+	case p.names(number, forPprof), p.names(number, forMetrics), p.usualForEither(number):
+		return true // kubeadm calls kube-controller-manager's only port "probe-port"
+	case p.names(number, forProxy), p.names(number, forHealth), number == p.identity.Facts().Probes:
+		return false
 	}
-	// A program built on ansible-operator's packages can have any name.
-	return number != ansibleProxyPort && number != webhookPort && !p.names(number, forProxy) && !p.names(number, forHealth)
+	// A program that is built on a family's packages can have any name.
+	return number != webhookPort && !isProxyOfAFamily(number)
 }
 
-// isAPIProxy tells whether a port is, or may be, that of ansible-operator's proxy.
+// isAPIProxy tells whether a port is, or may be, that of a proxy to the API server, such as ansible-operator's.
 // What looks like the operator's pprof there is the API server's.
 func (p policy) isAPIProxy(number int) bool {
 	if i := slices.IndexFunc(p.own, func(port collect.Port) bool { return port.Name == "proxy-port" }); i >= 0 {
 		return number == p.own[i].Number
 	}
-	return number == ansibleProxyPort && (p.argv == nil || p.isAnsible())
+	unexamined := !p.visible || p.identity.Family == ""
+	return isProxyOfAFamily(number) && (unexamined || number == p.identity.Facts().Proxy)
 }
 
-func (p policy) isAnsible() bool {
-	return p.runs("ansible-operator") || slices.ContainsFunc(p.argv, func(arg string) bool { return strings.HasPrefix(arg, "--ansible-") })
+func isProxyOfAFamily(number int) bool {
+	return number != 0 && slices.ContainsFunc(family.All(), func(f *family.Family) bool { return f.Proxy == number })
 }
 
-func (p policy) isNotGo() bool { return len(p.argv) > 0 && model.IsOtherRuntime(path.Base(p.argv[0])) }
-
-func (p policy) runs(program string) bool {
-	return len(p.argv) > 0 && strings.HasPrefix(path.Base(p.argv[0]), program)
-}
-
-// schemes lists those to try on a port, in order. The wrong one first would put a failed
-// handshake in the operator's log. A port that speaks TLS unannounced is likely a webhook.
+// schemes lists those to try on a port, in order. A Go server logs plain text on a TLS
+// port, but not TLS on a plain one; other languages' servers can do the opposite.
 func (p policy) schemes(number int) []string {
-	metrics := p.names(number, forMetrics)
-	secure := slices.Contains(p.argv, "--metrics-secure") || slices.Contains(p.argv, "--metrics-secure=true")
-	https := slices.ContainsFunc(p.own, func(port collect.Port) bool { return port.Number == number && strings.Contains(port.Name, "https") })
-	switch {
-	case number == secureMetricsPort, metrics && (secure || https):
-		return []string{"https", "http"}
-	case metrics, p.names(number, forPprof):
+	saysTLS := slices.ContainsFunc(p.own, func(port collect.Port) bool { return port.Number == number && strings.Contains(port.Name, "https") })
+	// A port for pprof alone is passed on before it has answered, so the likely scheme comes first.
+	pprofAlone := p.names(number, forPprof) && !p.names(number, forMetrics)
+	if !saysTLS && (pprofAlone || p.identity.NotGo()) {
 		return []string{"http", "https"}
 	}
-	return []string{"http"}
+	return []string{"https", "http"}
 }
 
 // ownListeners returns where each of the operator's ports is reached. A number is left

@@ -124,8 +124,8 @@ func (s *search) scan(ctx context.Context) {
 		// Read each time, since a wrapper can exec the operator. If it has died, the caller will say so.
 		server, _ = s.readServer(s.op.pid)
 	}
-	_, declared := s.inputs()
-	s.policy = newPolicy(server, declared)
+	_, known := s.inputs()
+	s.policy = newPolicy(server, known)
 	listeners, _ := s.listeners(s.op.pid) // a failure shows as ports that do not open
 	own := s.policy.ownListeners(listeners)
 	s.own.Store(&own)
@@ -157,7 +157,7 @@ func (s *search) aimAtGiven(ctx context.Context, svc *service) {
 	} else if u.Path == "" {
 		u.Path = "/metrics"
 	}
-	s.aim(ctx, svc, localPort(u), true, []string{u.String()})
+	s.aim(ctx, svc, &target{port: localPort(u), expected: true}, []string{u.String()})
 }
 
 func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip.AddrPort) {
@@ -166,14 +166,14 @@ func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip
 	announced := s.policy.announced(svc.use)
 	guess := announced == 0 || !own[announced].IsValid() && s.age() > startPeriod
 	for _, port := range slices.Sorted(maps.Keys(own)) {
-		expected := s.policy.names(port, svc.use)
-		// The manifest can arrive after a port has been written off.
-		if t := svc.targets[port]; t != nil && (t.expected || !expected || t.err == nil) {
+		expected, usual := s.policy.names(port, svc.use), s.policy.usual(port, svc.use)
+		// The manifest and the family can become known after a port has failed.
+		if t := svc.targets[port]; t != nil && (t.err == nil || (t.expected || !expected) && (t.usual || !usual)) {
 			continue
 		} else if t != nil {
 			t.stop()
 		}
-		if !s.policy.mayAsk(port) || !expected && (!guess || len(svc.targets) >= maxPorts) {
+		if !s.policy.mayAsk(port) || !expected && !usual && (!guess || len(svc.targets) >= maxPorts) {
 			continue
 		}
 		var urls []string
@@ -184,22 +184,23 @@ func (s *search) aimAtPorts(ctx context.Context, svc *service, own map[int]netip
 			}
 			urls = append(urls, base)
 		}
-		s.aim(ctx, svc, port, expected, urls)
+		s.aim(ctx, svc, &target{port: port, expected: expected, usual: usual}, urls)
 	}
 }
 
 // aim starts to ask a new target, at whichever of the URLs answers.
-func (s *search) aim(ctx context.Context, svc *service, port int, expected bool, urls []string) {
-	client := newClient(port != 0, &guardedTransport{
-		account: s.opts.Account, mayHaveToken: func() bool { return s.mayHaveToken(port) }, guessed: !expected,
+func (s *search) aim(ctx context.Context, svc *service, t *target, urls []string) {
+	client := newClient(t.port != 0, &guardedTransport{
+		account: s.opts.Account, mayHaveToken: func() bool { return s.mayHaveToken(t.port) },
+		guessed: !t.expected && !t.usual && !s.policy.names(t.port, forMetrics),
 	})
 	endpoints := make([]collect.Endpoint, len(urls))
 	for i, u := range urls {
 		endpoints[i] = collect.Endpoint{URL: u, Client: client}
 	}
-	t := &target{use: svc.use, port: port, expected: expected, endpoint: endpoints[0], err: errNotAsked, since: time.Now()}
+	t.use, t.endpoint, t.err, t.since = svc.use, endpoints[0], errNotAsked, time.Now()
 	ctx, t.stop = context.WithCancel(ctx)
-	svc.targets[port] = t
+	svc.targets[t.port] = t
 	s.polls.Go(func() {
 		survive.Run(ctx, s.opts.Emit, func(ctx context.Context) { t.poll(ctx, endpoints, s.answers) })
 	})
@@ -214,11 +215,15 @@ func (s *search) take(a answer) {
 	t.endpoint, t.err = a.endpoint, a.err
 	t.answered = t.answered || a.err == nil || isRefusal(a.err)
 	t.worked = t.worked || a.err == nil
-	if a.metrics == nil {
+	if a.metrics != nil {
+		t.controllers = t.controllers || len(a.metrics.Controllers) > 0
+		t.standby = a.metrics.Leader != nil && !*a.metrics.Leader
+	}
+	if t != s.metrics.best() {
 		return
 	}
-	t.controllers = t.controllers || len(a.metrics.Controllers) > 0
-	if t == s.metrics.best() {
+	s.setMetricNames(a.names)
+	if a.metrics != nil {
 		s.opts.Emit(model.Batch{Metrics: a.metrics})
 	}
 }
@@ -231,18 +236,17 @@ func (s *search) publish() {
 		s.setPprof(nil)
 	}
 	s.publishServing()
-	if s.hasVerdict(&s.profiles) {
-		s.setAbility(s.pprofAbility())
-	}
-	if s.hasVerdict(&s.metrics) {
-		s.setAbility(s.metricsAbility())
+	for _, svc := range []*service{&s.profiles, &s.metrics} {
+		if s.hasVerdict(svc) {
+			s.setAbility(s.ability(svc))
+		}
 	}
 }
 
 // hasVerdict is false while the operator, or a port that it has just opened, may simply need a moment.
 func (s *search) hasVerdict(svc *service) bool {
 	t := svc.best()
-	if t != nil && errors.Is(t.err, errNotAsked) && t.promising() && time.Since(t.since) < grace {
+	if t != nil && time.Since(t.since) < grace && (errors.Is(t.err, errNotAsked) && (t.promising() || t.usual) || t.lacksControllers()) {
 		return false
 	}
 	return svc.works() || s.age() >= grace

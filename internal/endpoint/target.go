@@ -3,10 +3,12 @@ package endpoint
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"syscall"
 	"time"
 
@@ -14,16 +16,10 @@ import (
 )
 
 const (
-	scrapeInterval = 15 * time.Second
-	// pprofInterval is how often a pprof server that works is checked again.
-	pprofInterval = time.Minute
 	// askTimeout is long, since an operator that is starved of CPU is one whose metrics matter.
 	askTimeout = 20 * time.Second
-	// A server that fails is asked again after a delay that doubles between these.
-	firstRetry = 100 * time.Millisecond
-	lastRetry  = 30 * time.Second
-	// maxStrikes is how often a port that nothing announces can fail before it is left alone.
-	maxStrikes = 8
+	// handshakeTimeout leaves time to try plain HTTP, where a server waits for the rest of what it takes for a request.
+	handshakeTimeout = askTimeout / 2
 )
 
 var (
@@ -38,25 +34,38 @@ type target struct {
 	port int
 	// expected is set where the user or the operator says that the server is here.
 	expected bool
+	// usual is set where its family says so.
+	usual bool
 	// endpoint is the one that last answered, or else the likeliest.
 	endpoint collect.Endpoint
 	err      error
 	// answered is set once the port has spoken HTTP, worked once it has served its
 	// purpose, and controllers once its metrics have shown any.
 	answered, worked, controllers bool
-	since                         time.Time
-	stop                          context.CancelFunc
+	// standby is set while its metrics say that another replica leads.
+	standby bool
+	since   time.Time
+	stop    context.CancelFunc
 }
 
 // promising tells a target that is likely to be the server, whether or not it works at present.
 func (t *target) promising() bool {
-	return t.expected || t.worked || needsRight(t.use, t.err)
+	// Any plain port can ask for a password, and that must not hide the step that turns pprof on.
+	protected := needsPermission(t.err) && (t.use == forMetrics || t.usual || t.secure())
+	return t.expected || t.worked || protected
+}
+
+func (t *target) secure() bool { return strings.HasPrefix(t.endpoint.URL, "https:") }
+
+// lacksControllers tells metrics that are read, but show no reconcile or queue where there should be some.
+func (t *target) lacksControllers() bool {
+	return t.use == forMetrics && t.err == nil && !t.controllers && !t.standby
 }
 
 // merit orders targets. An operator can have a second, plain server with the Go runtime's metrics alone.
 func (t *target) merit() int {
 	merit := 0
-	for _, good := range []bool{t.controllers, t.err == nil, t.expected, t.promising()} {
+	for _, good := range []bool{t.controllers, t.err == nil, t.expected, t.promising(), t.usual} {
 		if merit *= 2; good {
 			merit++
 		}
@@ -69,44 +78,33 @@ type answer struct {
 	target   *target
 	endpoint collect.Endpoint
 	metrics  *collect.OperatorMetrics
-	err      error
+	// names are those on the metrics page.
+	names []string
+	err   error
 }
 
-// poll asks the target at each of its endpoints in turn, again and again, until ctx ends or it proves to be something else.
+// poll asks the target at whichever of its endpoints speaks, again and again, until ctx ends or it proves to be something else.
 func (t *target) poll(ctx context.Context, endpoints []collect.Endpoint, answers chan<- answer) {
 	defer endpoints[0].Client.CloseIdleConnections()
-	for expected, retry, strikes := t.expected, firstRetry, 0; ; {
+	for schedule := newSchedule(t.expected); ; {
 		a := t.ask(ctx, endpoints[0])
 		if len(endpoints) > 1 && isWrongScheme(a.err) {
 			endpoints = []collect.Endpoint{endpoints[1], endpoints[0]}
 			a = t.ask(ctx, endpoints[0])
+		}
+		if a.err == nil {
+			endpoints = endpoints[:1]
 		}
 		select {
 		case answers <- a:
 		case <-ctx.Done():
 			return
 		}
-		pause := retry
-		switch {
-		case a.err == nil:
-			expected, retry, pause = true, scrapeInterval/8, scrapeInterval
-			if t.use == forPprof {
-				pause = pprofInterval
-			}
-		case !expected && (isRefusal(a.err) && !needsRight(t.use, a.err) || strikes >= maxStrikes):
+		if errors.Is(a.err, errAPIServer) || errors.Is(a.err, errWebhook) {
 			return
-		case isRefusal(a.err):
-			// Each refused token is a line in the operator's log.
-			retry, pause = min(max(2*retry, time.Second), lastRetry), max(retry, time.Second)
-		default:
-			retry = min(2*retry, lastRetry)
-			// Until a manager starts, its pprof port accepts connections and says nothing.
-			if !errors.Is(a.err, context.DeadlineExceeded) {
-				strikes++
-			}
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(schedule.pause(a)):
 		case <-ctx.Done():
 			return
 		}
@@ -120,7 +118,7 @@ func (t *target) ask(ctx context.Context, e collect.Endpoint) answer {
 	if t.use == forPprof {
 		a.err = checkPprof(ctx, e)
 	} else {
-		a.metrics, a.err = scrape(ctx, e)
+		a.metrics, a.names, a.err = scrape(ctx, e)
 	}
 	return a
 }
@@ -140,13 +138,13 @@ func checkPprof(ctx context.Context, e collect.Endpoint) error {
 }
 
 // scrape takes the whole URL of the page as the endpoint's.
-func scrape(ctx context.Context, e collect.Endpoint) (*collect.OperatorMetrics, error) {
+func scrape(ctx context.Context, e collect.Endpoint) (*collect.OperatorMetrics, []string, error) {
 	body, err := e.Get(ctx, "", "text/plain;version=0.0.4")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer body.Close()
-	return collect.ReadMetrics(body)
+	return collect.ReadMetricsAndNames(body)
 }
 
 func statusCode(err error) int {
@@ -161,16 +159,17 @@ func isRefusal(err error) bool {
 	return statusCode(err) != 0 || errors.Is(err, errNotPprof) || errors.Is(err, errAPIServer) || errors.Is(err, collect.ErrNoMetrics)
 }
 
-// needsRight tells whether a port has metrics that a token or a binding would open.
+// needsPermission tells whether a port has a page that a token, a binding or a setting would open.
 // controller-runtime answers 500 when it may not review the token.
-func needsRight(use purpose, err error) bool {
+func needsPermission(err error) bool {
 	code := statusCode(err)
-	return use == forMetrics && (code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusInternalServerError)
+	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusInternalServerError
 }
 
-// isWrongScheme tells how a Go server answers TLS on a plain port, and plain text on a TLS port.
+// isWrongScheme tells how servers answer TLS on a plain port, and plain text on a TLS port.
 func isWrongScheme(err error) bool {
-	return errors.Is(err, http.ErrSchemeMismatch) || statusCode(err) == http.StatusBadRequest ||
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return notTLS || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errNoHandshake) || statusCode(err) == http.StatusBadRequest ||
 		errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
 }
 

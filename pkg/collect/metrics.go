@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -24,28 +25,37 @@ const (
 	// Of the first maxControllersSeen, the maxControllers busiest are returned.
 	maxControllersSeen = 4096
 	maxControllers     = 200
+	maxMetricNames     = 2000
+	maxMetricNameBytes = 200
 )
 
 // ErrNoMetrics means that a page holds none of the metrics that operators export.
-var ErrNoMetrics = errors.New("no metrics of controller-runtime, client-go or the Go runtime")
+var ErrNoMetrics = errors.New("no metrics of a known operator, controller-runtime, client-go or the Go runtime")
 
 // ReadMetrics reads a page of at most 64 MiB in Prometheus's text format, in
 // bounded memory. Controllers are sorted by name; past 200, the busiest are kept.
-func ReadMetrics(r io.Reader) (*OperatorMetrics, error) { return MetricsReader{}.Read(r) }
-
-// A MetricsReader is ReadMetrics for an operator that has metric names of its own.
-type MetricsReader struct {
-	Names MetricNames
-	// Seen, if set, gets the name of each run of samples on the page, whether or not it is read.
-	Seen func(name string)
+func ReadMetrics(r io.Reader) (*OperatorMetrics, error) {
+	metrics, _, err := ReadMetricsAndNames(r)
+	return metrics, err
 }
 
-// Read reads a page as ReadMetrics does.
-func (m MetricsReader) Read(r io.Reader) (*OperatorMetrics, error) {
-	page := metricsPage{
-		total: OperatorMetrics{Time: time.Now()}, controllers: map[string]*controllerSamples{},
-		reader: m, metrics: m.Names.metrics(),
-	}
+// ReadMetricsAndNames is ReadMetrics that also returns the first 2,000 names on the page, sorted, whether or not it knows them.
+func ReadMetricsAndNames(r io.Reader) (*OperatorMetrics, []string, error) {
+	page := metricsPage{total: OperatorMetrics{Time: time.Now()}, controllers: map[string]*controllerSamples{}, names: map[string]bool{}}
+	metrics, err := page.read(r)
+	return metrics, slices.Sorted(maps.Keys(page.names)), err
+}
+
+type metricsPage struct {
+	total       OperatorMetrics
+	controllers map[string]*controllerSamples
+	names       map[string]bool
+	// name is that of the last sample.
+	name                  string
+	recognised, malformed bool
+}
+
+func (p *metricsPage) read(r io.Reader) (*OperatorMetrics, error) {
 	limited := &io.LimitedReader{R: r, N: maxMetricsBytes + 1}
 	lines := bufio.NewReaderSize(limited, 16<<10)
 	var chunk []byte
@@ -57,37 +67,26 @@ func (m MetricsReader) Read(r io.Reader) (*OperatorMetrics, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !long && !continued && page.wants(line) {
+		if !long && !continued && p.wants(line) {
 			chunk = append(append(chunk, line...), '\n')
 		}
 		continued = long
 		if len(chunk) >= metricsChunkBytes {
-			page.parse(chunk)
+			p.parse(chunk)
 			chunk = chunk[:0]
 		}
 	}
-	page.parse(chunk)
+	p.parse(chunk)
 	switch {
 	case limited.N == 0:
 		return nil, fmt.Errorf("the page is larger than %d MiB", maxMetricsBytes>>20)
-	case page.malformed:
+	case p.malformed:
 		return nil, errors.New("the page is not in Prometheus's text format")
-	case !page.recognised:
+	case !p.recognised:
 		return nil, ErrNoMetrics
 	}
-	page.total.Controllers = page.busiest()
-	return &page.total, nil
-}
-
-type metricsPage struct {
-	reader  MetricsReader
-	metrics map[string]controllerMetric
-	// name is that of the last sample.
-	name string
-
-	total                 OperatorMetrics
-	controllers           map[string]*controllerSamples
-	recognised, malformed bool
+	p.total.Controllers = p.busiest()
+	return &p.total, nil
 }
 
 func (p *metricsPage) wants(line []byte) bool {
@@ -97,17 +96,17 @@ func (p *metricsPage) wants(line []byte) bool {
 	}
 	if p.name != string(line[:end]) {
 		p.name = string(line[:end])
-		if p.reader.Seen != nil {
-			p.reader.Seen(p.name)
+		if len(p.names) < maxMetricNames && end <= maxMetricNameBytes {
+			p.names[p.name] = true
 		}
 	}
-	metric, ok := p.metrics[p.name]
+	metric, ok := controllerMetrics()[p.name]
 	if !ok && operatorMetric(p.name) == nil {
 		return false
 	}
 	p.recognised = true
 	// Most samples are zero, which adds nothing to a sum.
-	return !bytes.HasSuffix(line, []byte(" 0")) || metric.listsIdle || p.name == leaderMetric || p.name == webhookMetric
+	return !bytes.HasSuffix(line, []byte(" 0")) || metric.listsIdle() || p.name == leaderMetric || p.name == webhookMetric
 }
 
 // parse takes samples without their TYPE lines, so that a histogram's sum and count are plain values.
@@ -119,7 +118,7 @@ func (p *metricsPage) parse(chunk []byte) {
 		return
 	}
 	for name, family := range families {
-		ofController, ofOperator := p.metrics[name], operatorMetric(name)
+		ofController, ofOperator := controllerMetrics()[name], operatorMetric(name)
 		for _, metric := range family.GetMetric() {
 			value := metric.GetUntyped().GetValue()
 			// No real count is this large, and sums of such values would not fit an integer.
@@ -128,22 +127,15 @@ func (p *metricsPage) parse(chunk []byte) {
 			}
 			if ofOperator != nil {
 				ofOperator(&p.total, metric, value)
-			} else if c := p.controllerOf(metric, ofController.source); c != nil && ofController.add != nil {
-				c.sources |= ofController.source
-				ofController.add(c, metric, value)
+			} else if c := p.controllerOf(metric, ofController.Controller); c != nil && ofController.Measure != 0 {
+				c.add(ofController, metric, value)
 			}
 		}
 	}
 }
 
-func (p *metricsPage) controllerOf(metric *dto.Metric, source metricSource) *controllerSamples {
-	name := metricLabel(metric, "controller")
-	if source == fromOwnCounters {
-		// Here a label "name" is likely an object's.
-		name = cmp.Or(name, p.reader.Names.Controller)
-	} else {
-		name = cmp.Or(name, metricLabel(metric, "name"))
-	}
+func (p *metricsPage) controllerOf(metric *dto.Metric, fixed string) *controllerSamples {
+	name := cmp.Or(metricLabel(metric, "controller"), fixed, metricLabel(metric, "name"))
 	c := p.controllers[name]
 	if c == nil && name != "" && len(p.controllers) < maxControllersSeen {
 		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: name}}
@@ -155,7 +147,7 @@ func (p *metricsPage) controllerOf(metric *dto.Metric, source metricSource) *con
 func (p *metricsPage) busiest() []ControllerMetrics {
 	all := make([]ControllerMetrics, 0, len(p.controllers))
 	for _, c := range p.controllers {
-		all = append(all, c.summary(p.reader.Names))
+		all = append(all, c.summary())
 	}
 	byName := func(a, b ControllerMetrics) int { return cmp.Compare(a.Name, b.Name) }
 	if len(all) > maxControllers {

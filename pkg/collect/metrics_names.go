@@ -1,9 +1,11 @@
 package collect
 
 import (
-	"maps"
+	"sync"
 
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/operator-profiler/operator-profiler/internal/family"
 )
 
 const (
@@ -11,91 +13,80 @@ const (
 	webhookMetric = "controller_runtime_webhook_requests_total"
 )
 
-// MetricNames are an operator's own names for what controller-runtime and client-go
-// would export. Any can be empty. A histogram is named without _sum or _count.
-type MetricNames struct {
-	// Reconciles and Errors are counters, and ReconcileSeconds is a histogram.
-	Reconciles, Errors, ReconcileSeconds string
-	// QueueDepth is a gauge, QueueSeconds a histogram of the wait in the queue, and Retries a counter.
-	QueueDepth, QueueSeconds, Retries string
-	// Controller names the one whose reconciles have no label "controller".
-	Controller string
-}
+// A measureSet has a bit for each family.Measure.
+type measureSet uint32
 
-// A metricSource is the library, or the operator's own code, that exports a metric.
-type metricSource uint8
+func (s measureSet) has(m family.Measure) bool { return s&(1<<m) != 0 }
 
-const (
-	fromControllerRuntime metricSource = 1 << iota
-	fromQueue
-	fromOwnCounters
-)
-
-// A controllerMetric adds its samples to a controller's, summed over labels such as priority.
 type controllerMetric struct {
-	source metricSource
-	add    func(c *controllerSamples, sample *dto.Metric, v float64)
-	// listsIdle is set where a zero is read too, so that an idle controller is listed.
-	listsIdle bool
+	family.Metric
+	// exported are the measures that come with it, though a counter may have no sample until it counts.
+	exported measureSet
 }
 
-func sumInto[T int | float64](source metricSource, field func(*controllerSamples) *T) controllerMetric {
-	return controllerMetric{source: source, add: func(c *controllerSamples, _ *dto.Metric, v float64) { *field(c) += T(v) }}
+// listsIdle reports whether a zero is read too, so that an idle controller is listed. A count of workers is never zero.
+func (m controllerMetric) listsIdle() bool {
+	return m.Measure == family.QueueDepth || m.Measure == family.Reconciles && !m.exported.has(family.MaxWorkers)
 }
 
-func (m controllerMetric) listingIdle() controllerMetric {
-	m.listsIdle = true
-	return m
-}
-
-var (
-	queueDepth   = sumInto(fromQueue, func(c *controllerSamples) *int { return &c.QueueDepth }).listingIdle()
-	queueRetries = sumInto(fromQueue, func(c *controllerSamples) *float64 { return &c.Retries })
-	dequeued     = sumInto(fromQueue, func(c *controllerSamples) *float64 { return &c.Dequeued })
-	queueSeconds = sumInto(fromQueue, func(c *controllerSamples) *float64 { return &c.QueueSeconds })
-
-	standardMetrics = map[string]controllerMetric{
-		"controller_runtime_active_workers":             sumInto(fromControllerRuntime, func(c *controllerSamples) *int { return &c.ActiveWorkers }),
-		"controller_runtime_max_concurrent_reconciles":  sumInto(fromControllerRuntime, func(c *controllerSamples) *int { return &c.MaxWorkers }),
-		"controller_runtime_reconcile_total":            {source: fromControllerRuntime, add: addReconciles},
-		"controller_runtime_reconcile_errors_total":     sumInto(fromControllerRuntime, func(c *controllerSamples) *float64 { return &c.Errors }),
-		"controller_runtime_reconcile_time_seconds_sum": sumInto(fromControllerRuntime, func(c *controllerSamples) *float64 { return &c.ReconcileSeconds }),
-
-		"workqueue_depth":                             queueDepth,
-		"workqueue_retries_total":                     queueRetries,
-		"workqueue_queue_duration_seconds_count":      dequeued,
-		"workqueue_queue_duration_seconds_sum":        queueSeconds,
-		"workqueue_work_duration_seconds_count":       sumInto(fromQueue, func(c *controllerSamples) *float64 { return &c.done }),
-		"workqueue_work_duration_seconds_sum":         sumInto(fromQueue, func(c *controllerSamples) *float64 { return &c.workSeconds }),
-		"workqueue_longest_running_processor_seconds": {source: fromQueue, add: addLongestRunning},
+// controllerMetrics are those of every family, by the name of their samples.
+var controllerMetrics = sync.OnceValue(func() map[string]controllerMetric {
+	metrics := map[string]controllerMetric{}
+	for name, metric := range family.MetricNames() {
+		metrics[name] = controllerMetric{metric, 1 << family.QueueDepth} // client-go's, unless a family claims it below
 	}
-)
-
-// metrics returns the standard metrics and the operator's own, by the name of their samples.
-func (n MetricNames) metrics() map[string]controllerMetric {
-	metrics := maps.Clone(standardMetrics)
-	add := func(name, suffix string, metric controllerMetric) {
-		if _, standard := metrics[name+suffix]; name != "" && !standard {
-			metrics[name+suffix] = metric
+	for _, f := range family.All() {
+		var exported measureSet
+		for _, metric := range f.MetricNames {
+			exported |= 1 << metric.Measure
+		}
+		for name, metric := range f.MetricNames {
+			metrics[name] = controllerMetric{metric, exported}
 		}
 	}
-	reconciles := sumInto(fromOwnCounters, func(c *controllerSamples) *float64 { return &c.own.reconciles }).listingIdle()
-	if n.Reconciles == "" {
-		add(n.ReconcileSeconds, "_count", reconciles)
-	}
-	add(n.Reconciles, "", reconciles)
-	add(n.Errors, "", sumInto(fromOwnCounters, func(c *controllerSamples) *float64 { return &c.own.errors }))
-	add(n.ReconcileSeconds, "_sum", sumInto(fromOwnCounters, func(c *controllerSamples) *float64 { return &c.own.seconds }))
-	add(n.QueueDepth, "", queueDepth)
-	add(n.QueueSeconds, "_count", dequeued)
-	add(n.QueueSeconds, "_sum", queueSeconds)
-	add(n.Retries, "", queueRetries)
 	return metrics
+})
+
+// controllerSamples are one controller's samples, summed over labels such as priority.
+type controllerSamples struct {
+	ControllerMetrics
+	exported                    measureSet
+	processed, processedSeconds float64
 }
 
-func addReconciles(c *controllerSamples, sample *dto.Metric, v float64) {
+func (c *controllerSamples) add(metric controllerMetric, sample *dto.Metric, v float64) {
+	c.exported |= metric.exported
+	switch metric.Measure {
+	case family.Reconciles:
+		c.addReconciles(metricLabel(sample, "result"), v)
+	case family.Errors:
+		c.Errors += v
+	case family.ReconcileSeconds:
+		c.ReconcileSeconds += v
+	case family.ActiveWorkers:
+		c.ActiveWorkers += int(v)
+	case family.MaxWorkers:
+		c.MaxWorkers += int(v)
+	case family.QueueDepth:
+		c.QueueDepth += int(v)
+	case family.LongestRunningSeconds:
+		c.LongestRunningSeconds = max(c.LongestRunningSeconds, v)
+	case family.Retries:
+		c.Retries += v
+	case family.Dequeued:
+		c.Dequeued += v
+	case family.QueueSeconds:
+		c.QueueSeconds += v
+	case family.Processed:
+		c.processed += v
+	case family.ProcessedSeconds:
+		c.processedSeconds += v
+	}
+}
+
+func (c *controllerSamples) addReconciles(result string, v float64) {
 	c.Reconciles += v
-	switch metricLabel(sample, "result") {
+	switch result {
 	case "success":
 		c.Successes += v
 	case "requeue":
@@ -105,37 +96,25 @@ func addReconciles(c *controllerSamples, sample *dto.Metric, v float64) {
 	}
 }
 
-func addLongestRunning(c *controllerSamples, _ *dto.Metric, v float64) {
-	c.LongestRunningSeconds = max(c.LongestRunningSeconds, v)
-}
-
-// controllerSamples are the sums of one controller's samples.
-type controllerSamples struct {
-	ControllerMetrics
-	sources metricSource
-	own     struct{ reconciles, errors, seconds float64 }
-	// done items of the queue took workSeconds in all.
-	done, workSeconds float64
-}
-
-// summary counts reconciles by the best source that the controller has, since each source counts them all.
-func (c *controllerSamples) summary(names MetricNames) ControllerMetrics {
+// summary works out what the controller does not export from what it does, and marks the rest as unknown.
+func (c *controllerSamples) summary() ControllerMetrics {
 	m := c.ControllerMetrics
-	if c.sources&fromControllerRuntime != 0 {
-		return m
+	if c.exported.has(family.MaxWorkers) {
+		return m // controller-runtime exports all
 	}
-	m.Reconciles, m.ReconcileSeconds, m.NoResults = c.done, c.workSeconds, true
+	m.NoResults, m.NoQueue = !c.exported.has(family.Errors), !c.exported.has(family.QueueDepth)
+	if !c.exported.has(family.Reconciles) {
+		m.Reconciles = c.processed
+	}
+	if !c.exported.has(family.ReconcileSeconds) {
+		m.ReconcileSeconds = c.processedSeconds
+	}
 	// A queue that times its work shows what is in work: taken, and not yet done.
-	if c.done > 0 || c.LongestRunningSeconds > 0 {
-		m.ActiveWorkers = int(max(c.Dequeued-c.done, 0))
+	if c.processed > 0 || c.LongestRunningSeconds > 0 {
+		m.ActiveWorkers = int(max(c.Dequeued-c.processed, 0))
 	}
-	if c.sources&fromOwnCounters == 0 {
-		return m
-	}
-	m.Reconciles, m.ReconcileSeconds, m.NoQueue = c.own.reconciles, max(c.own.seconds, c.workSeconds), c.sources&fromQueue == 0
-	if names.Errors != "" {
-		// One reconcile can count several errors.
-		m.Errors, m.NoResults = min(c.own.errors, m.Reconciles), false
+	if !m.NoResults {
+		m.Errors = min(m.Errors, m.Reconciles) // one reconcile can count several
 		m.Successes = m.Reconciles - m.Errors
 	}
 	return m

@@ -14,12 +14,7 @@ import (
 
 func checkMetrics(t *testing.T, page string, want OperatorMetrics) {
 	t.Helper()
-	checkNamedMetrics(t, MetricNames{}, page, want)
-}
-
-func checkNamedMetrics(t *testing.T, names MetricNames, page string, want OperatorMetrics) {
-	t.Helper()
-	got, err := MetricsReader{Names: names}.Read(strings.NewReader(page))
+	got, err := ReadMetrics(strings.NewReader(page))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,50 +71,47 @@ workqueue_retries_total{name="deployment"} 3
 	}})
 }
 
-func TestReadMetricsByAnOperatorsOwnNames(t *testing.T) {
-	counters := MetricNames{Reconciles: "syncs_total", Errors: "sync_errors_total", Controller: "only"}
+func TestReadMetricsByAFamilysOwnNames(t *testing.T) {
 	for name, c := range map[string]struct {
-		names MetricNames
-		page  string
-		want  []ControllerMetrics
+		page string
+		want ControllerMetrics
 	}{
-		"idle": {counters, "syncs_total 0", []ControllerMetrics{{Name: "only", NoQueue: true}}},
-		"errors by object": {
-			counters, "syncs_total 9\nsync_errors_total{name=\"a\"} 2\nsync_errors_total{name=\"b\"} 1",
-			[]ControllerMetrics{{Name: "only", Reconciles: 9, Errors: 3, Successes: 6, NoQueue: true}},
+		"idle": {"sealed_secrets_controller_unseal_requests_total 0", ControllerMetrics{Name: "sealedsecret", NoQueue: true}},
+		"errors by reason": {`
+sealed_secrets_controller_unseal_requests_total 9
+sealed_secrets_controller_unseal_errors_total{namespace="a",reason="unseal"} 2
+sealed_secrets_controller_unseal_errors_total{namespace="a",reason="update"} 1`,
+			ControllerMetrics{Name: "sealedsecret", Reconciles: 9, Errors: 3, Successes: 6, NoQueue: true},
 		},
-		"more errors than reconciles": {
-			counters, "syncs_total 1\nsync_errors_total 2", []ControllerMetrics{{Name: "only", Reconciles: 1, Errors: 1, NoQueue: true}},
+		"more errors than reconciles": {`
+certmanager_controller_sync_call_count{controller="issuers"} 1
+certmanager_controller_sync_error_count{controller="issuers"} 2`,
+			ControllerMetrics{Name: "issuers", Reconciles: 1, Errors: 1, NoQueue: true},
 		},
-		"a histogram beside client-go's queue": {
-			MetricNames{ReconcileSeconds: "sync", Controller: "apps"},
-			"sync_count{server=\"a\"} 5\nsync_sum{server=\"a\"} 2\nworkqueue_depth{name=\"apps\"} 1",
-			[]ControllerMetrics{{Name: "apps", Reconciles: 5, ReconcileSeconds: 2, QueueDepth: 1, NoResults: true}},
+		"counted by client-go's queue too": {`
+argocd_app_reconcile_count{name="guestbook"} 5
+argocd_app_reconcile_sum{name="guestbook"} 2
+workqueue_depth{name="app_reconciliation_queue"} 1
+workqueue_work_duration_seconds_count{name="app_reconciliation_queue"} 8`,
+			ControllerMetrics{Name: "app_reconciliation_queue", Reconciles: 5, ReconcileSeconds: 2, QueueDepth: 1, NoResults: true},
 		},
-		"a queue of its own": {
-			MetricNames{Reconciles: "syncs_total", Errors: "sync_errors_total", QueueDepth: "depth", QueueSeconds: "wait", Retries: "retries_total"},
-			`syncs_total{controller="a"} 4
-depth{controller="a",name="a"} 2
-wait_count{controller="a",name="a"} 4
-wait_sum{controller="a",name="a"} 0.5
-retries_total{controller="a",name="a"} 1`,
-			[]ControllerMetrics{{Name: "a", Reconciles: 4, Successes: 4, QueueDepth: 2, Dequeued: 4, QueueSeconds: 0.5, Retries: 1}},
-		},
-		"counted by controller-runtime too": {
-			counters, "syncs_total 4\ncontroller_runtime_reconcile_total{controller=\"only\",result=\"requeue\"} 4",
-			[]ControllerMetrics{{Name: "only", Reconciles: 4, Requeues: 4}},
+		"a queue of its own": {`
+prometheus_operator_reconcile_operations_total{controller="thanos"} 4
+prometheus_operator_workqueue_depth{controller="thanos",name="thanos"} 2
+prometheus_operator_workqueue_latency_seconds_count{controller="thanos",name="thanos"} 4
+prometheus_operator_workqueue_latency_seconds_sum{controller="thanos",name="thanos"} 0.5
+prometheus_operator_workqueue_retries_total{controller="thanos",name="thanos"} 1`,
+			ControllerMetrics{Name: "thanos", Reconciles: 4, Successes: 4, QueueDepth: 2, Dequeued: 4, QueueSeconds: 0.5, Retries: 1},
 		},
 	} {
-		t.Run(name, func(t *testing.T) { checkNamedMetrics(t, c.names, c.page, OperatorMetrics{Controllers: c.want}) })
+		t.Run(name, func(t *testing.T) { checkMetrics(t, c.page, OperatorMetrics{Controllers: []ControllerMetrics{c.want}}) })
 	}
 }
 
-func TestAMetricsReaderReportsTheNamesThatItCannotRead(t *testing.T) {
-	var seen []string
-	reader := MetricsReader{Seen: func(name string) { seen = append(seen, name) }}
-	_, err := reader.Read(strings.NewReader("# TYPE a counter\na{x=\"1\"} 1\na{x=\"2\"} 0\nb 0\n"))
-	if !errors.Is(err, ErrNoMetrics) || !cmp.Equal(seen, []string{"a", "b"}) {
-		t.Errorf("saw %q, with the error %v", seen, err)
+func TestNamesAreReturnedThoughNoneIsKnown(t *testing.T) {
+	_, names, err := ReadMetricsAndNames(strings.NewReader("# TYPE b counter\nb{x=\"1\"} 1\nb{x=\"2\"} 0\na 0\n"))
+	if !errors.Is(err, ErrNoMetrics) || !cmp.Equal(names, []string{"a", "b"}) {
+		t.Errorf("got %q, %v", names, err)
 	}
 }
 

@@ -54,7 +54,7 @@ func TestDegradedSetUps(t *testing.T) {
 		},
 		"no pprof": {
 			args:    []string{metrics, reconciles},
-			missing: map[string]string{model.AbilityPprof: "--pprof-bind-address=127.0.0.1:8082"},
+			missing: map[string]string{model.AbilityPprof: "turn on its profiling"},
 		},
 		"a quiet log level": {
 			args:    []string{pprof, metrics, "--log-file=/tmp/unread.log", reconciles},
