@@ -37,6 +37,8 @@ func roleOf(key string, record map[string]any) role {
 			return roleID
 		}
 		return roleKept
+	case "symptom_of":
+		return roleID
 	case "path":
 		if has("title") {
 			return roleLink
@@ -44,7 +46,8 @@ func roleOf(key string, record map[string]any) role {
 	case "time", "start", "end", "started", "raised", "cleared", "first", "last", "last_active", "last_fired", "from", "to",
 		"uid", "reconcile", "reconcile_id", "captures", "baseline",
 		"group", "kind", "controller", "type", "tool", "detail", "version", "caller", "reconciler", "stack", "waits_for",
-		"account", "helper", "result", "effect", "state", "profile", "trigger", "rule", "reason", "code", "severity", "mode":
+		"account", "helper", "result", "effect", "state", "profile", "trigger", "rule", "reason", "code", "severity", "mode",
+		"source", "family", "cause", "error_class", "verb", "resource", "groups", "unwatched":
 		return roleKept
 	case "evidence":
 		if has("result") { // a reconcile's, which is one of three words

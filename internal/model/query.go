@@ -81,3 +81,23 @@ type TaskTotal struct {
 	Path   string `json:"path"`
 	Totals
 }
+
+// Work is what the workers did over a range, as sampled from their queues.
+type Work struct {
+	// Seconds is how much of the range was sampled.
+	Seconds float64 `json:"interval_seconds"`
+	// Controllers are those that did anything, the busiest first.
+	Controllers []ControllerWork `json:"items"`
+}
+
+// ControllerWork is one controller's part of Work.
+type ControllerWork struct {
+	Controller string `json:"controller"`
+	Group      string `json:"group"`
+	Kind       string `json:"kind"`
+	Sampled
+	// Objects counts those that were seen by name. Work has the few with the most time or runs, the most time first.
+	Objects int          `json:"objects"`
+	Work    []ObjectWork `json:"work"`
+	Waits   []WorkerWait `json:"waits"`
+}

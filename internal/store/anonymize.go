@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/anonymize"
 )
@@ -27,14 +28,15 @@ func (d *dictionary) anonymizer() (*anonymize.Anonymizer, error) {
 	}
 	a := anonymize.New(salt)
 	var namespace, name string
-	err := d.get(`SELECT namespace, name FROM objects`).each(func() error {
+	err := d.get(`SELECT namespace, name FROM objects UNION ALL SELECT words ->> 0, '' FROM labels WHERE sort = ?`, labelName).each(func() error {
 		a.Learn(namespace, name)
 		return nil
 	}, &namespace, &name)
 	if err != nil {
 		return nil, err
 	}
-	return a, d.get(`SELECT body FROM statuses UNION ALL SELECT detail FROM incidents UNION ALL SELECT body FROM findings`).
+	return a, d.get(`SELECT body FROM statuses UNION ALL SELECT detail FROM incidents UNION ALL SELECT body FROM findings
+		UNION ALL SELECT body FROM loop_causes UNION ALL SELECT body FROM signals WHERE body ->> 'namespace' != ''`).
 		each(func() error { return a.LearnJSON(body) }, &body)
 }
 
@@ -74,40 +76,36 @@ func (r *Recording) copyAnonymized(ctx context.Context, w io.Writer) error {
 type content int
 
 const (
-	aName content = iota
+	noName content = iota
+	aName
 	anID
 	aRecord
 	aProfile
 	someWords
 )
 
-// namesIn lists each table to copy, with the columns to rewrite. State is private to the sidecar, and is left out.
-var namesIn = map[string]map[int]content{
-	"labels": {2: someWords}, "objects": {3: aName, 4: aName},
-	"usage": nil, "metrics": nil, "processes": nil, "reconciles": nil, "minutes": nil,
-	"signals": {2: aRecord}, "findings": {0: anID, 3: aRecord}, "captures": {6: aRecord}, "profiles": {1: aProfile},
-	"incidents": {4: aRecord, 5: aRecord}, "statuses": {0: aName, 2: aRecord},
-}
-
-// anonymize returns column i of a row, without names.
-func (c content) anonymize(a *anonymize.Anonymizer, row []any, i int) (any, error) {
+// anonymize returns a value of row r, without names.
+func (c content) anonymize(a *anonymize.Anonymizer, r row, value any) (any, error) {
 	switch c {
 	case aName:
-		return a.Name(fmt.Sprint(row[i])), nil
+		return a.Name(fmt.Sprint(value)), nil
 	case anID:
-		return a.ID(fmt.Sprint(row[i])), nil
+		return a.ID(fmt.Sprint(value)), nil
 	case aRecord:
-		data, err := a.JSON(fmt.Append(nil, row[i]))
+		data, err := a.JSON(fmt.Append(nil, value))
 		return string(data), err
 	case aProfile:
-		data, _ := row[i].([]byte)
+		data, _ := value.([]byte)
 		return a.Profile(data), nil
 	case someWords:
-		if sort := row[1]; sort == labelTask || sort == labelText {
-			return anonymizeWords(a, fmt.Append(nil, row[i]))
+		switch r.values[slices.Index(r.columns, "sort")] {
+		case labelName:
+			return replaceWords(fmt.Append(nil, value), a.Name)
+		case labelTask, labelText:
+			return replaceWords(fmt.Append(nil, value), a.Text)
 		}
 	}
-	return row[i], nil
+	return value, nil
 }
 
 func anonymizeTables(from *dictionary, to *session) error {
@@ -115,30 +113,29 @@ func anonymizeTables(from *dictionary, to *session) error {
 	if err != nil {
 		return err
 	}
-	for table, columns := range namesIn {
-		err := eachRow(from.session, table, "true", nil, func(row []any) error {
-			for i, holds := range columns {
-				var err error
-				if row[i], err = holds.anonymize(a, row, i); err != nil {
+	for _, t := range tables {
+		err := eachRow(from.session, t.name, "true", nil, func(r row) (err error) {
+			for i, column := range r.columns {
+				if r.values[i], err = t.names[column].anonymize(a, r, r.values[i]); err != nil {
 					return err
 				}
 			}
-			return insertRow(to, table, row)
+			return r.insert(to, t.name)
 		})
 		if err != nil {
-			return fmt.Errorf("anonymizing %s: %w", table, err)
+			return fmt.Errorf("anonymizing %s: %w", t.name, err)
 		}
 	}
 	return nil
 }
 
-func anonymizeWords(a *anonymize.Anonymizer, column []byte) (string, error) {
+func replaceWords(column []byte, replace func(string) string) (string, error) {
 	var words []string
 	if err := decode(column, &words); err != nil {
 		return "", err
 	}
 	for i, word := range words {
-		words[i] = a.Text(word)
+		words[i] = replace(word)
 	}
 	column, err := json.Marshal(words)
 	return string(column), err

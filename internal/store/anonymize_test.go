@@ -40,6 +40,25 @@ func TestAnAnonymizedCopyHoldsNoName(t *testing.T) {
 		State: map[string][]byte{"note": []byte("acme")},
 	})
 
+	queued := func(name string) []model.QueuedObject {
+		return []model.QueuedObject{{Namespace: "acme-queued", Name: name}}
+	}
+	f.write(model.Batch{
+		Caches: &model.CacheSample{Time: at(1), Caches: []model.Cache{{Type: "v1.Secret", Namespaces: []model.CachedNamespace{{Namespace: "acme-cached"}}}}},
+		Queues: &model.QueueSample{Time: at(1), Queues: []model.Queue{{
+			Controller: "cache", InWork: queued("acme-busy"), Waiting: queued("acme-waiting"), Failing: queued("acme-failing"),
+			Work: []model.ObjectWork{{Namespace: "acme-queued", Name: "acme-worked", Runs: 1}},
+		}}},
+		LoopCauses: []model.LoopCause{{
+			Time: at(1), Object: attribute.Object{Namespace: "acme-looping", Name: "acme-owner"}, Changed: attribute.Object{Name: "acme-owned"},
+			Manager: "sync-acme-owner", Fields: []string{"data.acme-owned"},
+		}},
+		Signals: []model.Signal{{Time: at(1), Namespace: "acme-refused"}, {Time: at(1), Summary: "in acme-refused, acme-cached and acme-looping"}},
+		Findings: []model.Finding{{
+			ID: "symptom", Code: "backlog", Raised: at(0), SymptomOf: "hot-loop/acme-billing", Object: attribute.Object{Namespace: "acme-only", Name: "acme-here"},
+		}},
+	})
+
 	path := saved(t, f.r, true)
 	anonymized, file := opened(t, path), must(os.ReadFile(path))(t)
 	if i := bytes.Index(file, []byte("acme")); i >= 0 {
@@ -52,6 +71,9 @@ func TestAnAnonymizedCopyHoldsNoName(t *testing.T) {
 	a := must(f.r.Anonymizer(ctx))(t)
 	namespace, name := a.Name(o.Namespace), a.Name(o.Name)
 	finding := must(anonymized.Findings(ctx, model.Query{}, false))(t).Items[0]
+	diff(t, "the finding that leads", finding.ID, must(anonymized.Findings(ctx, model.Query{}, false))(t).Items[1].SymptomOf)
+	diff(t, "a cached namespace", a.Name("acme-cached"), must(anonymized.Caches(ctx, at(1)))(t).Caches[0].Namespaces[0].Namespace)
+	diff(t, "an object in work", a.Name("acme-busy"), must(anonymized.Queues(ctx, at(1)))(t).Queues[0].InWork[0].Name)
 	diff(t, "culprit", "Cache "+namespace+"/"+name, finding.Culprit)
 	diff(t, "link", "reconciles?kind=Cache&name="+name+"&namespace="+namespace, finding.Links[0].Path)
 	diff(t, "reconciles", []string{r.ID}, each(all(t, anonymized.Reconciles, model.Query{Namespace: namespace, Name: name}), reconcileID))

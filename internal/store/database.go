@@ -49,6 +49,8 @@ type database struct {
 	summed, aged int64
 	// thinned is the time up to which only whole process tables are left.
 	thinned int64
+	// samplesThinned is the last minute whose samples of caches and queues have been thinned.
+	samplesThinned int64
 	// captured is set when captures or incidents may have outgrown their shares.
 	captured  bool
 	closeOnce sync.Once
@@ -89,7 +91,7 @@ func openDatabase(path, params string, b budget, pragmas string) (*database, err
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	db := &database{dictionary: dictionary{session: s}, pool: pool, budget: b}
+	db := &database{dictionary: dictionary{session: s}, pool: pool, budget: b, samplesThinned: -forever}
 	err = s.script(fmt.Sprintf("PRAGMA busy_timeout = 250; PRAGMA page_size = %d", pageSize))
 	if err == nil {
 		// A file that is not ours to write stays as it is.

@@ -37,6 +37,11 @@ func (r *Recording) Signals(ctx context.Context, q model.Query) (model.Page[mode
 	return documents(ctx, r, q, "signals", "time >= :from AND (:type = '' OR body ->> 'type' = :type)", func(*model.Signal) {})
 }
 
+// LoopCauses lists those in the range, newest first.
+func (r *Recording) LoopCauses(ctx context.Context, q model.Query) (model.Page[model.LoopCause], error) {
+	return documents(ctx, r, q, "loop_causes", "time >= :from", func(*model.LoopCause) {})
+}
+
 // Findings lists those that are open, and if asked also the cleared ones that overlap the range.
 func (r *Recording) Findings(ctx context.Context, q model.Query, cleared bool) (model.Page[model.Finding], error) {
 	condition := "cleared IS NULL"

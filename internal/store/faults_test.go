@@ -108,6 +108,7 @@ func TestAnUnusableFolderIsSurvivedAndRetried(t *testing.T) {
 		t.Errorf("got %v, want one line that names the folder", err)
 	}
 	f.work(0, 100, 1)
+	f.write(model.Batch{Caches: cachesAt(50), Queues: queuesAt(50), LoopCauses: []model.LoopCause{{Time: at(50)}}})
 	f.write(model.Batch{State: map[string][]byte{"budget": {3}}, Captures: []model.Capture{heapCapture("c", "memory", 1, 10)}, Incidents: []model.Incident{{ID: "i", Time: epoch}}})
 	f.retry()
 	f.wantAbility(false, "kept in memory")
@@ -120,9 +121,10 @@ func TestAnUnusableFolderIsSurvivedAndRetried(t *testing.T) {
 	f.wantAbility(true, FileName)
 	check(t, f.Close())
 	f = newFixture(t, Options{Dir: f.options.Dir})
-	for table, want := range map[string]int{"usage": 100, "reconciles": 100, "signals": 100, "captures": 1, "profiles": 1, "incidents": 1} {
+	for table, want := range map[string]int{"usage": 100, "reconciles": 100, "signals": 100, "captures": 1, "profiles": 1, "incidents": 1, "caches": 1, "loop_causes": 1} {
 		diff(t, table+" on disk", want, f.rows(table))
 	}
+	diff(t, "queues on disk", *queuesAt(50), must(f.r.Queues(t.Context(), at(50)))(t))
 	diff(t, "state", []byte{3}, f.State("budget"))
 }
 
@@ -235,7 +237,7 @@ func TestReconcilesThatNeverEndAreBoundedAndCounted(t *testing.T) {
 		flood[i] = attribute.Reconcile{ID: fmt.Sprint(i), Object: object("flood"), Start: at(-float64(i) / 1000), Result: attribute.ResultRunning}
 	}
 	f.Observe(reconciles(flood...))
-	queued := len(f.pending.reconciles)
+	queued := len(f.pending.records)
 	f.write(reconciles(ordinary), model.Batch{Usage: usageAt(3)})
 
 	diff(t, "drops", map[string]int64{"recording_backlog": int64(len(flood) - queued)}, f.drops)

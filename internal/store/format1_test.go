@@ -80,6 +80,9 @@ func wantFormat1Usage(t *testing.T, r *Recording) {
 		MemoryBytes: attribute.Accounts[int64]{Operator: 16703488, Reconciles: 9027584, Unattributed: 1355776},
 	}}, sum, cmpopts.EquateApprox(0, 1e-9))
 
+	diff(t, "caches", model.CacheSample{}, must(r.Caches(ctx, time.Time{}))(t))
+	diff(t, "queues", model.QueueSample{}, must(r.Queues(ctx, time.Time{}))(t))
+
 	scrapes := must(r.OperatorMetrics(ctx, model.Range{}, 0))(t)
 	diff(t, "scrapes", 7, len(scrapes))
 	diff(t, "the last scrape", collect.OperatorMetrics{
@@ -175,6 +178,7 @@ func wantFormat1Captures(t *testing.T, r *Recording) {
 			total += sample.Value[len(sample.Value)-1]
 		}
 		diff(t, "the profile of "+c.ID, c.Total, total)
+		diff(t, "the source of "+c.ID, model.SourcePprof, c.Source)
 		return fmt.Sprintf("%s %s %s %d %s", c.Profile, c.Trigger, c.State, c.Total, c.Top[0].Name)
 	}))
 }

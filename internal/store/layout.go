@@ -6,11 +6,13 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// These are the packed columns of format 1. Any change here needs a new format.
+// These are the packed columns. Any change here needs a new format, and must still read the older ones.
+const packedFormat = 2
 
 // The sorts of label.
 const (
 	labelKind    = "kind"
+	labelName    = "name"
 	labelProgram = "program"
 	labelState   = "state"
 	labelTask    = "task"
@@ -19,6 +21,7 @@ const (
 
 func usageLayout(c *codec, u *model.Usage) {
 	cpu, memory := &u.CPUSeconds, &u.MemoryBytes
+	format := c.format(packedFormat)
 	c.times(&u.Time)
 	c.decimals(&u.Seconds, &cpu.Operator, &cpu.Reconciles, &cpu.Shared, &cpu.Unattributed, &u.PeakCores, &u.OldestSeconds)
 	c.bytes(&memory.Operator, &memory.Reconciles, &memory.Shared, &memory.Unattributed)
@@ -44,9 +47,13 @@ func usageLayout(c *codec, u *model.Usage) {
 	if present(c, &u.ReceivedBytes) {
 		integers(c, u.ReceivedBytes)
 	}
+	if format >= 2 {
+		integers(c, &u.Threads, &u.Descriptors, &u.DescriptorLimit, &u.PIDLimit)
+	}
 }
 
 func metricsLayout(c *codec, m *collect.OperatorMetrics) {
+	format := c.format(packedFormat)
 	c.times(&m.Time)
 	integers(c, &m.Goroutines)
 	c.bytes(&m.HeapBytes)
@@ -59,6 +66,72 @@ func metricsLayout(c *codec, m *collect.OperatorMetrics) {
 		c.label(labelKind, &k.Name)
 		integers(c, &k.ActiveWorkers, &k.MaxWorkers, &k.QueueDepth)
 		c.decimals(&k.LongestRunningSeconds, &k.Reconciles, &k.Errors, &k.Retries, &k.ReconcileSeconds, &k.Dequeued, &k.QueueSeconds)
+		if format >= 2 {
+			c.decimals(&k.Successes, &k.Requeues, &k.RequeuesAfter)
+			c.flag(&k.NoResults)
+			c.flag(&k.NoQueue)
+		}
+	})
+	if format >= 2 {
+		c.decimals(&m.APIForbidden)
+		c.flag(&m.Webhook)
+	}
+}
+
+func cachesLayout(c *codec, s *model.CacheSample) {
+	c.format(packedFormat)
+	c.times(&s.Time)
+	list(c, &s.Caches, func(c *codec, k *model.Cache) {
+		c.label(labelKind, &k.Group, &k.Kind, &k.Type)
+		integers(c, &k.Count)
+		c.bytes(&k.Bytes, &k.ManagedFieldsBytes, &k.LastAppliedBytes)
+		c.flag(&k.Estimated)
+		c.flag(&k.Filling)
+		list(c, &k.Namespaces, func(c *codec, n *model.CachedNamespace) {
+			c.label(labelName, &n.Namespace)
+			integers(c, &n.Count)
+			c.bytes(&n.Bytes)
+		})
+	})
+}
+
+// queuesLayout is a sample's state. Its interval and its work have their own columns.
+func queuesLayout(c *codec, s *model.QueueSample) {
+	c.format(packedFormat)
+	c.times(&s.Time)
+	list(c, &s.Queues, func(c *codec, q *model.Queue) {
+		c.label(labelKind, &q.Group, &q.Kind, &q.Controller)
+		integers(c, &q.Workers, &q.Depth, &q.Delayed)
+		for _, objects := range []*[]model.QueuedObject{&q.InWork, &q.Waiting, &q.Failing} {
+			list(c, objects, func(c *codec, o *model.QueuedObject) { queuedObjectLayout(c, keyOfQueue(q), o) })
+		}
+	})
+}
+
+func queuedObjectLayout(c *codec, queue queueKey, q *model.QueuedObject) {
+	o := queue.object(q.Namespace, q.Name)
+	c.object(&o)
+	set(c, &q.Namespace, o.Namespace)
+	set(c, &q.Name, o.Name)
+	c.times(&q.Since)
+	integers(c, &q.Failures)
+	if present(c, &q.Worker) {
+		g := q.Worker
+		c.label(labelProgram, &g.WaitsFor, &g.Caller, &g.Reconciler)
+		integers(c, &g.Count)
+		list(c, &g.Stack, func(c *codec, function *string) { c.label(labelProgram, function) })
+	}
+}
+
+func queueWorkLayout(c *codec, w *queueWork) {
+	c.label(labelKind, &w.group, &w.kind, &w.controller)
+	list(c, &w.objects, func(c *codec, o *objectWork) {
+		integers(c, &o.object)
+		c.decimals(&o.seconds, &o.runs)
+	})
+	list(c, &w.waits, func(c *codec, wait *model.WorkerWait) {
+		c.label(labelProgram, &wait.WaitsFor, &wait.Caller)
+		c.decimals(&wait.WorkerSeconds)
 	})
 }
 

@@ -1,13 +1,10 @@
 package store
 
 import (
-	"crypto/rand"
 	"maps"
-	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
@@ -17,100 +14,54 @@ const (
 	withReserve = maxPending + 2<<20
 	// maxRunning bounds the reconciles whose last record is sure of a place.
 	maxRunning = 1 << 14
+	// recordSize is roughly the memory of one small record.
+	recordSize = 256
 )
 
 // pending is what waits for the next commit.
 type pending struct {
-	usage      []model.Usage
-	metrics    []collect.OperatorMetrics
-	tables     []model.ProcessTable
-	reconciles []*attribute.Reconcile
-	withdrawn  []string
-	names      []attribute.Object
-	signals    []signal
-	captures   []model.Capture
-	incidents  []model.Incident
-	findings   []model.Finding
-	status     *model.Status
-	state      map[string][]byte
+	records []record
+	// Of these, only the latest values are written.
+	status *model.Status
+	state  map[string][]byte
 
 	// size is roughly the memory that all this holds. refused counts what did not fit.
 	size    int
 	refused int64
+	// running holds the reconciles recorded as such, and outlives a commit. It is nil where none are tracked.
+	running map[string]bool
 }
 
-// A signal has an ID, so that writing it twice does no harm.
-type signal struct {
-	id string
-	model.Signal
+// A record is one write. Doing it twice does no harm.
+type record struct {
+	put  func(*database) error
+	size int
+	// large is set on one that can take a good part of the file.
+	large bool
 }
 
-// recordSize is roughly the memory of one small record.
-const recordSize = 256
-
-func reconcileSize(r *attribute.Reconcile) int {
-	return recordSize*3/2 + (len(r.Tasks)+len(r.Processes))*recordSize/2
-}
-
-// enqueue appends a record of that size, if all that waits stays within limit.
-func enqueue[T any](p *pending, queue *[]T, record T, size, limit int) {
+// enqueue adds a value of that size if all that waits stays within limit, and reports whether it did.
+func enqueue[T any](p *pending, put func(*database, T) error, value T, size, limit int) bool {
 	if p.size+size > limit {
 		p.refused++
-		return
+		return false
 	}
 	p.size += size
-	*queue = append(*queue, record)
+	p.records = append(p.records, record{put: func(db *database) error { return put(db, value) }, size: size})
+	return true
 }
 
-// addReconcile keeps track of those recorded as running: losing the end of one would leave it so for good.
-func (p *pending) addReconcile(r *attribute.Reconcile, running map[string]bool) {
-	limit, refused := maxPending, p.refused
-	if running[r.ID] && r.Result != attribute.ResultRunning {
-		limit = withReserve
-		delete(running, r.ID)
-	}
-	enqueue(p, &p.reconciles, r, reconcileSize(r), limit)
-	if r.Result == attribute.ResultRunning && p.refused == refused && len(running) < maxRunning {
-		running[r.ID] = true
+func enqueueLarge[T any](p *pending, put func(*database, T) error, value T, size, limit int) {
+	if enqueue(p, put, value, size, limit) {
+		p.records[len(p.records)-1].large = true
 	}
 }
 
-func (p *pending) add(b *model.Batch, running map[string]bool) {
-	if b.Usage != nil {
-		enqueue(p, &p.usage, *b.Usage, recordSize*(1+len(b.Usage.Kinds)/4), withReserve)
-	}
-	if b.Metrics != nil {
-		enqueue(p, &p.metrics, *b.Metrics, recordSize*(1+len(b.Metrics.Controllers)/2), maxPending)
-	}
-	if b.Processes != nil {
-		enqueue(p, &p.tables, *b.Processes, recordSize*(1+len(b.Processes.Processes)), maxPending)
-	}
-	for _, r := range b.Reconciles {
-		p.addReconcile(&r, running) // a copy, so that the few that fit do not hold on to all of a flood's
-	}
-	for _, id := range b.Withdrawn {
-		delete(running, id)
-		enqueue(p, &p.withdrawn, id, recordSize, withReserve)
-	}
-	for _, o := range b.Names {
-		enqueue(p, &p.names, o, recordSize, withReserve)
-	}
-	for _, s := range b.Signals {
-		enqueue(p, &p.signals, signal{rand.Text()[:12], s}, recordSize, maxPending)
-	}
-	for _, c := range b.Captures {
-		// A profile is let in whatever its size, as long as there is any room.
-		enqueue(p, &p.captures, c, recordSize+len(c.Data), withReserve+len(c.Data))
-	}
-	for _, in := range b.Incidents {
-		enqueue(p, &p.incidents, in, recordSize*(1+len(in.Usage)+len(in.Processes)+len(in.Reconciles)), withReserve)
-	}
-	for _, f := range b.Findings {
-		enqueue(p, &p.findings, f, 4*recordSize, withReserve)
-	}
-	if b.Status != nil {
-		p.status = b.Status
-		p.size++
+func (p *pending) add(b *model.Batch) {
+	for i := range tables {
+		if take := tables[i].take; take != nil {
+			take(p, b)
+		}
 	}
 	if len(b.State) > 0 {
 		if p.state == nil {
@@ -121,6 +72,31 @@ func (p *pending) add(b *model.Batch, running map[string]bool) {
 	}
 }
 
+func reconcileSize(r *attribute.Reconcile) int {
+	return recordSize*3/2 + (len(r.Tasks)+len(r.Processes))*recordSize/2
+}
+
+// takeReconciles keeps track of those recorded as running: losing the end of one would leave it so for good.
+func takeReconciles(p *pending, b *model.Batch) {
+	for _, r := range b.Reconciles { // a copy, so that the few that fit do not hold on to all of a flood's
+		limit, running := maxPending, r.Result == attribute.ResultRunning
+		if p.running[r.ID] && !running {
+			limit = withReserve
+			delete(p.running, r.ID)
+		}
+		if enqueue(p, (*database).putReconcile, &r, reconcileSize(&r), limit) && running && p.running != nil && len(p.running) < maxRunning {
+			p.running[r.ID] = true
+		}
+	}
+	for _, id := range b.Withdrawn {
+		delete(p.running, id)
+		enqueue(p, (*database).withdraw, id, recordSize, withReserve)
+	}
+	for _, o := range b.Names {
+		enqueue(p, (*database).putName, o, recordSize, withReserve)
+	}
+}
+
 // split cuts p into parts that each make a transaction of about that many bytes
 // at most, so that retention and checkpoints can keep up between them.
 func (p pending) split(size int) []pending {
@@ -128,29 +104,13 @@ func (p pending) split(size int) []pending {
 		return []pending{p}
 	}
 	var parts []pending
-	for _, c := range p.captures {
-		parts = append(parts, pending{captures: []model.Capture{c}})
-	}
-	for _, in := range p.incidents {
-		parts = append(parts, pending{incidents: []model.Incident{in}})
-	}
-	for _, t := range p.tables {
-		parts = append(parts, pending{tables: []model.ProcessTable{t}})
-	}
-	records := max(size/recordSize/2, 1)
-	for some := range slices.Chunk(p.usage, records) {
-		parts = append(parts, pending{usage: some})
-	}
-	for some := range slices.Chunk(p.signals, records) {
-		parts = append(parts, pending{signals: some})
-	}
-	for i, r := range p.reconciles {
-		if i == 0 || parts[len(parts)-1].size > size {
-			parts = append(parts, pending{})
+	first, filled := 0, 0
+	for i, r := range p.records {
+		if i > first && (filled+r.size > size || r.large || p.records[first].large) {
+			parts = append(parts, pending{records: p.records[first:i]})
+			first, filled = i, 0
 		}
-		last := &parts[len(parts)-1]
-		last.reconciles, last.size = append(last.reconciles, r), last.size+reconcileSize(r)
+		filled += r.size
 	}
-	p.captures, p.incidents, p.tables, p.usage, p.signals, p.reconciles = nil, nil, nil, nil, nil, nil
-	return append(parts, p)
+	return append(parts, pending{records: p.records[first:]}, pending{status: p.status, state: p.state})
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -27,7 +29,7 @@ func (db *database) write(p *pending) (unfit int64, err error) {
 	}
 	// SQLite has one error for a full disk and for a file at its bound.
 	atBound := func(err error) bool {
-		if len(p.captures)+len(p.incidents) > 0 {
+		if slices.ContainsFunc(p.records, func(r record) bool { return r.large }) {
 			return hasCode(err, sqlite3.SQLITE_FULL) && db.fullerThan(80)
 		}
 		return hasCode(err, sqlite3.SQLITE_FULL) && db.fullerThan(92)
@@ -53,27 +55,20 @@ func (db *database) put(p *pending, unfit *int64) (err error) {
 		}
 		return err == nil
 	}
-	ok := putAll(p.usage, db.putUsage, keep) && putAll(p.metrics, db.putMetrics, keep) && putAll(p.tables, db.putTable, keep) &&
-		putAll(p.reconciles, db.putReconcile, keep) && putAll(p.withdrawn, db.withdraw, keep) && putAll(p.names, db.putName, keep) &&
-		putAll(p.signals, db.putSignal, keep) && putAll(p.captures, db.putCapture, keep) &&
-		putAll(p.incidents, db.putIncident, keep) && putAll(p.findings, db.putFinding, keep)
-	for key, value := range p.state {
-		ok = ok && keep(db.exec(`INSERT OR REPLACE INTO state VALUES (?, ?)`, key, value))
+	for _, r := range p.records {
+		if !keep(r.put(db)) {
+			return err
+		}
 	}
-	if ok && p.status != nil {
+	for key, value := range p.state {
+		if !keep(db.exec(`INSERT OR REPLACE INTO state VALUES (?, ?)`, key, value)) {
+			return err
+		}
+	}
+	if p.status != nil {
 		keep(db.putStatus(p.status))
 	}
 	return err
-}
-
-// putAll puts records for as long as keep accepts the outcome.
-func putAll[T any](records []T, put func(T) error, keep func(error) bool) bool {
-	for _, record := range records {
-		if !keep(put(record)) {
-			return false
-		}
-	}
-	return true
 }
 
 // rowOverhead is roughly what a row takes beside its packed or JSON columns.
@@ -88,21 +83,21 @@ func (db *database) insert(at int64, query string, data []byte, args ...any) err
 	return db.exec(query, append(args, data)...)
 }
 
-func (db *database) putUsage(u model.Usage) error {
+func (db *database) putUsage(u *model.Usage) error {
 	db.now = u.Time.UnixMicro()
-	data, err := pack(&db.dictionary, db.now, &u, usageLayout)
+	data, err := pack(&db.dictionary, db.now, u, usageLayout)
 	if err != nil {
 		return err
 	}
 	return db.insert(db.now, `INSERT OR REPLACE INTO usage VALUES (?, ?)`, data, db.now)
 }
 
-func (db *database) putMetrics(m collect.OperatorMetrics) error {
+func (db *database) putMetrics(m *collect.OperatorMetrics) error {
 	at, queued := m.Time.UnixMicro(), 0
 	for _, c := range m.Controllers {
 		queued += c.QueueDepth
 	}
-	data, err := pack(&db.dictionary, at, &m, metricsLayout)
+	data, err := pack(&db.dictionary, at, m, metricsLayout)
 	if err != nil {
 		return err
 	}
@@ -142,11 +137,12 @@ func (db *database) putReconcile(r *attribute.Reconcile) error {
 		return err
 	}
 	db.written += int64(len(tasks)+len(processes)) + 2*rowOverhead
-	return db.exec(`INSERT INTO reconciles VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+	return db.exec(`INSERT INTO reconciles VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
 		ON CONFLICT DO UPDATE SET reconcile_id = ?2, object = ?3, controller = ?4, start = ?5, finish = ?6, result = ?7, effect = ?8,
-			evidence = ?9, cpu_seconds = ?10, peak_memory_bytes = ?11, wait_seconds = ?12, tasks = ?13, processes = ?14`,
+			evidence = ?9, cpu_seconds = ?10, peak_memory_bytes = ?11, wait_seconds = ?12, tasks = ?13, processes = ?14,
+			error_class = ?15, estimated = ?16`,
 		r.ID, r.ReconcileID, object, r.Controller, start, finish, string(r.Result), string(r.Effect),
-		string(r.Evidence), r.CPUSeconds, r.PeakMemoryBytes, r.WaitSeconds, tasks, processes)
+		string(r.Evidence), r.CPUSeconds, r.PeakMemoryBytes, r.WaitSeconds, tasks, processes, string(r.ErrorClass), r.Estimated)
 }
 
 func (db *database) withdraw(id string) error {
@@ -174,12 +170,19 @@ func (db *database) encode(record any) (string, error) {
 	return string(body), nil
 }
 
-func (db *database) putSignal(s signal) error {
-	at := s.Time.UnixMicro()
+// An event is a JSON record of one moment. It is given an ID, so that writing it twice does no harm.
+type event struct {
+	table, id string
+	time      time.Time
+	body      any
+}
+
+func (db *database) putEvent(e event) error {
+	at := e.time.UnixMicro()
 	if err := db.markStale(at, at); err != nil {
 		return err
 	}
-	return db.putJSON(`INSERT OR REPLACE INTO signals VALUES (?, ?, ?)`, s.Signal, s.id, at)
+	return db.putJSON(`INSERT OR REPLACE INTO `+e.table+` VALUES (?, ?, ?)`, e.body, e.id, at)
 }
 
 func (db *database) putStatus(s *model.Status) error {

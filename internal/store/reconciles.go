@@ -50,11 +50,11 @@ type reconcileRow struct {
 }
 
 const reconcileColumns = `r.seq, r.id, r.reconcile_id, r.object, r.controller, r.start, r.finish,
-	r.result, r.effect, r.evidence, r.cpu_seconds, r.peak_memory_bytes, r.wait_seconds`
+	r.result, r.effect, r.evidence, r.cpu_seconds, r.peak_memory_bytes, r.wait_seconds, r.error_class, r.estimated`
 
 func (r *reconcileRow) columns() []any {
 	return []any{&r.seq, &r.ID, &r.ReconcileID, &r.object, &r.Controller, &r.start, &r.finish,
-		&r.Result, &r.Effect, &r.Evidence, &r.CPUSeconds, &r.PeakMemoryBytes, &r.WaitSeconds}
+		&r.Result, &r.Effect, &r.Evidence, &r.CPUSeconds, &r.PeakMemoryBytes, &r.WaitSeconds, &r.ErrorClass, &r.Estimated}
 }
 
 func (r *reconcileRow) record(d *dictionary) (record attribute.Reconcile, err error) {

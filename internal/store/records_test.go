@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -84,6 +85,12 @@ func TestEveryFieldIsKept(t *testing.T) {
 	usage, metrics, table := populated[model.Usage](), populated[collect.OperatorMetrics](), populated[model.ProcessTable]()
 	reconcile, signal, status := populated[attribute.Reconcile](), populated[model.Signal](), populated[model.Status]()
 	capture, incident, finding := populated[model.Capture](), populated[model.Incident](), populated[model.Finding]()
+	caches, queues, cause := populated[model.CacheSample](), populated[model.QueueSample](), populated[model.LoopCause]()
+	caches.Caches = caches.Caches[:1]
+	for i := range queues.Queues { // they come back with the most time first
+		slices.Reverse(queues.Queues[i].Work)
+		slices.Reverse(queues.Queues[i].Waits)
+	}
 	withData := capture
 	withData.Data = []byte("profile")
 	f := newFixture(t, Options{})
@@ -91,6 +98,11 @@ func TestEveryFieldIsKept(t *testing.T) {
 		Usage: &usage, Metrics: &metrics, Processes: &table, Reconciles: []attribute.Reconcile{reconcile}, Status: &status,
 		Signals: []model.Signal{signal}, Captures: []model.Capture{withData}, Incidents: []model.Incident{incident}, Findings: []model.Finding{finding},
 	})
+	sampled := newFixture(t, Options{})
+	sampled.write(model.Batch{Caches: &caches, Queues: &queues, LoopCauses: []model.LoopCause{cause}})
+	diff(t, "caches", caches, must(sampled.r.Caches(t.Context(), caches.Time))(t))
+	diff(t, "queues", queues, must(sampled.r.Queues(t.Context(), queues.Time))(t))
+	diff(t, "loop causes", []model.LoopCause{cause}, all(t, sampled.r.LoopCauses, model.Query{}))
 
 	ctx, r := t.Context(), opened(t, saved(t, f.r, false))
 	diff(t, "usage", []model.Usage{usage}, must(r.Usage(ctx, model.Range{}, 0))(t))
@@ -113,6 +125,30 @@ func TestEveryFieldIsKept(t *testing.T) {
 	diff(t, "objects", 1, len(must(r.Objects(ctx, model.Query{}))(t).Items))
 	diff(t, "kinds", 1, len(must(r.Kinds(ctx, model.Query{}))(t).Items))
 	diff(t, "tasks", 2, len(must(r.Tasks(ctx, model.Query{}))(t).Items))
+}
+
+// A field that is added to Usage and not to mergeUsage fails here.
+func TestEveryFieldOfUsageIsMerged(t *testing.T) {
+	usage, sum := populated[model.Usage](), model.Usage{Container: &model.Container{}, ReceivedBytes: new(int64)}
+	mergeUsage(&sum, &usage)
+	diff(t, "usage", usage, sum)
+}
+
+// A table that is added to the schema and not to tables would be missing from anonymized copies.
+func TestEveryTableIsDescribed(t *testing.T) {
+	db := newFixture(t, Options{}).db
+	described := []string{"state"}
+	for _, table := range tables {
+		described = append(described, table.name)
+		columns := must(column[string](db.get(`SELECT name FROM pragma_table_info(?)`, table.name)))(t)
+		for name := range table.names {
+			if !slices.Contains(columns, name) {
+				t.Errorf("%s has no column %q", table.name, name)
+			}
+		}
+	}
+	slices.Sort(described)
+	diff(t, "tables", must(column[string](db.get(`SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)))(t), described)
 }
 
 func TestUnknownIDs(t *testing.T) {
@@ -160,10 +196,13 @@ func FuzzUnpack(f *testing.F) {
 	usage, table := populated[model.Usage](), frame{changed: populated[[]attribute.Process]()}
 	f.Add(must(pack(&db.dictionary, 0, &usage, usageLayout))(f))
 	f.Add(must(pack(&db.dictionary, 0, &table, frameLayout))(f))
+	f.Add(must(pack(&db.dictionary, 0, new(populated[model.QueueSample]()), queuesLayout))(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, usageErr := unpack(&db.dictionary, 0, data, usageLayout)
 		_, frameErr := unpack(&db.dictionary, 0, data, frameLayout)
-		for _, err := range []error{usageErr, frameErr} {
+		_, cachesErr := unpack(&db.dictionary, 0, data, cachesLayout)
+		_, queuesErr := unpack(&db.dictionary, 0, data, queuesLayout)
+		for _, err := range []error{usageErr, frameErr, cachesErr, queuesErr} {
 			if err != nil && !isDamage(err) {
 				t.Errorf("got %v, want success or damage", err)
 			}

@@ -7,7 +7,7 @@ import (
 const (
 	// maxIncidents bounds their number, beside their share of the size.
 	maxIncidents = 100
-	// sumInterval is how often stale minutes are summed up.
+	// sumInterval is how often stale minutes are summed up, and old samples thinned.
 	sumInterval = 15 * second
 )
 
@@ -47,7 +47,9 @@ func (db *database) tidy() (droppedIncidents int64, err error) {
 		}
 	}
 	if err == nil && db.due(&db.summed, sumInterval) {
-		err = db.sumMinutes(20)
+		if err = db.sumMinutes(20); err == nil {
+			err = db.thinSamples()
+		}
 	}
 	return droppedIncidents, err
 }
@@ -152,10 +154,15 @@ func (db *database) remove(s span, spared int64) error {
 		tablesFrom = db.now + minute
 	}
 	return db.change(func() error {
-		return db.script(`DELETE FROM usage WHERE time >= ?1 AND time < ?2;
-			DELETE FROM metrics WHERE time >= ?1 AND time < ?2;
-			DELETE FROM signals WHERE time >= ?1 AND time < ?2;
-			DELETE FROM reconciles WHERE start >= ?1 AND start < ?2 AND coalesce(finish, ?5) < ?3;
+		for _, t := range tables {
+			if !t.byMinute {
+				continue
+			}
+			if err := db.script(`DELETE FROM `+t.name+` WHERE time >= ? AND time < ?`, s.from, s.to); err != nil {
+				return err
+			}
+		}
+		return db.script(`DELETE FROM reconciles WHERE start >= ?1 AND start < ?2 AND coalesce(finish, ?5) < ?3;
 			DELETE FROM processes WHERE time >= ?7 AND time < (SELECT base FROM processes WHERE time < ?2 ORDER BY time DESC LIMIT 1);
 			UPDATE minutes SET usage = NULL, objects = NULL, tasks = NULL WHERE time = ?4;
 			DELETE FROM minutes WHERE time = ?4 AND ?2 = ?6 AND NOT EXISTS (SELECT 1 FROM reconciles WHERE start >= ?4 AND start < ?6)`,

@@ -12,12 +12,16 @@ import (
 // applicationID marks a SQLite file as a recording: "OpPr".
 const applicationID = 0x4f705072
 
-//go:embed schema.sql
-var format1 string
+var (
+	//go:embed format1.sql
+	format1 string
+	//go:embed format2.sql
+	format2 string
+)
 
 // migrations[n] turns format n into format n+1, where 0 is an empty file. A
 // released step never changes: a new format is a new step.
-var migrations = []string{format1}
+var migrations = []string{format1, format2}
 
 // format returns that of the database, and refuses one that this version cannot read.
 func (s *session) format() (int, error) {

@@ -2,13 +2,13 @@
 //
 // # Format
 //
-// This is format 1: schema.sql has the tables, layout.go the packed columns, and
-// docs/recording.md describes both. The file's user_version is its format. An
+// This is format 2: the .sql files have the tables, layout.go the packed columns,
+// and docs/recording.md describes both. The file's user_version is its format. An
 // older one is migrated, and a newer one is left untouched.
 //
-// Frequent records (usage, reconciles, process tables, metrics) are packed, with
-// their strings and objects replaced by integer keys. Rare ones are JSON. A row
-// per minute sums up the rest, so that a query over a day reads 1,440 rows.
+// Frequent records (usage, reconciles, process tables, metrics, caches, queues) are
+// packed, with their strings and objects replaced by integer keys. Rare ones are JSON.
+// A row per minute sums up the rest, so that a query over a day reads 1,440 rows.
 //
 // # Crash guarantee
 //

@@ -52,21 +52,25 @@ func (t *tally) totals(minutes float64) model.Totals {
 	}
 }
 
-// An objectTally adds up one object's reconciles. first and last are starts.
+// An objectTally adds up one object's reconciles, and apart from them the work that the queues showed.
+// first and last are the starts of reconciles, or without any the times of samples.
 type objectTally struct {
 	tally
+	work                                    sampled
 	object, changed, unchanged, first, last int64
 }
 
 func (t *objectTally) add(u objectTally) {
-	if t.runs == 0 {
-		*t = u
-		return
+	switch {
+	case *t == objectTally{}, t.runs == 0 && u.runs > 0:
+		t.object, t.first, t.last = u.object, u.first, u.last
+	case t.runs == 0 || u.runs > 0:
+		t.first, t.last = min(t.first, u.first), max(t.last, u.last)
 	}
 	t.tally.add(u.tally)
+	t.work.add(u.work)
 	t.changed += u.changed
 	t.unchanged += u.unchanged
-	t.first, t.last = min(t.first, u.first), max(t.last, u.last)
 }
 
 // objectTallies is keyed by row of the objects table.

@@ -43,7 +43,7 @@ func (d *dictionary) eachMinute(p period, column string, sums func(m int64, data
 	}, &m, &data)
 }
 
-// eachObject visits the objects that q picks and that were reconciled in p.
+// eachObject visits the objects that q picks and that were reconciled, or seen in work, in p.
 func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Object, objectTally)) error {
 	tallies := objectTallies{}
 	err := d.eachMinute(p, "objects", func(m int64, data []byte) error {
@@ -55,6 +55,13 @@ func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Ob
 		tallies.add(r.tally(p.now))
 		return nil
 	})
+	if err == nil {
+		_, err = d.eachWork(p.span, func(at int64, w queueWork) {
+			for _, o := range w.objects {
+				tallies.add(objectTally{object: o.object, work: o.sampled, first: at, last: at})
+			}
+		})
+	}
 	if err != nil || len(tallies) == 0 {
 		return err
 	}
@@ -79,14 +86,14 @@ func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Ob
 		if !ok {
 			return nil
 		}
-		if sum.tally.runs > 0 && !sameObject(sum.object, row) {
+		if sum.rows > 0 && !sameObject(sum.object, row) {
 			visit(sum.object, sum.tally)
 			sum = sightings{}
 		}
 		sum.add(row, *t)
 		return nil
 	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
-	if sum.tally.runs > 0 {
+	if sum.rows > 0 {
 		visit(sum.object, sum.tally)
 	}
 	return err
@@ -96,6 +103,7 @@ func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Ob
 type sightings struct {
 	object attribute.Object
 	tally  objectTally
+	rows   int
 	// identified is the last start of a reconcile with the object's UID.
 	identified int64
 }
@@ -107,6 +115,7 @@ func (s *sightings) add(row attribute.Object, t objectTally) {
 		o.UID, s.identified = row.UID, t.last
 	}
 	s.tally.add(t)
+	s.rows++
 }
 
 // sameObject goes by name where there is one, since not every source gives a UID
@@ -146,7 +155,8 @@ func rank[T any](ctx context.Context, r *Recording, q model.Query, list string, 
 	})
 }
 
-// Objects lists what each object's reconciles cost. First and Last are starts.
+// Objects lists what each object's reconciles cost. First and Last are starts, or for one that is known only from
+// its queue, the times of samples.
 func (r *Recording) Objects(ctx context.Context, q model.Query) (model.Page[model.ObjectTotal], error) {
 	type T = model.ObjectTotal
 	keys := totalKeys(func(t *T) *model.Totals { return &t.Totals }, sortKeys[T]{
@@ -158,10 +168,13 @@ func (r *Recording) Objects(ctx context.Context, q model.Query) (model.Page[mode
 		"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
 		"first":     func(t *T) position { return position{Time: t.First.UnixMicro()} },
 		"last":      func(t *T) position { return position{Time: t.Last.UnixMicro()} },
+
+		"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
+		"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
 	})
 	return rank(ctx, r, q, "objects", keys, func(d *dictionary, p period, best *ranking[T]) error {
 		return d.eachObject(q, p, func(o attribute.Object, t objectTally) {
-			best.add(&T{Object: o, Totals: t.totals(p.minutes), Changed: int(t.changed), Unchanged: int(t.unchanged),
+			best.add(&T{Object: o, Totals: t.totals(p.minutes), Sampled: t.work.estimates(), Changed: int(t.changed), Unchanged: int(t.unchanged),
 				First: timeAt(t.first), Last: timeAt(t.last)}, o.Name, o.Namespace, o.Kind, o.Group, o.UID)
 		})
 	})
@@ -176,6 +189,9 @@ func (r *Recording) Kinds(ctx context.Context, q model.Query) (model.Page[model.
 		"objects":   func(t *T) position { return byNumber(t.Objects) },
 		"changed":   func(t *T) position { return byNumber(t.Changed) },
 		"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
+
+		"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
+		"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
 	})
 	return rank(ctx, r, q, "kinds", keys, func(d *dictionary, p period, best *ranking[T]) error {
 		type kindTally struct {
@@ -192,10 +208,13 @@ func (r *Recording) Kinds(ctx context.Context, q model.Query) (model.Page[model.
 			k := kinds[key]
 			k.add(t)
 			k.kind = spelling(k.kind, o.Kind)
-			k.objects++
+			// Sampled work without a name is that of any number of objects.
+			if o.Name != "" || t.runs > 0 {
+				k.objects++
+			}
 		})
 		for key, k := range kinds {
-			best.add(&T{Group: key.group, Kind: k.kind, Objects: k.objects, Totals: k.totals(p.minutes),
+			best.add(&T{Group: key.group, Kind: k.kind, Objects: k.objects, Totals: k.totals(p.minutes), Sampled: k.work.estimates(),
 				Changed: int(k.changed), Unchanged: int(k.unchanged)}, key.kind, key.group)
 		}
 		return err

@@ -127,6 +127,10 @@ func mergeUsage(sum, u *model.Usage) {
 	sum.InFlight = max(sum.InFlight, u.InFlight)
 	sum.OldestSeconds = max(sum.OldestSeconds, u.OldestSeconds)
 	sum.Sockets = max(sum.Sockets, u.Sockets)
+	sum.Threads = max(sum.Threads, u.Threads)
+	sum.Descriptors = max(sum.Descriptors, u.Descriptors)
+	sum.DescriptorLimit = cmp.Or(u.DescriptorLimit, sum.DescriptorLimit)
+	sum.PIDLimit = cmp.Or(u.PIDLimit, sum.PIDLimit)
 	if sum.ReceivedBytes != nil && u.ReceivedBytes != nil {
 		*sum.ReceivedBytes += *u.ReceivedBytes
 	}
@@ -201,32 +205,5 @@ func shareOf[T any](shares *[]T, want, other T, same func(a, b *T) bool) *T {
 // OperatorMetrics returns at most that many of the scrapes in the range, oldest first.
 // Where there are more, each interval keeps its last scrape with the deepest queues.
 func (r *Recording) OperatorMetrics(ctx context.Context, within model.Range, points int) ([]collect.OperatorMetrics, error) {
-	return read(ctx, r, func(d *dictionary) ([]collect.OperatorMetrics, error) {
-		s := spanOf(within)
-		s.from-- // a scrape is a moment, so one at the very start counts
-		step, err := d.stepFor("metrics", s, points)
-		if err != nil {
-			return nil, err
-		}
-		type scrape struct{ at, queued int64 }
-		var row scrape
-		var kept []scrape
-		err = d.get(`SELECT time, queued FROM metrics WHERE time > ? AND time <= ? ORDER BY time`, s.from, s.to).each(func() error {
-			if n := len(kept); n == 0 || !sameStep(kept[n-1].at, row.at, step) {
-				kept = append(kept, row)
-			} else if row.queued >= kept[n-1].queued {
-				kept[n-1] = row
-			}
-			return nil
-		}, &row.at, &row.queued)
-		scrapes := make([]collect.OperatorMetrics, len(kept))
-		for i := 0; i < len(kept) && err == nil; i++ {
-			var data []byte
-			if err = d.get(`SELECT data FROM metrics WHERE time = ?`, kept[i].at).into(&data); err == nil {
-				scrapes[i], err = unpack(d, kept[i].at, data, metricsLayout)
-			}
-			fill(&scrapes[i].Controllers)
-		}
-		return scrapes, err
-	})
+	return peaks(ctx, r, "metrics", "queued", within, points, metricsLayout, func(m *collect.OperatorMetrics) { fill(&m.Controllers) })
 }

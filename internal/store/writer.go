@@ -42,7 +42,6 @@ type Writer struct {
 	mu      sync.Mutex
 	pending pending
 	state   map[string][]byte
-	running map[string]bool
 
 	// turn is held to use what follows. It is a channel so that Flush can give up.
 	turn chan struct{}
@@ -68,7 +67,7 @@ func NewWriter(o Options) (*Writer, error) {
 		recording: newRecording(nil),
 		wake:      make(chan struct{}, 1),
 		state:     map[string][]byte{},
-		running:   map[string]bool{},
+		pending:   pending{running: map[string]bool{}},
 		turn:      make(chan struct{}, 1),
 	}
 	w.recording.scratch = []string{o.Dir, os.TempDir()}
@@ -94,7 +93,7 @@ func (w *Writer) Observe(b model.Batch) {
 	}
 	w.mu.Lock()
 	before := w.pending.size
-	w.pending.add(&b, w.running)
+	w.pending.add(&b)
 	after := w.pending.size
 	maps.Copy(w.state, b.State)
 	w.mu.Unlock()
@@ -165,7 +164,7 @@ func (w *Writer) flush(ctx context.Context, tidy bool) error {
 	w.overdue.Stop()
 	w.mu.Lock()
 	p := w.pending
-	w.pending = pending{}
+	w.pending = pending{running: p.running}
 	w.mu.Unlock()
 
 	w.count("recording_backlog", p.refused)
