@@ -20,7 +20,7 @@ func init() {
 		Short: "Start an operator on this machine and watch it",
 		Long: "Start an operator and watch it until it exits. Its output, signals and exit status pass\n" +
 			"through unchanged; the profiler's own few lines go to standard error." + environmentHelp,
-		Example: "  profiler run --pprof-url http://127.0.0.1:8082 -- go run ./cmd/main.go --zap-log-level=5",
+		Example: "  profiler run --pprof-url http://127.0.0.1:8082 -- go run ./cmd/main.go",
 	}
 	cmd.Flags().SetInterspersed(false) // the command's flags are its own
 	opts := addSidecarFlags(cmd.Flags())

@@ -52,7 +52,8 @@ func (id Identity) Advise(t *Topic, value string) Advice {
 		switch {
 		case s.Flag != "" && (id.uses(s) || stated && id.has(s)):
 			advice = Advice{User: "set " + fill(s.Flag), Flag: fill(s.Flag)}
-			advice.Applied = slices.Contains(id.Flags, advice.Flag) || s.Default && !id.uses(s)
+			missing := func(flag string) bool { return !slices.Contains(id.Flags, flag) }
+			advice.Applied = !slices.ContainsFunc(strings.Fields(advice.Flag), missing) || s.Default && !id.uses(s)
 		case s.Step != "" && (s.Universal || id.has(s)):
 			advice = Advice{User: fill(s.Step), Maintainer: fill(s.Code)}
 		default:

@@ -52,13 +52,21 @@ func (e Evidence) family() (*Family, Sign) {
 	for _, scope := range []Scope{Program, Framework, Foundation} {
 		for _, sign := range signs {
 			for _, f := range families {
-				if f.Scope == scope && e.admits(f, sign) && e.shows(f.Signs, sign) {
+				if f.scopeBy(sign) == scope && e.admits(f, sign) && e.shows(f.Signs, sign) {
 					return f, sign
 				}
 			}
 		}
 	}
 	return nil, ""
+}
+
+// scopeBy widens a program's scope where the sign is its children, since others run the same tools.
+func (f *Family) scopeBy(sign Sign) Scope {
+	if sign == ByChildren {
+		return max(f.Scope, Framework)
+	}
+	return f.Scope
 }
 
 // admits reports that nothing rules the family out.

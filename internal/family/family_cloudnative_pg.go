@@ -15,6 +15,7 @@ var _ = register(&Family{
 		Workers:    {Flag: "--max-concurrent-reconciles={value}", Since: "1.25"},
 		LogLevel:   {Flag: "--log-level=debug", Note: "it logs the reconciles of Clusters alone"},
 		ServePprof: {Flag: "--pprof-server=true", Note: "it listens on all addresses"},
+		Lease:      {Flag: "--leader-lease-duration=60 --leader-renew-deadline=40", Since: "1.25"},
 		Pause:      {Step: "annotate the Cluster with cnpg.io/reconciliationLoop: disabled"},
 	},
 })

@@ -19,6 +19,6 @@ var _ = register(&Family{
 		Workers:    {Note: "it has one worker"},
 		LogLevel:   {Flag: "--log-level=INFO", Default: true},
 		ServePprof: {},
-		ClientRate: {Flag: "--kubeclient-qps={value} --kubeclient-burst={value}", Since: "0.31"},
+		ClientRate: {Flag: "--kubeclient-qps={value} --kubeclient-burst={value}", Since: "0.34"},
 	},
 })
