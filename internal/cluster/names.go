@@ -144,7 +144,7 @@ func (n *names) due() bool {
 	defer n.mu.Unlock()
 	if len(n.wanted) > 0 && len(n.kinds.seen) == 0 {
 		n.Emit(model.Missing(model.AbilityNames, "neither the operator's log nor its metrics have told which kinds it reconciles",
-			"add --debug to the provider's arguments, or make the operator-metrics ability work"))
+			"make the log-level or the operator-metrics check pass"))
 		return false
 	}
 	for _, w := range n.wanted {
