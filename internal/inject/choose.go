@@ -38,6 +38,10 @@ func (b *bundle) keepOperators(opts Options) {
 		return
 	}
 	b.passOver((*workload).whyNotCustom)
+	if i := slices.IndexFunc(b.chosen, (*workload).hasKnownOperator); i >= 0 {
+		known := b.chosen[i]
+		b.passOver(func(w *workload) string { return w.whyNotBeside(known) })
+	}
 	b.passOver(func(w *workload) string { return w.whyNotInjectable(opts.Container) })
 	if len(b.chosen) > 1 {
 		b.notes = append(b.notes, fmt.Sprintf("changing %d workloads; --workload NAME picks among them", len(b.chosen)))
@@ -92,6 +96,14 @@ func (w *workload) whyNotCustom() string {
 		return ""
 	}
 	return fmt.Sprintf("it runs %s, which is no operator; --workload %s changes it all the same", imageName(containers[i]), w.title)
+}
+
+// whyNotBeside passes over the webhooks, servers and agents that come with a known operator.
+func (w *workload) whyNotBeside(known *workload) string {
+	if w.sidecar() != nil || w.kind() == kindRuntimeConfig || w.looksLikeOperator() {
+		return ""
+	}
+	return fmt.Sprintf("unlike %s it shows no sign of being an operator; --workload %s changes it all the same", known, w.title)
 }
 
 // whyNotInjectable says why the sidecar cannot be added without the user's help, or returns "".

@@ -101,6 +101,12 @@ func (in *injection) chooseIdentity() identity {
 	default:
 		in.note("warning: --run-as %s differs from the %s of container %s, so the sidecar cannot read its cgroup, files or memory", asked, stated.or(id), container)
 	}
+	if image := in.imageIdentity(); id.uid == unknownID && image.uid != unknownID {
+		id = id.or(image)
+		in.note("the image of %s runs as %s, and so does the sidecar; for another build give --run-as UID:GID, and on OpenShift --run-as none", in.family.Family, id)
+	} else if id.uid == image.uid {
+		id = id.or(image)
+	}
 	in.explainIdentity(id)
 	return id
 }

@@ -44,6 +44,7 @@ func (w *workload) candidates() []*manifest.Node {
 	containers := w.podSpec("containers").Items()
 	signs := []func(*manifest.Node) bool{
 		func(c *manifest.Node) bool { return w.kind() == kindRuntimeConfig && nameOf(c) == crossplaneContainer },
+		isKnownOperator,
 		func(c *manifest.Node) bool {
 			return soundsLikeOperator(nameOf(c)) || !isAuxiliary(c) && !isStockServer(c)
 		},
@@ -64,7 +65,7 @@ func (w *workload) candidates() []*manifest.Node {
 
 // looksLikeOperator reports whether any name or flag of the workload is an operator's.
 func (w *workload) looksLikeOperator() bool {
-	return soundsLikeOperator(w.title) || slices.ContainsFunc(w.podSpec("containers").Items(), func(c *manifest.Node) bool {
+	return soundsLikeOperator(w.title) || w.hasKnownOperator() || slices.ContainsFunc(w.podSpec("containers").Items(), func(c *manifest.Node) bool {
 		return soundsLikeOperator(nameOf(c)) || soundsLikeOperator(imageName(c)) || electsLeader(c)
 	})
 }

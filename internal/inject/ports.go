@@ -133,7 +133,7 @@ func (in *injection) listen() *manifest.Node {
 	}
 	for _, pair := range in.Env {
 		name, address, _ := strings.Cut(pair, "=")
-		port, ok := parseID(address[strings.LastIndex(address, ":")+1:])
+		port, ok := parseID(strings.TrimPrefix(portOf(address), ":"))
 		if ok && name == metricsEnv {
 			metrics = port
 		}

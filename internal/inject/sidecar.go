@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
 )
 
@@ -25,6 +26,7 @@ type injection struct {
 	b        *bundle
 	w        *workload
 	operator *manifest.Node
+	family   family.Identity
 	id       identity // the sidecar's
 
 	args                 []string
@@ -40,11 +42,12 @@ func (b *bundle) addSidecar(w *workload, opts Options) ([]*manifest.Node, error)
 	if err != nil {
 		return nil, err
 	}
-	in := &injection{Options: opts.withDefaults(), b: b, w: w, operator: operator}
+	in := &injection{Options: opts.withDefaults(), b: b, w: w, operator: operator, family: recognise(operator)}
 	if err := cmp.Or(in.checkPin(), in.checkClaim(), in.checkLauncher()); err != nil {
 		return nil, err
 	}
-	in.note("the sidecar watches container %s", nameOf(operator))
+	in.note("the sidecar watches container %s: %s", nameOf(operator), in.family.Describe())
+	in.explainEndpoints()
 	if w.kind() == kindCSV && !in.NoNative {
 		in.note("warning: OLM before 0.27 drops the sidecar's restartPolicy, and the operator then never starts: there, add --no-native")
 	}

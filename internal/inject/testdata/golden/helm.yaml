@@ -20,7 +20,7 @@ metadata:
   annotations:
     operator-profiler.io/notes: |
       Pod/widgets-test: left alone: it is a Helm hook
-      Deployment/widgets: the sidecar watches container widgets
+      Deployment/widgets: the sidecar watches container widgets: an unknown operator
       Deployment/widgets: the sidecar gets a service account token of its own
 spec:
   replicas: 1
