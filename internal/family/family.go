@@ -69,7 +69,8 @@ type Signs struct {
 	Only, Except []string
 }
 
-// A User is a numeric identity. GID is 0 where the image names none, as container runtimes have it.
+// A User is a numeric identity. Kubelet passes on only the UID of an image's USER, so
+// the GID is the one that its /etc/passwd gives that UID, or else 0.
 type User struct{ UID, GID int64 }
 
 // A FormerUser is whom the releases ran as that came before one.

@@ -7,7 +7,7 @@ var _ = register(&Family{
 		Images:   []string{"cert-manager-cainjector"},
 		Commands: []string{"cainjector"},
 	},
-	User: &User{UID: 65532}, FormerUser: certManagerFormerUser,
+	User: &User{65532, 65532}, FormerUser: certManagerFormerUser,
 	Metrics: Endpoint{Port: 9402},
 	Pprof:   Endpoint{Port: 6060, Off: true},
 	Settings: map[*Topic]Setting{

@@ -8,7 +8,7 @@ var _ = register(&Family{
 		Metrics:  []string{"certmanager_controller_"},
 		Dialects: []string{"cert-manager"},
 	},
-	User: &User{UID: 65532}, FormerUser: certManagerFormerUser,
+	User: &User{65532, 65532}, FormerUser: certManagerFormerUser,
 	Metrics: Endpoint{Port: 9402},
 	Pprof:   Endpoint{Port: 6060, Off: true},
 	MetricNames: map[string]Metric{

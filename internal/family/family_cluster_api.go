@@ -6,7 +6,7 @@ var _ = register(&Family{
 		Modules: []string{"sigs.k8s.io/cluster-api"},
 		Images:  []string{"cluster-api-controller", "kubeadm-bootstrap-controller", "kubeadm-control-plane-controller"},
 	},
-	User:    &User{UID: 65532},
+	User:    &User{65532, 65532},
 	Metrics: Endpoint{Port: 8443, TLS: true, Authorized: true},
 	Pprof:   Endpoint{Port: 8443, OnMetricsPort: true, TLS: true, Authorized: true},
 	Settings: map[*Topic]Setting{

@@ -8,7 +8,7 @@ var _ = register(&Family{
 		Commands: []string{"crossplane"},
 		Except:   []string{"rbac", "init"},
 	},
-	User:    &User{UID: 65532},
+	User:    &User{65532, 65532},
 	Metrics: Endpoint{Port: 8080},
 	Pprof:   Endpoint{Off: true},
 	Settings: map[*Topic]Setting{

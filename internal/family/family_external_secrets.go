@@ -10,7 +10,7 @@ var _ = register(&Family{
 		Metrics:  []string{"externalsecret_"},
 		Except:   []string{"webhook", "certcontroller"},
 	},
-	User:    &User{UID: 65534},
+	User:    &User{65534, 65534},
 	Metrics: Endpoint{Port: 8080},
 	Pprof:   Endpoint{Absent: true},
 	Settings: map[*Topic]Setting{

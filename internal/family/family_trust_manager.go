@@ -7,7 +7,7 @@ var _ = register(&Family{
 		Images:   []string{"trust-manager"},
 		Commands: []string{"trust-manager"},
 	},
-	User:    &User{UID: 65532},
+	User:    &User{65532, 65532},
 	Metrics: Endpoint{Port: 9402},
 	Pprof:   Endpoint{Absent: true},
 	Probes:  6060,
