@@ -12,11 +12,11 @@ const (
 )
 
 // protectedCaptures selects those that ordinary retention leaves: the incidents',
-// the baselines that those are compared with, and each profile's latest baseline.
+// the baselines that those are compared with, and the latest baseline of each profile and source.
 const protectedCaptures = `WITH pinned AS (SELECT value AS id FROM incidents, json_each(body, '$.captures') WHERE value IS NOT NULL)
 	SELECT id FROM pinned
 	UNION SELECT baseline FROM captures WHERE id IN pinned
-	UNION SELECT id FROM (SELECT id, max(rowid) FROM captures WHERE cause = 'baseline' AND state = 'done' GROUP BY profile)`
+	UNION SELECT id FROM (SELECT id, max(rowid) FROM captures WHERE cause = 'baseline' AND state = 'done' GROUP BY profile, body ->> 'source')`
 
 const captureSize = `octet_length(body) + coalesce((SELECT length(data) FROM profiles WHERE profiles.id = captures.id), 0)`
 

@@ -52,8 +52,10 @@ func TestRetentionByAge(t *testing.T) {
 	f := newFixture(t, Options{MaxAge: 10 * time.Minute})
 	pinned := heapCapture("pinned", "memory", 2, 10)
 	pinned.Baseline = "old baseline"
+	read := heapCapture("baseline from memory", model.TriggerBaseline, -1, 10)
+	read.Source = model.SourceMemory
 	f.write(model.Batch{
-		Captures: []model.Capture{heapCapture("unused baseline", model.TriggerBaseline, 0, 10), heapCapture("old baseline", model.TriggerBaseline, 1, 10),
+		Captures: []model.Capture{read, heapCapture("unused baseline", model.TriggerBaseline, 0, 10), heapCapture("old baseline", model.TriggerBaseline, 1, 10),
 			pinned, heapCapture("baseline", model.TriggerBaseline, 3, 10), heapCapture("ordinary", "memory", 4, 10)},
 		Incidents: []model.Incident{{ID: "oom", Time: at(5), Captures: []string{"pinned"}}},
 		Findings:  []model.Finding{{ID: "open", Raised: at(1)}, {ID: "cleared", Raised: at(1), Cleared: at(2)}},
@@ -68,8 +70,8 @@ func TestRetentionByAge(t *testing.T) {
 			t.Errorf("%s has %d rows, want about 60", table, n)
 		}
 	}
-	diff(t, "captures", []string{"baseline", "pinned", "old baseline"}, each(all(t, f.r.Captures, model.Query{}), captureID))
-	diff(t, "profiles", 3, f.rows("profiles"))
+	diff(t, "captures", []string{"baseline", "pinned", "old baseline", "baseline from memory"}, each(all(t, f.r.Captures, model.Query{}), captureID))
+	diff(t, "profiles", 4, f.rows("profiles"))
 	diff(t, "incidents", 1, f.rows("incidents"))
 	diff(t, "findings", 1, f.rows("findings"))
 	listed := all(t, f.r.Reconciles, model.Query{})
