@@ -68,9 +68,9 @@ spec:
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorfinding
     - name: operator-profiler-sidecar
       rules:
-        # Many sound operators offer none of these four.
+        # Many sound operators and nodes offer none of these.
         - alert: ProfilerDegraded
-          expr: operator_profiler_ability_working{ability!~"pprof|operator-metrics|log-level|names"} == 0
+          expr: operator_profiler_ability_working{ability!~"pprof|operator-metrics|log-level|names|memory"} == 0
           for: 10m
           labels:
             severity: warning

@@ -16,6 +16,9 @@ const (
 	maxKinds      = 50
 	maxTasks      = 400
 	maxTools      = 50
+	maxCaches     = 50
+	maxQueues     = 50
+	maxWaits      = 100 // pairs of a controller and what it waits for
 	maxCauses     = 100
 	maxCulprits   = 5 // of each finding's code
 	maxTopObjects = 500
@@ -46,7 +49,7 @@ func NewMetrics(options MetricsOptions) *Metrics {
 	m := &Metrics{registry: r}
 	m.observers = append(m.observers,
 		newUsageMetrics(r, kinds), newContainerMetrics(r), newReconcileMetrics(r, kinds),
-		newFaultMetrics(r), newSidecarMetrics(r, options.Version))
+		newCacheMetrics(r), newQueueMetrics(r), newFaultMetrics(r), newSidecarMetrics(r, options.Version))
 	if options.TopObjects > 0 {
 		m.observers = append(m.observers, newObjectMetrics(r, min(options.TopObjects, maxTopObjects)))
 	}

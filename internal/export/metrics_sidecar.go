@@ -1,8 +1,10 @@
 package export
 
 import (
+	"cmp"
 	"runtime"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -15,6 +17,7 @@ type sidecarMetrics struct {
 
 	cpu, drops                               counters
 	abilities, memory, goroutines, recording gauges
+	operator                                 gauges
 }
 
 func newSidecarMetrics(r *registry, version string) *sidecarMetrics {
@@ -22,6 +25,7 @@ func newSidecarMetrics(r *registry, version string) *sidecarMetrics {
 	m := &sidecarMetrics{
 		causes: newQuota(maxCauses),
 
+		operator:   r.gauges("operator_info", "Always 1: what the operator was recognised as.", "family", "version"),
 		abilities:  r.gauges("ability_working", "1 where an ability works, and 0 where it does not.", "ability"),
 		cpu:        r.counters("sidecar_cpu_seconds_total", "The profiler's own CPU."),
 		memory:     r.gauges("sidecar_resident_memory_bytes", "The profiler's own RSS."),
@@ -48,6 +52,7 @@ func (m *sidecarMetrics) observe(b model.Batch) {
 		}
 	}
 	m.abilities.replace(abilities)
+	m.operator.replace(map[key]float64{keyOf(cmp.Or(status.Operator.Family, family.Unknown), status.Operator.Version): 1})
 
 	m.cpu.add(unlabelled, status.Cost.CPUSeconds-m.cpuSeconds)
 	m.cpuSeconds = max(m.cpuSeconds, status.Cost.CPUSeconds)

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
@@ -89,6 +90,9 @@ func reconciles(list ...attribute.Reconcile) model.Batch { return model.Batch{Re
 // busyMetrics has a series in every family.
 func busyMetrics() *Metrics {
 	m := NewMetrics(MetricsOptions{TopObjects: 1, Version: "v1"})
+	sample := samples("K")
+	sample.Queues.Queues[0].Group = "g"
+	m.Observe(sample)
 	m.Observe(model.Batch{
 		Reconciles: []attribute.Reconcile{settled("K", "secret-name", 1.5)},
 		Signals:    []model.Signal{{Type: model.SignalOperatorStarted}},
@@ -98,6 +102,7 @@ func busyMetrics() *Metrics {
 		Incidents: []model.Incident{{Time: noon, Reason: model.ReasonOOMKilled, Culprit: "helm", Settled: true}},
 		Findings:  []model.Finding{{ID: "1", Code: "zombies", Severity: model.SeverityWarning, Culprit: "git"}},
 		Status: &model.Status{
+			Operator:  model.Operator{Identity: family.Identity{Family: "trust-manager", Version: "v0.25.0"}},
 			Abilities: []model.Ability{{Name: "logs", Working: true}, {Name: "pprof"}},
 			Cost:      model.Cost{CPUSeconds: 2, RSSBytes: 30, RecordingBytes: 40},
 			Drops:     map[string]int64{"too_long": 3},
@@ -121,31 +126,32 @@ func busyMetrics() *Metrics {
 func TestMetricsShowTheRecords(t *testing.T) {
 	const task = `{group="g",kind="K",module="m",path="main.yml:3",role="r",task="Wait"}`
 	wantSeries(t, busyMetrics(), map[string]float64{
-		`build_info{version="v1"}`:                              1,
-		`cpu_seconds_total{account="shared"}`:                   3,
-		`memory_bytes{account="unattributed"}`:                  40,
-		`peak_cpu_cores`:                                        2.5,
-		`kind_memory_bytes{group="g",kind="K"}`:                 20,
-		`tool_cpu_seconds_total{tool="helm"}`:                   2,
-		`tool_processes{tool="helm"}`:                           4,
-		`helpers{state="live"}`:                                 1,
-		`helpers{state="leaked"}`:                               2,
-		`zombies`:                                               5,
-		`oldest_reconcile_age_seconds`:                          9,
-		`container_cpu_throttled_periods_total`:                 5,
-		`container_memory_limit_bytes`:                          200,
-		`reconciles_total{group="g",kind="K",result="success"}`: 1,
-		`reconcile_cpu_seconds_total{group="g",kind="K"}`:       1.5,
-		`reconcile_duration_seconds_sum{group="g",kind="K"}`:    3,
-		`reconcile_peak_memory_bytes_sum{group="g",kind="K"}`:   100,
-		`first_reconcile_wait_seconds_sum{group="g",kind="K"}`:  7,
-		`task_duration_seconds_total` + task:                    2,
-		`task_peak_memory_bytes` + task:                         80,
-		`operator_starts_total`:                                 1,
-		`incidents_total{reason="oom-killed"}`:                  1,
-		`ability_working{ability="logs"}`:                       1,
-		`ability_working{ability="pprof"}`:                      0,
-		`drops_total{cause="too_long"}`:                         3,
+		`operator_info{family="trust-manager",version="v0.25.0"}`: 1,
+		`build_info{version="v1"}`:                                1,
+		`cpu_seconds_total{account="shared"}`:                     3,
+		`memory_bytes{account="unattributed"}`:                    40,
+		`peak_cpu_cores`:                                          2.5,
+		`kind_memory_bytes{group="g",kind="K"}`:                   20,
+		`tool_cpu_seconds_total{tool="helm"}`:                     2,
+		`tool_processes{tool="helm"}`:                             4,
+		`helpers{state="live"}`:                                   1,
+		`helpers{state="leaked"}`:                                 2,
+		`zombies`:                                                 5,
+		`oldest_reconcile_age_seconds`:                            9,
+		`container_cpu_throttled_periods_total`:                   5,
+		`container_memory_limit_bytes`:                            200,
+		`reconciles_total{group="g",kind="K",result="success"}`:   1,
+		`reconcile_cpu_seconds_total{group="g",kind="K"}`:         1.5,
+		`reconcile_duration_seconds_sum{group="g",kind="K"}`:      3,
+		`reconcile_peak_memory_bytes_sum{group="g",kind="K"}`:     100,
+		`first_reconcile_wait_seconds_sum{group="g",kind="K"}`:    7,
+		`task_duration_seconds_total` + task:                      2,
+		`task_peak_memory_bytes` + task:                           80,
+		`operator_starts_total`:                                   1,
+		`incidents_total{reason="oom-killed"}`:                    1,
+		`ability_working{ability="logs"}`:                         1,
+		`ability_working{ability="pprof"}`:                        0,
+		`drops_total{cause="too_long"}`:                           3,
 
 		`captures_total{profile="cpu",state="done",trigger="cpu"}`:                    1,
 		`last_incident_timestamp_seconds{culprit="helm",reason="oom-killed"}`:         float64(noon.Unix()),
@@ -336,19 +342,33 @@ func TestSeriesAreCapped(t *testing.T) {
 		m.Observe(batch)
 	}
 	m.Observe(model.Batch{Status: &model.Status{Drops: drops}})
+	all := model.Batch{Caches: &model.CacheSample{}, Queues: &model.QueueSample{}, Usage: &model.Usage{Usage: attribute.Usage{Seconds: objectRankSeconds}}}
+	for i := range 1000 {
+		name := "sampled-" + strconv.Itoa(i)
+		one := samples(name)
+		one.Queues.Queues[0].Group = "g"
+		all.Caches.Caches, all.Queues.Queues = append(all.Caches.Caches, one.Caches.Caches...), append(all.Queues.Queues, one.Queues.Queues...)
+		// The costliest objects then have all their series.
+		m.observers[len(m.observers)-1].observe(reconciles(settled(name, "secret-name", 100)))
+	}
+	m.Observe(all)
+	wantSeries(t, m, map[string]float64{
+		`cache_objects{group="other",kind="other",type="other"}`: 3 * (1000 - maxCaches),
+		`queue_objects{controller="other",state="ready"}`:        7 * (1000 - maxQueues),
+	})
 
 	lines := strings.Count(scrapeText(t, m), "\n")
 	t.Logf("%d lines", lines)
 	if lines >= 10_000 {
 		t.Errorf("the scrape has %d lines, want fewer than 10,000", lines)
 	}
-	for _, family := range []string{"reconcile_cpu_seconds_total", "task_cpu_seconds_total"} {
+	for _, name := range []string{"reconcile_cpu_seconds_total", "task_cpu_seconds_total"} {
 		total := 0.0
-		for _, value := range scrape(t, m, family) {
+		for _, value := range scrape(t, m, name) {
 			total += value
 		}
 		if total != distinct {
-			t.Errorf("%s adds up to %v, want %v", family, total, distinct)
+			t.Errorf("%s adds up to %v, want %v", name, total, distinct)
 		}
 	}
 	wantSeries(t, m, map[string]float64{`reconcile_cpu_seconds_total{group="other",kind="other"}`: distinct - maxKinds})

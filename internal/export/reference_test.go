@@ -157,7 +157,7 @@ func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 }
 
 func TestOptionalAbilitiesExist(t *testing.T) {
-	want := []string{model.AbilityPprof, model.AbilityMetrics, model.AbilityLogLevel, model.AbilityNames}
+	want := []string{model.AbilityPprof, model.AbilityMetrics, model.AbilityLogLevel, model.AbilityNames, model.AbilityMemory}
 	matcher := regexp.MustCompile(`ability!~"(.*?)"`).FindStringSubmatch(readFile(t, "deploy/monitoring/alerts.yaml"))
 	if matcher == nil || !slices.Equal(strings.Split(matcher[1], "|"), want) {
 		t.Errorf("ProfilerDegraded passes over %q, want %q", matcher, want)

@@ -30,6 +30,22 @@ type Queue struct {
 	Waits []WorkerWait `json:"waits,omitempty"`
 }
 
+// OldestWork returns how long the oldest object had been in work at that time, or zero.
+func (q *Queue) OldestWork(at time.Time) time.Duration {
+	if len(q.InWork) == 0 || q.InWork[0].Since.IsZero() {
+		return 0
+	}
+	return max(at.Sub(q.InWork[0].Since), 0)
+}
+
+// MostFailures returns those of the object that has the most.
+func (q *Queue) MostFailures() int {
+	if len(q.Failing) == 0 {
+		return 0
+	}
+	return q.Failing[0].Failures
+}
+
 // A QueuedObject is a key in a queue. Its name is empty if the key is no valid object name.
 type QueuedObject struct {
 	Namespace string `json:"namespace"`

@@ -3,7 +3,7 @@ package server
 import (
 	"context"
 	"encoding/csv"
-	"fmt"
+	"encoding/json"
 	"io"
 	"net/http"
 	"reflect"
@@ -29,8 +29,12 @@ func totals[T any](name string, get lister[T]) handler {
 		if p.err != nil {
 			return p.err
 		}
-		return sendFile(w, name+".csv", "text/csv; charset=utf-8", func(d *download) error { return writeCSV(req.Context(), d, get, q) })
+		return sendCSV(w, req, name, get, q)
 	}
+}
+
+func sendCSV[T any](w http.ResponseWriter, req *http.Request, name string, get lister[T], q model.Query) error {
+	return sendFile(w, name+".csv", "text/csv; charset=utf-8", func(d *download) error { return writeCSV(req.Context(), d, get, q) })
 }
 
 // writeCSV has a column for each JSON field of T. A limit in q bounds the rows.
@@ -67,16 +71,22 @@ func writeCSV[T any](ctx context.Context, w io.Writer, get lister[T], q model.Qu
 	}
 }
 
+// cell writes what has parts, such as a list, as JSON.
 func cell(value any) string {
 	switch v := value.(type) {
-	case string:
-		return asText(v)
 	case float64:
 		return strconv.FormatFloat(v, 'f', -1, 64)
 	case time.Time:
 		return v.Format(time.RFC3339)
 	}
-	return fmt.Sprint(value)
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.String:
+		return asText(v.String())
+	case v.Kind() == reflect.Slice && v.Len() == 0:
+		return ""
+	}
+	text, _ := json.Marshal(value) // the store keeps no number that is not finite
+	return string(text)
 }
 
 // asText puts an apostrophe before what a spreadsheet would take for a formula.

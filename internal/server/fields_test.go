@@ -17,11 +17,13 @@ func TestPromisedFields(t *testing.T) {
 		Reconciles: []attribute.Reconcile{run("r", "web", 0)},
 		Captures:   []model.Capture{{ID: "none", Time: at(0)}, {ID: "heap", Time: at(1), CachedTypes: []model.CachedType{{}}}},
 		Incidents:  []model.Incident{{ID: "i", Time: at(1)}},
+		Caches:     sampled(1).Caches,
+		Queues:     sampled(1).Queues,
 		Findings:   []model.Finding{{ID: "f", Raised: at(1)}},
 	})
 	const (
 		reconcile = "id reconcile_id group kind namespace name uid start end result cpu_seconds peak_memory_bytes evidence"
-		capture   = "id time state profile trigger total cached_types"
+		capture   = "id time state profile trigger source total cached_types"
 		incident  = "id time reason captures"
 		totals    = " runs errors runs_per_minute wall_seconds cpu_seconds peak_memory_bytes"
 		accounts  = "operator reconciles shared unattributed"
@@ -35,8 +37,11 @@ func TestPromisedFields(t *testing.T) {
 		"processes items":            "pid ppid",
 		"reconciles items":           reconcile,
 		"reconciles/r":               reconcile,
-		"objects items":              "group kind namespace name uid" + totals,
+		"objects items":              "group kind namespace name uid worker_seconds" + totals,
 		"tasks items":                "group kind name role module path" + totals,
+		"kinds items":                "worker_seconds",
+		"caches items":               "type kind count bytes",
+		"queues items":               "controller depth in_work",
 		"captures items":             capture,
 		"captures/none":              capture,
 		"captures/heap cached_types": "type bytes",

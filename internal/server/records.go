@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -84,6 +83,7 @@ func (p *params) mark() (m mark, found bool) {
 }
 
 func usageTime(u model.Usage) time.Time               { return u.Time }
+func cachesTime(s model.CacheSample) time.Time        { return s.Time }
 func metricsTime(m collect.OperatorMetrics) time.Time { return m.Time }
 
 // series serves the range merged into points, newest first. A later page is the
@@ -109,29 +109,19 @@ func series[T any](get func(context.Context, model.Range, int) ([]T, error), tim
 	}
 }
 
-type processPage struct {
-	Time time.Time `json:"time,omitzero"`
-	model.Page[attribute.Process]
+// A workPage has the shape of a list, and is always whole.
+type workPage struct {
+	model.Work
+	Next string `json:"next"`
 }
 
-func (s *server) processes(req *http.Request) (page processPage, err error) {
+func (s *server) work(req *http.Request) (page workPage, err error) {
 	p := paramsOf(req)
-	at, limit := cmp.Or(p.time("at"), p.timeRange().To), cmp.Or(p.count("limit"), maxLimit)
-	m, found := p.mark()
-	if found {
-		at = time.UnixMicro(m.micros)
-	}
+	within := p.timeRange()
 	if p.err != nil {
 		return page, p.err
 	}
-	table, err := s.Recording.Processes(req.Context(), at)
-	// One order for the live table and the recorded one keeps the pages apart.
-	rows := slices.Clone(table.Processes)
-	slices.SortFunc(rows, func(a, b attribute.Process) int { return cmp.Compare(a.PID, b.PID) })
-	page.Time, page.Items = table.Time, rows[min(m.offset, len(rows)):]
-	if len(page.Items) > limit {
-		page.Items, page.Next = page.Items[:limit], mark{table.Time.UnixMicro(), m.offset + limit}.String()
-	}
+	page.Work, err = s.Recording.Work(req.Context(), within)
 	return page, err
 }
 
