@@ -137,13 +137,22 @@ func parseLogLine(p *attribute.Parser, line string) (any, error) {
 		Event      attribute.Event `json:"event"`
 		Controller string          `json:"controller,omitempty"`
 		parsedObject
-		ReconcileID string           `json:"reconcile_id,omitempty"`
-		Task        string           `json:"task,omitempty"`
-		Role        string           `json:"role,omitempty"`
-		TaskFailed  bool             `json:"task_failed,omitempty"`
-		Seconds     float64          `json:"duration_seconds,omitempty"`
-		Effect      attribute.Effect `json:"effect,omitempty"`
-	}{at, e.Event, e.Controller, parsedObject(e.Object), e.ReconcileID, e.Task, e.Role, e.TaskFailed, e.Duration.Seconds(), e.Effect}, nil
+		ReconcileID string               `json:"reconcile_id,omitempty"`
+		Task        string               `json:"task,omitempty"`
+		Role        string               `json:"role,omitempty"`
+		TaskFailed  bool                 `json:"task_failed,omitempty"`
+		Seconds     float64              `json:"duration_seconds,omitempty"`
+		Effect      attribute.Effect     `json:"effect,omitempty"`
+		Dialect     string               `json:"dialect,omitempty"`
+		ErrorClass  attribute.ErrorClass `json:"error_class,omitempty"`
+		Abandoned   bool                 `json:"abandoned,omitempty"`
+		Refusal     attribute.Refusal    `json:"forbidden,omitzero"`
+		Cause       attribute.Cause      `json:"cause,omitempty"`
+		Detail      string               `json:"detail,omitempty"`
+	}{
+		at, e.Event, e.Controller, parsedObject(e.Object), e.ReconcileID, e.Task, e.Role, e.TaskFailed, e.Duration.Seconds(), e.Effect,
+		e.Dialect, e.ErrorClass, e.Abandoned, e.Refusal, e.Cause, e.Detail,
+	}, nil
 }
 
 func parseCommandLine(p *attribute.Parser, line string) (any, error) {

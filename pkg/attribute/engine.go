@@ -22,6 +22,8 @@ type Engine struct {
 	quietSince time.Time
 	// namelessError is set while the latest line of a reconcile is a failure that did not say whose.
 	namelessError bool
+	// justFailed is the run that the latest line of a reconcile failed, else nil.
+	justFailed *run
 
 	ledger  ledger
 	pending []*owner

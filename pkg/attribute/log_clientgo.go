@@ -43,6 +43,17 @@ func leadingDuration(s string) time.Duration {
 	return d
 }
 
+// leaseState reads the wordings of client-go and operator-lib.
+func leaseState(l *logline.Line) LeaseState {
+	switch {
+	case hasPhrase(l.Message, "attempting to acquire leader lease", "Not the leader. Waiting"):
+		return LeaseWaiting
+	case hasPhrase(l.Message, "successfully acquired lease", "Became the leader", "Found existing lock with my name"):
+		return LeaseAcquired
+	}
+	return ""
+}
+
 func lostLease(l *logline.Line) bool {
 	const lost = "leader election lost"
 	// What a reconcile or a playbook says of leaders is about the things that it manages.

@@ -44,6 +44,15 @@ func reconcileWording(message, kind string) (event Event, subject, detail string
 	if rest, found := cutPhrase(message, kind); found && hasPhrase(rest, "reconciliation", "reconcile", "reconciled") {
 		message = rest // "Widget reconciliation finished"
 	}
+	if rest, found := cutPhrase(message, "Reconciliation", "Reconcile"); found {
+		if verb := cutFiller(rest); hasPhrase(rest, "loop", "run") && !strings.Contains(verb, " ") { // "Reconciliation loop started"
+			if hasPhrase(verb, "start", "started", "starting", "begin") {
+				return EventStart, "", ""
+			} else if hasPhrase(verb, "end", "ended", "finished", "complete", "completed", "done") {
+				return EventEnd, "", ""
+			}
+		}
+	}
 	if rest, found := cutPhrase(message, "Reconciler error", "Reconciliation failed", "Reconcilation failed", "Reconcile failed",
 		"Reconciliation stalled"); found {
 		return EventError, "", rest

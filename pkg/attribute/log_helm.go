@@ -1,6 +1,8 @@
 package attribute
 
 import (
+	"strings"
+
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -23,6 +25,26 @@ func readHelm(l *logline.Line, e *LogEvent) bool {
 		e.Event = EventError
 	default:
 		e.Event = EventActivity
+	}
+	return true
+}
+
+// readFluxHelmOperator reads the first Flux's helm-operator, whose message is in a field named for its level.
+func readFluxHelmOperator(l *logline.Line, e *LogEvent) bool {
+	namespace, name, found := strings.Cut(l.String("resource"), ":helmrelease/")
+	if !found {
+		return false
+	}
+	e.Event, e.Object = EventActivity, Object{Group: "helm.fluxcd.io", Kind: "HelmRelease", Namespace: namespace, Name: name}
+	switch info := l.String("info"); {
+	case info == "starting sync run":
+		e.Event = EventStart
+	case l.Has("error"):
+		e.Event = EventError
+	case hasPhrase(info, "no changes"):
+		e.Event, e.Effect = EventEnd, EffectUnchanged
+	case hasPhrase(info, "installation succeeded", "upgrade succeeded"):
+		e.Event, e.Effect = EventEnd, EffectChanged
 	}
 	return true
 }

@@ -1,6 +1,8 @@
 package attribute
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
@@ -27,12 +29,33 @@ func readKey(key string, o *Object) bool {
 	if !found {
 		namespace, name = "", key
 	}
-	if name == "" || !consistsOf(namespace, lowerAlnum+"-") || !consistsOf(name, lowerAlnum+"-.:") {
+	named := Object{Kind: o.Kind, Namespace: namespace, Name: name}
+	if !named.hasValidName() {
 		return false
 	}
 	o.Namespace, o.Name = namespace, name
 	return true
 }
+
+// maxLabel is the length of the longest DNS label, and so of a namespace's name.
+const maxLabel = 63
+
+// hasValidName applies the API server's rule for most kinds, a DNS subdomain. RBAC's kinds also take colons.
+func (o Object) hasValidName() bool {
+	alphabet := lowerAlnum + "-."
+	if strings.HasSuffix(o.Kind, "Role") || strings.HasSuffix(o.Kind, "RoleBinding") {
+		alphabet = lowerAlnum + "-.:"
+	}
+	return isName(o.Name, alphabet, maxField) && (o.Namespace == "" || isLabel(o.Namespace))
+}
+
+func isLabel(s string) bool { return isName(s, lowerAlnum+"-", maxLabel) }
+
+func isName(s, alphabet string, limit int) bool {
+	return s != "" && len(s) <= limit && consistsOf(s, alphabet) && len(strings.Trim(s, "-.:")) == len(s)
+}
+
+func isKind(s string) bool { return isCapitalized(s) && consistsOf(s, alnum) }
 
 // readObjectReference reads a core/v1 ObjectReference, as in an Event or a line of kopf's.
 func readObjectReference(v logline.Value, o *Object) bool {
@@ -65,9 +88,18 @@ func apiGroup(apiVersion string) string {
 
 const (
 	digits     = "0123456789"
-	lowerAlnum = "abcdefghijklmnopqrstuvwxyz" + digits
-	alnum      = lowerAlnum + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	lowerCase  = "abcdefghijklmnopqrstuvwxyz"
+	letters    = lowerCase + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	lowerAlnum = lowerCase + digits
+	alnum      = letters + digits
 )
+
+// leading is the longest start of s that consists of the alphabet.
+func leading(s, alphabet string) string { return s[:len(s)-len(strings.TrimLeft(s, alphabet))] }
+
+func containsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}
 
 func consistsOf(s, alphabet string) bool { return strings.TrimLeft(s, alphabet) == "" }
 
@@ -110,4 +142,10 @@ func firstWord(s string) string {
 // lastName is the last part of a logger's dotted or slashed name.
 func lastName(logger string) string { return logger[strings.LastIndexAny(logger, "./")+1:] }
 
-func errorText(l *logline.Line) string { return l.String("error", "err") }
+// errorText is the line's error, which JSON layouts for Java, Rust and Elastic's schema nest.
+func errorText(l *logline.Line) string {
+	if text := l.String("error", "err", "error.message"); text != "" {
+		return text
+	}
+	return cmp.Or(l.Get("error").Member("message").String(), l.Get("exception").Member("message").String(), l.Get("fields").Member("error").String())
+}

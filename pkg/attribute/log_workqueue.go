@@ -1,108 +1,56 @@
 package attribute
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
-// The operators here drive client-go's work queue themselves, and name an object by its key.
-
+// readWorkqueue reads controllers that drive client-go's work queue themselves, in the
+// wordings of kube-controller-manager and sample-controller. They name an object by its key.
 func readWorkqueue(l *logline.Line, e *LogEvent) bool {
-	return readCertManager(l, e) || readPrometheusOperator(l, e) || readSyncFailure(l, e) || readSynced(l, e)
-}
-
-func readCertManager(l *logline.Line, e *LogEvent) bool {
-	ours := strings.HasPrefix(l.Logger, "cert-manager") && !l.Has("reconcileID")
-	key := l.String("key")
-	switch {
-	case l.Message == "syncing item":
-		e.Event, e.endExpected = EventStart, true
-	case hasPhrase(l.Message, "finished processing work item"):
-		e.Event = EventEnd
-	case hasPhrase(l.Message, "re-queuing item"):
-		e.Event = EventError
-	case ours && strings.Contains(key, "/") && readKey(key, &e.Object):
-		e.Event = EventActivity
-	case ours && l.Has("resource_name"):
-		e.Event = EventActivity
-	default:
+	if l.Has("reconcileID") || !readSyncFailure(l, e) && !readSync(l, e) {
 		return false
 	}
-	if !readKey(key, &e.Object) {
-		e.Kind, e.Namespace, e.Name = l.String("resource_kind"), l.String("resource_namespace"), l.String("resource_name")
+	// The replica set controller also serves ReplicationControllers, and says which.
+	if kind := l.String("kind"); isKind(kind) {
+		e.Kind = kind
 	}
-	e.Controller = certManagerController(l.Logger)
+	e.Kind = cmp.Or(e.Kind, kindsByFile[l.File])
 	return true
 }
 
-// certManagerController finds the controller in "cert-manager/controller/orders/more" or "cert-manager.orders".
-func certManagerController(logger string) string {
-	rest, found := strings.CutPrefix(logger, "cert-manager")
-	if !found {
-		return ""
-	}
-	for name := range strings.FieldsFuncSeq(rest, func(r rune) bool { return r == '/' || r == '.' }) {
-		if name != "controller" {
-			return name
-		}
-	}
-	return ""
+// kindsByFile gives the kind that each of kube-controller-manager's source files syncs, since its errors seldom do.
+var kindsByFile = map[string]string{
+	"deployment_controller.go":    "Deployment",
+	"replica_set.go":              "ReplicaSet",
+	"stateful_set.go":             "StatefulSet",
+	"daemon_controller.go":        "DaemonSet",
+	"job_controller.go":           "Job",
+	"cronjob_controllerv2.go":     "CronJob",
+	"namespace_controller.go":     "Namespace",
+	"disruption.go":               "PodDisruptionBudget",
+	"endpoints_controller.go":     "Service",
+	"endpointslice_controller.go": "Service",
 }
 
-func readPrometheusOperator(l *logline.Line, e *LogEvent) bool {
-	key := l.String("key")
-	if !strings.Contains(key, "/") || l.Has("reconcileID") {
-		return false
-	}
-	subject, starts := cutPhrase(l.Message, "sync")
-	starts = starts && subject != "" && !strings.Contains(subject, " ") && subject != "failed"
-
-	kind := monitoringKind(strings.TrimSuffix(strings.TrimSuffix(l.Logger, "operator"), "-controller"))
-	if kind == "" && starts {
-		kind = monitoringKind(subject)
-	}
-	if kind == "" || !readKey(key, &e.Object) {
-		return false
-	}
-	e.Group, e.Kind = "monitoring.coreos.com", kind
-	switch _, verb, _ := strings.Cut(l.Message, " "); {
-	case starts:
-		e.Event = EventStart
-	case verb == "added" || verb == "updated" || verb == "deleted":
-		// These come from the watches, not from a sync.
-	default:
-		e.Event = EventActivity
-	}
-	return true
-}
-
-func monitoringKind(component string) string {
-	switch component {
-	case "prometheus":
-		return "Prometheus"
-	case "prometheusagent", "prometheus-agent":
-		return "PrometheusAgent"
-	case "alertmanager":
-		return "Alertmanager"
-	case "thanos", "thanos-ruler":
-		return "ThanosRuler"
-	}
-	return ""
-}
-
-// readSyncFailure reads `sync "key" failed` and `error syncing 'key'`, which
-// client-go's HandleError prints as the message or as the error.
+// readSyncFailure reads a failure that client-go's HandleError prints as the message or as the error.
 func readSyncFailure(l *logline.Line, e *LogEvent) bool {
-	if l.Has("reconcileID") {
-		return false
-	}
 	for _, text := range [...]string{l.Message, errorText(l)} {
-		rest, failed := cutPhrase(text, "error syncing")
-		if key, found := cutPhrase(text, "sync"); found {
-			rest, failed = key, strings.Contains(key, `" failed`)
+		var named bool
+		if rest, found := cutPhrase(text, "error syncing", "error processing", "failed to sync"); found {
+			named = readSubject(l, rest, &e.Object)
+		} else if rest, found := cutPhrase(text, "Dropping"); found {
+			named = strings.Contains(rest, " out of the queue") && readSubject(l, rest, &e.Object)
+		} else if rest, found := cutPhrase(text, "sync"); found {
+			named = strings.Contains(rest, `" failed`) && readQuotedKey(rest, &e.Object)
+		} else if rest, found := cutPhrase(text, "deletion of namespace"); found {
+			named = strings.Contains(rest, " failed") && readKey(firstWord(rest), &e.Object)
+		} else if key, _, found := strings.Cut(text, " failed with : "); found {
+			named = strings.Contains(key, "/") && readKey(key, &e.Object)
 		}
-		if failed && readQuotedKey(rest, &e.Object) {
+		if named {
 			e.Event = EventError
 			return true
 		}
@@ -110,18 +58,40 @@ func readSyncFailure(l *logline.Line, e *LogEvent) bool {
 	return false
 }
 
-// readSynced reads `Successfully synced 'key'` and `Finished syncing job "key" (2ms)`.
-func readSynced(l *logline.Line, e *LogEvent) bool {
-	rest, found := cutPhrase(l.Message, "Successfully synced", "Finished syncing")
-	if !found || l.Has("controller") {
+// readSync reads `Successfully synced 'key'` and `Finished syncing job "key" (2ms)`, and their structured forms.
+func readSync(l *logline.Line, e *LogEvent) bool {
+	if l.Has("controller") {
 		return false
 	}
-	_, afterKind, _ := strings.Cut(rest, " ")
-	if !readQuotedKey(rest, &e.Object) && !readQuotedKey(afterKind, &e.Object) {
-		return false
+	if rest, found := cutPhrase(l.Message, "Started syncing"); found && readSubject(l, rest, &e.Object) {
+		e.Event = EventStart
+	} else if rest, found := cutPhrase(l.Message, "Successfully synced", "Finished syncing"); found && readSubject(l, rest, &e.Object) {
+		e.Event = EventEnd
+		e.Duration = cmp.Or(leadingDuration(between(rest, "(", ")")), l.Get("duration").Duration(), l.Get("elapsed").Duration())
 	}
-	e.Event, e.Duration = EventEnd, leadingDuration(between(rest, "(", ")"))
-	return true
+	return e.Event != EventNone
+}
+
+// readSubject finds the key that follows a phrase, perhaps after its kind. A structured line has it in a field.
+func readSubject(l *logline.Line, rest string, o *Object) bool {
+	kind, afterKind, _ := strings.Cut(rest, " ")
+	kind = firstWord(kind)
+	if readQuotedKey(rest, o) || readQuotedKey(afterKind, o) {
+		return true
+	}
+	// A key without quotes could as well be a path or an image, unless it follows the kind that is synced here.
+	if synced := kindsByFile[l.File]; synced != "" && len(kind) >= len(synced) && strings.EqualFold(kind[:len(synced)], synced) {
+		if key := firstWord(afterKind); strings.Contains(key, "/") && readKey(key, o) {
+			return true
+		}
+	}
+	for _, f := range l.Fields() {
+		holdsKey := strings.EqualFold(f.Key, kind) || f.Key == "key" || f.Key == "objectReference" || f.Key == "objectName"
+		if holdsKey && (f.IsObject() || strings.Contains(f.String(), "/")) && readRef(f.Value, o) {
+			return true
+		}
+	}
+	return false
 }
 
 func readQuotedKey(s string, o *Object) bool {

@@ -3,6 +3,7 @@ package attribute
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -13,8 +14,12 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 	switch ev.Event {
 	case EventStart, EventActivity, EventTaskStart, EventEnd, EventError:
 	default:
+		if r := e.justFailed; r != nil && !r.gone() && ev.exceptionClass != "" {
+			r.fail(ev.exceptionClass)
+		}
 		return
 	}
+	e.justFailed = nil
 	// klog spreads a long error over lines, with the message on the first and the object on the last.
 	if ev.tail && e.namelessError {
 		ev.Event = EventError
@@ -56,21 +61,25 @@ func lineTime(ev LogEvent, received time.Time) time.Time {
 }
 
 func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
-	controller := cmp.Or(r.Controller, r.Kind)
+	if ev.Event == EventError || ev.fails {
+		r.fail(ev.ErrorClass)
+		e.justFailed = r
+	}
+	controller := r.controllerName()
 	switch ev.Event {
 	case EventStart:
-		r.Start, r.startLogged, e.runs.sawStarts = earlier(r.Start, at), true, true
-		if ev.endExpected || e.runs.ending[controller] {
+		r.Start, r.startLogged, r.promised = earlier(r.Start, at), true, r.promised || ev.endExpected
+		if len(e.runs.starting) < maxKinds {
+			e.runs.starting[strings.ToLower(r.Kind)] = true
+		}
+		if r.promised || e.runs.ending[controller] {
 			r.expect(afterStart)
 		}
 		r.expect(afterLoneStart)
 		r.touch(at)
 	case EventEnd, EventError:
-		if r.startLogged && ev.Event == EventEnd && len(e.runs.ending) < maxKinds {
+		if _, known := e.runs.ending[controller]; !known && r.startLogged && ev.Event == EventEnd && len(e.runs.ending) < maxKinds {
 			e.runs.ending[controller] = true
-		}
-		if ev.Event == EventError {
-			r.conclude(ResultError)
 		}
 		r.conclude(ResultSuccess)
 		if r.echoed = r.endLogged; !r.endLogged {
@@ -82,7 +91,10 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 		if ev.Event == EventTaskStart && ev.ReconcileID != "" && !isUID(ev.ReconcileID) {
 			r.expect(afterStart)
 		}
-		r.expect(afterActivity)
+		r.expect(max(afterActivity, ev.lasts))
+		if ev.wording != 0 {
+			r.round.add(ev.wording)
+		}
 		r.markFromLog(ev, at)
 		if r.open() || ev.ReconcileID != "" && r.runner == nil {
 			r.touch(at)
@@ -105,14 +117,33 @@ func (e *Engine) runOfLine(ev LogEvent, at time.Time) *run {
 	r := e.runs.newest(ev.Object, func(r *run) bool {
 		return r.fits(ev.Object, ev.Controller, ev.ReconcileID) && r.takes(ev, at)
 	})
-	if r != nil || ev.closesOnly {
+	ownLine := ev.Event == EventActivity && ev.ReconcileID == ""
+	if ownLine && (ev.Name == "" || e.runs.logsStarts(ev)) {
+		return r // such lines also come from outside a reconcile, so they open one only where no start would
+	}
+	if ev.closesOnly || r != nil && !r.givesWayTo(ev, at) {
 		return r
 	}
-	// Lines with no id also come from outside a reconcile, so they count only where no start is logged.
-	if ev.Event == EventActivity && ev.ReconcileID == "" && (ev.Name == "" || e.runs.sawStarts) {
-		return nil
-	}
 	return e.begin(ev.Object, ev.Controller, at.Add(-ev.Duration))
+}
+
+// logsStarts reports whether a reconcile that logged this line would also have logged its start.
+func (rs *runs) logsStarts(ev LogEvent) bool {
+	if ev.Dialect == "" || ev.Kind == "" { // an Event can be about any object that a reconcile touches
+		return len(rs.starting) > 0
+	}
+	return rs.starting[""] || rs.starting[strings.ToLower(ev.Kind)]
+}
+
+// givesWayTo reports whether a line that the run could take is rather the first of the next, where no start is logged.
+func (r *run) givesWayTo(ev LogEvent, at time.Time) bool {
+	if ev.wording == 0 || ev.Dialect == "" || !r.estimated() && !r.endLogged {
+		return false
+	}
+	if r.endLogged {
+		return len(r.round.wordings) > 0 && r.round.wordings[0] == ev.wording
+	}
+	return r.round.endsAt(ev.wording, at.Sub(r.Start))
 }
 
 // takes tells whether a line without the run's id is about it, rather than the next run of its object.
@@ -127,7 +158,9 @@ func (r *run) takes(ev LogEvent, at time.Time) bool {
 		if r.Start.After(at) || !r.logged && at.Sub(r.Start) < logBlur {
 			return false
 		}
-		return !r.endLogged || ev.Event == EventError && r.awaitsEcho(ev, at)
+		// Where starts are logged, an error with none since the last end is that run's.
+		afterword := r.startLogged && !r.echoed && at.Sub(r.End) < time.Second
+		return !r.endLogged || ev.Event == EventError && (afterword || r.awaitsEcho(ev, at))
 	default:
 		if r.Start.After(at.Add(logBlur)) || ev.Event == EventActivity && !r.logged && at.Sub(r.Start) < logBlur {
 			return false

@@ -48,6 +48,24 @@ type LogEvent struct {
 	Declared bool
 	// TooDeep is set, whatever the Event, where the line was read only up to a value nested too deeply.
 	TooDeep bool
+	// Dialect names the format that the line was read as, such as "knative". It is empty for a Rule's, and for what any operator logs.
+	Dialect string
+
+	// ErrorClass is set, whatever the Event, on a line that reports an error.
+	ErrorClass ErrorClass
+	// Abandoned is set where the operator will not try the object again until it changes.
+	Abandoned bool
+	// Refusal is set where RBAC refused a request. If that was a watch, the Event is EventNone and Object has its kind.
+	Refusal Refusal
+	// Cause is set on a line that explains an exit, should one follow. Detail is its subject: a flag, a kind or a place in the code.
+	Cause  Cause
+	Detail string
+	// Frame is the function on a line of a Go stack trace.
+	Frame string
+	// Webhook is set where the operator starts to serve one.
+	Webhook bool
+	// Lease is set where the operator starts to wait for its leader lease, or gets it.
+	Lease LeaseState
 
 	// runtimeTime is the stamp of a CRI or kubectl prefix, else zero.
 	runtimeTime time.Time
@@ -59,7 +77,54 @@ type LogEvent struct {
 	closesOnly bool
 	// tail is set on the last line of an entry, whose message was on an earlier one.
 	tail bool
+	// fails is set on an error that was logged within a reconcile, which may yet return none.
+	fails bool
+	// exceptionClass is set on the head of a Java stack trace, which says what the line before it failed of.
+	exceptionClass ErrorClass
+	// lasts is how long a line proves that its reconcile goes on, where one is logged at intervals.
+	lasts time.Duration
+	// wording stands for the message of an activity without an id.
+	wording uint32
 }
+
+// Empty reports whether the line means nothing to the profiler, as most do.
+func (e LogEvent) Empty() bool {
+	return e.Event == EventNone && e.ErrorClass == "" && e.exceptionClass == "" && e.Cause == "" && e.Frame == "" && !e.Webhook && e.Lease == ""
+}
+
+// A LeaseState is where a replica stands in leader election.
+type LeaseState string
+
+// The states before a lease is lost.
+const (
+	LeaseWaiting  LeaseState = "waiting"
+	LeaseAcquired LeaseState = "acquired"
+)
+
+// A Refusal is a request that RBAC did not allow.
+type Refusal struct {
+	Verb  string `json:"verb"`
+	Group string `json:"group"`
+	// Resource can have a subresource: "widgets/status".
+	Resource string `json:"resource"`
+	// Namespace is empty for a cluster-wide request.
+	Namespace string `json:"namespace"`
+	// Account is the service account that asked. It is zero for any other user.
+	Account Object `json:"account,omitzero"`
+}
+
+// A Cause is why a program exited, as its own output gives it.
+type Cause string
+
+// The causes.
+const (
+	CauseUnknownFlag Cause = "unknown-flag"
+	CauseInvalidFlag Cause = "invalid-flag" // it has the flag, and rejects the value
+	CausePanic       Cause = "panic"
+	CauseException   Cause = "exception"
+	CauseCacheSync   Cause = "cache-sync"
+	CauseUnknownKind Cause = "unknown-kind" // the cluster lacks a kind that it watches
+)
 
 // A Command is all that is kept of a process's command line, folder and environment.
 type Command struct {

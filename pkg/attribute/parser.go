@@ -1,8 +1,10 @@
 package attribute
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -35,34 +37,47 @@ func NewParser(rules []Rule) (*Parser, error) {
 	return p, nil
 }
 
+// maxSearched is how much of a line is searched for a phrase that can stand anywhere in it.
+const maxSearched = 8 << 10
+
+// A scratch is the work space of one call of Log. The table of dialects would move it to the heap each time.
+type scratch struct {
+	line  logline.Line
+	event LogEvent
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
 // Log tells what one line means, taken alone. The result shares no memory with the line.
 func (p *Parser) Log(line string) LogEvent {
-	var l logline.Line
+	s := scratches.Get().(*scratch)
+	defer func() {
+		*s = scratch{}
+		scratches.Put(s)
+	}()
+	l, e := &s.line, &s.event
 	l.Split(line)
 
-	// A reader reports whether the line is of its dialect, which may be a reason to ignore it.
-	e := LogEvent{Event: EventNone}
-	_ = p.readByRule(&l, &e) ||
-		readClientGo(&l, &e) ||
-		readWatch(&l, &e) ||
-		readAnsible(&l, &e) ||
-		readKopf(&l, &e) ||
-		readCrossplane(&l, &e) ||
-		readHelm(&l, &e) ||
-		readArgoCD(&l, &e) ||
-		readWorkqueue(&l, &e) ||
-		readRecordedEvent(&l, &e) ||
-		readControllerRuntime(&l, &e)
-	if e.Event == EventNone {
-		e = LogEvent{Event: EventNone}
+	if e.Event = EventNone; !p.readByRule(l, e) {
+		readDialect(l, e)
 	}
+	if e.Event == EventNone {
+		*e = LogEvent{Event: EventNone, Dialect: e.Dialect, Webhook: servesWebhook(l), Lease: leaseState(l)}
+	}
+	if e.Event == EventActivity && e.ReconcileID == "" {
+		e.wording = cmp.Or(e.wording, wordingOf(l.Message))
+	}
+	readFailure(l, e)
+	readFatal(l, e)
 
 	e.Time, e.runtimeTime, e.TooDeep, e.tail = l.Time, l.RuntimeTime, l.TooDeep, l.Tail
 	if e.Time.IsZero() {
 		e.Time = l.RuntimeTime
 	}
-	sanitizeAll(&e.Group, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Controller, &e.ReconcileID, &e.Task, &e.Role)
-	return e
+	r := &e.Refusal
+	sanitizeAll(&e.Group, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Controller, &e.ReconcileID, &e.Task, &e.Role,
+		&e.Detail, &e.Frame, &r.Verb, &r.Group, &r.Resource, &r.Namespace, &r.Account.Namespace, &r.Account.Name)
+	return *e
 }
 
 // Command tells what a process runs, and whose it says it is. The environment

@@ -76,6 +76,9 @@ func TestLogSamples(t *testing.T) {
 			"group": e.Group, "kind": e.Kind, "namespace": e.Namespace, "name": e.Name, "uid": e.UID,
 			"task": e.Task, "role": e.Role, "task_failed": e.TaskFailed, "duration": e.Duration.String(), "effect": string(e.Effect),
 			"end_expected": e.endExpected, "provisional": e.provisional, "declared": e.Declared,
+			"dialect": e.Dialect, "error_class": string(e.ErrorClass), "abandoned": e.Abandoned, "webhook": e.Webhook, "lease": string(e.Lease),
+			"cause": string(e.Cause), "detail": e.Detail, "frame": e.Frame, "refusal": fmt.Sprintf("%s %s %s %s %s/%s",
+				e.Refusal.Verb, e.Refusal.Group, e.Refusal.Resource, e.Refusal.Namespace, e.Refusal.Account.Namespace, e.Refusal.Account.Name),
 		}
 		if !e.Time.IsZero() {
 			got["time"] = e.Time.Format(time.RFC3339Nano)
@@ -168,7 +171,8 @@ func FuzzLog(f *testing.F) {
 	p := parserWith(f, Rule{Start: `begin (?P<name>.*)`})
 	f.Fuzz(func(t *testing.T, line string) {
 		e := p.Log(line)
-		checkFitToKeep(t, e.Group, e.Kind, e.Namespace, e.Name, e.UID, e.Controller, e.ReconcileID, e.Task, e.Role)
+		checkFitToKeep(t, e.Group, e.Kind, e.Namespace, e.Name, e.UID, e.Controller, e.ReconcileID, e.Task, e.Role, e.Detail, e.Frame,
+			e.Refusal.Group, e.Refusal.Resource, e.Refusal.Namespace, e.Refusal.Account.Name)
 		if _, err := json.Marshal(e); err != nil || e.Duration < 0 {
 			t.Errorf("%+v: %v", e, err)
 		}

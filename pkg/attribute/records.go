@@ -38,6 +38,27 @@ const (
 // An ErrorClass is all that is kept of an error: a word from a fixed list, or "exit-" and a command's status.
 type ErrorClass string
 
+// The classes of error.
+const (
+	ErrorForbidden     ErrorClass = "forbidden"
+	ErrorUnauthorized  ErrorClass = "unauthorized"
+	ErrorQuota         ErrorClass = "quota"
+	ErrorWebhook       ErrorClass = "webhook" // one denied a request, or could not be called
+	ErrorConflict      ErrorClass = "conflict"
+	ErrorAlreadyExists ErrorClass = "already-exists"
+	ErrorNotFound      ErrorClass = "not-found"
+	ErrorUnknownKind   ErrorClass = "unknown-kind"
+	ErrorInvalid       ErrorClass = "invalid"
+	ErrorRateLimited   ErrorClass = "rate-limited"
+	ErrorTimeout       ErrorClass = "timeout"
+	ErrorCanceled      ErrorClass = "canceled"
+	ErrorNetwork       ErrorClass = "network"
+	ErrorTLS           ErrorClass = "tls"
+	ErrorDecryption    ErrorClass = "decryption"
+	ErrorPanic         ErrorClass = "panic"
+	ErrorOther         ErrorClass = "other"
+)
+
 // Evidence is how a reconcile's processes were tied to it.
 type Evidence string
 

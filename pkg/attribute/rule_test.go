@@ -25,7 +25,7 @@ func TestRulesReadLogLines(t *testing.T) {
 	for line, want := range map[string]LogEvent{
 		"backup shop/nightly": {Event: EventStart, Object: nightly, endExpected: true},
 		"[pod/op/manager] \x1b[32mbackup\x1b[0m shop/nightly ended\r":  {Event: EventEnd, Object: nightly},
-		"backup shop/nightly ended badly: fake-password":               {Event: EventError, Object: nightly},
+		"backup shop/nightly ended badly: fake-password":               {Event: EventError, Object: nightly, ErrorClass: ErrorOther},
 		`{"msg":"snapshot begun","namespace":"shop","name":"nightly"}`: {Event: EventStart, Object: nightly, endExpected: true},
 		"restore shop/nightly": {Event: EventNone},
 		"leader election lost": {Event: EventLeaderLost},

@@ -23,6 +23,9 @@ type run struct {
 	quietSince time.Time
 	// What the logs have said of it: anything, its start, its end, and its end once more.
 	logged, startLogged, endLogged, echoed bool
+	// promised is set where its start is of a dialect that always logs the end.
+	promised bool
+	round    round
 
 	// aliveAt is the latest scan with a process of its own; ledAt, with one that it waits for.
 	aliveAt, ledAt time.Time
@@ -60,6 +63,13 @@ func (r *run) current() *run {
 func (r *run) gone() bool { return r.settled || r.mergedInto != nil }
 func (r *run) open() bool { return r.End.IsZero() }
 
+func (r *run) controllerName() string { return cmp.Or(r.Controller, r.Kind) }
+
+// estimated reports whether only the operator's own lines, with no id, tell the run from the next.
+func (r *run) estimated() bool {
+	return len(r.round.wordings) > 0 && !r.startLogged && !r.endLogged && len(r.ids) == 0 && r.Evidence != EvidenceExact
+}
+
 // running tells whether the given scan found a process that the reconcile waits for.
 func (r *run) running(scanned time.Time) bool { return r.ledAt.Equal(scanned) }
 
@@ -88,6 +98,14 @@ func (r *run) close(end, now time.Time) {
 func (r *run) conclude(result Result) {
 	if r.Result != ResultError {
 		r.Result, r.changed = result, true
+	}
+}
+
+// fail keeps the first error that has a class: later ones tend to wrap it.
+func (r *run) fail(class ErrorClass) {
+	r.conclude(ResultError)
+	if class != "" && (r.ErrorClass == "" || r.ErrorClass == ErrorOther) {
+		r.ErrorClass, r.changed = class, true
 	}
 }
 
@@ -186,6 +204,7 @@ func (r *run) absorb(other *run) {
 func (r *run) record() Reconcile {
 	out := r.Reconcile
 	out.CPUSeconds, out.Settled = r.cpu.Seconds(), r.settled
+	out.Estimated = r.estimated()
 	out.Evidence = cmp.Or(r.Evidence, EvidenceNone)
 	if r.inferredCPU > r.cpu/20 { // a stray shell is no reason to doubt the rest
 		out.Evidence = EvidenceInferred

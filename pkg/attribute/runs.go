@@ -15,9 +15,11 @@ type runs struct {
 	// IDs start with the engine's start time, so that they differ after a restart.
 	idPrefix string
 	count    int64
-	// ending holds the controllers that have been seen to log both a start and its end.
-	ending    map[string]bool
-	sawStarts bool
+	// ending is true of the controllers that have been seen to log both a start and its end,
+	// and false for good of those that then left one out.
+	ending map[string]bool
+	// starting holds the kinds, in lower case, of which a start has been logged.
+	starting map[string]bool
 }
 
 const (
@@ -33,7 +35,7 @@ const (
 
 func newRuns(start time.Time) runs {
 	return runs{
-		byID: map[string]*run{}, byObject: map[string][]*run{}, ending: map[string]bool{},
+		byID: map[string]*run{}, byObject: map[string][]*run{}, ending: map[string]bool{}, starting: map[string]bool{},
 		idPrefix: strconv.FormatInt(start.UnixMilli(), 36) + "-",
 	}
 }
@@ -80,12 +82,16 @@ func (e *Engine) begin(o Object, controller string, at time.Time) *run {
 	if len(e.runs.all) >= maxRuns {
 		e.shed()
 	}
+	r := &run{lastSeen: at, patience: betweenCommands, changed: true}
 	if last := e.runs.newest(o, func(r *run) bool { return r.isOf(o, controller) }); last != nil &&
 		last.open() && last.logged && !last.running(e.scanned) && last.Start.Before(at) {
 		last.close(last.lastSeen, e.scanned)
+		r.round.varied = len(last.round.wordings) > 1
+		if name := last.controllerName(); last.startLogged && !last.promised && e.runs.ending[name] {
+			e.runs.ending[name] = false
+		}
 	}
 	e.runs.count++
-	r := &run{lastSeen: at, patience: betweenCommands, changed: true}
 	r.ID, r.Object, r.Controller, r.Start = e.runs.idPrefix+strconv.FormatInt(e.runs.count, 36), o, controller, at
 	e.runs.all = append(e.runs.all, r)
 	e.runs.index(r)

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // maxValue is how much of one value is decoded. A message can hold a whole playbook's output.
@@ -123,7 +125,10 @@ func unescape(s string) string {
 	b.Grow(len(s))
 	for ; i >= 0; i = strings.IndexByte(s, '\\') {
 		b.WriteString(s[:i])
-		if r, _, rest, err := strconv.UnquoteChar(s[i:], '"'); err == nil {
+		if r, ok := surrogatePair(s[i:]); ok {
+			b.WriteRune(r)
+			s = s[i+pairLength:]
+		} else if r, _, rest, err := strconv.UnquoteChar(s[i:], '"'); err == nil {
 			b.WriteRune(r)
 			s = rest
 		} else {
@@ -132,4 +137,18 @@ func unescape(s string) string {
 	}
 	b.WriteString(s)
 	return b.String()
+}
+
+const pairLength = len(`\ud83d\ude80`)
+
+// surrogatePair reads the two escapes in which JSON writes a character beyond U+FFFF.
+func surrogatePair(s string) (rune, bool) {
+	if len(s) < pairLength || s[:2] != `\u` || s[6:8] != `\u` {
+		return 0, false
+	}
+	// A half that does not parse is zero, which is no surrogate.
+	high, _ := strconv.ParseUint(s[2:6], 16, 16)
+	low, _ := strconv.ParseUint(s[8:12], 16, 16)
+	r := utf16.DecodeRune(rune(high), rune(low))
+	return r, r != utf8.RuneError
 }

@@ -42,6 +42,17 @@ type Line struct {
 
 	fields [maxFields]Field
 	count  int
+	// loose is set where the encoding does not mark the message's ends, so that they were guessed.
+	loose bool
+}
+
+// Prose is the start of the message, with what surrounds it where the encoding does not set it apart.
+func (l *Line) Prose() string {
+	text := l.Message
+	if l.loose {
+		text = l.Text
+	}
+	return text[:min(len(text), 2*maxValue)]
 }
 
 // Split fills an empty Line from text. What fits no encoding is all message.
@@ -70,7 +81,11 @@ func (l *Line) decode(text string) {
 		for key, value := range members(text) {
 			l.addOrPromote(key, value)
 		}
-	case l.klog(text), l.klogTail(text), l.console(text), l.python(text), l.logrusTTY(text):
+	case l.klog(text), l.klogTail(text):
+	case l.console(text), l.python(text), l.logrusTTY(text):
+		if l.loose = true; l.Level == NoLevel {
+			l.Level = findLevel(text)
+		}
 	case startsWithPair(text):
 		for key, value := range pairs(text) {
 			l.addOrPromote(key, value)
@@ -143,7 +158,7 @@ func parseLevel(word string) Level {
 		return Debug
 	case "info", "information", "warn", "warning":
 		return Info
-	case "error", "erro", "fatal", "fata", "panic", "pani", "dpanic", "critical":
+	case "error", "erro", "fatal", "fata", "panic", "pani", "dpanic", "critical", "severe":
 		return Error
 	default:
 		// logr's V(5) is "Level(-5)" in zap and "DEBUG-1" in slog.
@@ -155,6 +170,19 @@ func parseLevel(word string) Level {
 		}
 		return NoLevel
 	}
+}
+
+// findLevel looks for a level in capitals among the first words, where a Java layout can put it anywhere.
+func findLevel(s string) Level {
+	for range 5 {
+		var word string
+		word, s = cutWord(s)
+		word, _, _ = strings.Cut(strings.TrimPrefix(word, "["), "]")
+		if level := parseLevel(word); level != NoLevel && !isLower(word[len(word)-1]) {
+			return level
+		}
+	}
+	return NoLevel
 }
 
 func verbosity(v string) Level {

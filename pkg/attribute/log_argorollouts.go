@@ -1,0 +1,37 @@
+package attribute
+
+import (
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+)
+
+// rolloutsKinds is in order of ownership: a Rollout's lines also name the runs that it creates.
+var rolloutsKinds = [...]struct{ key, kind string }{{"rollout", "Rollout"}, {"experiment", "Experiment"}, {"analysisrun", "AnalysisRun"}}
+
+// readArgoRollouts reads the lines of Argo Rollouts' three controllers.
+func readArgoRollouts(l *logline.Line, e *LogEvent) bool {
+	if l.Has("controller") {
+		return false
+	}
+	for _, k := range rolloutsKinds {
+		if !readKey(l.String(k.key), &e.Object) {
+			continue
+		}
+		if e.Namespace == "" {
+			e.Namespace = l.String("namespace")
+		}
+		e.Event, e.Group, e.Kind = EventActivity, argoGroup, k.kind
+		switch {
+		case hasPhrase(l.Message, "Started syncing"):
+			// An object that is gone, or finished, has no end line.
+			e.Event = EventStart
+		case hasPhrase(l.Message, "Reconciliation completed"):
+			e.Event, e.Duration = EventEnd, leadingDuration(l.String("time_ms")+"ms")
+		case strings.Contains(l.Message, " syncHandler error"):
+			e.Event = EventError
+		}
+		return e.Namespace != ""
+	}
+	return false
+}
