@@ -2,6 +2,7 @@ package incident
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -36,6 +37,8 @@ type death struct {
 	// kills is the rise of the cgroup's OOM counter at the time.
 	kills     int
 	leaseLost time.Time
+	// lastWords is the line of the log that best explains the exit.
+	lastWords model.Signal
 	// terminating is set where the pod was going.
 	terminating bool
 	// repeat is set where another death came shortly before; restarted, once a new operator runs.
@@ -120,8 +123,9 @@ func (d *death) incident() model.Incident {
 	default:
 		incident.Reason = model.ReasonExited
 		incident.Summary, incident.Culprit = "The operator "+d.ending()+d.lifetime(), model.TheOperator
+		d.explain(&incident)
 	}
-	incident.Evidence = append(d.evidence(incident.Reason), d.scene.memoryEvidence()...)
+	incident.Evidence = slices.Concat(d.evidence(incident.Reason), incident.Evidence, d.scene.memoryEvidence())
 	return incident
 }
 
@@ -152,15 +156,19 @@ func (d *death) ending() string {
 	return fmt.Sprintf("exited with status %d", d.how.ExitCode)
 }
 
-func (d *death) lifetime() string {
-	started := d.life.started
-	if started.IsZero() && d.how != nil {
-		started = d.how.Started
+// started is zero where unknown.
+func (d *death) started() time.Time {
+	if d.life.started.IsZero() && d.how != nil {
+		return d.how.Started
 	}
-	if started.IsZero() || d.at.Sub(started) < time.Second {
+	return d.life.started
+}
+
+func (d *death) lifetime() string {
+	if d.started().IsZero() || d.at.Sub(d.started()) < time.Second {
 		return ""
 	}
-	return " after " + d.at.Sub(started).Round(time.Second).String()
+	return " after " + d.at.Sub(d.started()).Round(time.Second).String()
 }
 
 // evidence says what each source showed, or that it was silent.

@@ -39,6 +39,10 @@ type Tracker struct {
 	kills *kills
 	// episode is the incident that further kills of children are added to.
 	episode *episode
+	// clues are the newest signals that can explain an exit, oldest first.
+	clues []model.Signal
+	// webhook is set once the operator has been seen to serve one.
+	webhook bool
 	// status is the last termination that pod status gave.
 	status collect.Termination
 	// deleting is set once the pod is known to be going; closed, once that has been told.
@@ -75,9 +79,14 @@ func (t *Tracker) Observe(b model.Batch) {
 			t.started(s.Time)
 		case model.SignalLeaderLost:
 			t.lostLease(s.Time)
+		case model.SignalFatal, model.SignalError:
+			t.addClue(s)
+		case model.SignalWebhookServing:
+			t.webhook = true
 		default:
 		}
 	}
+	t.webhook = t.webhook || b.Metrics != nil && b.Metrics.Webhook
 	if u := b.Usage; u != nil {
 		if t.began.IsZero() {
 			t.began = u.Time.Add(-time.Duration(u.Seconds * float64(time.Second)))
@@ -291,13 +300,13 @@ func (t *Tracker) tick(now time.Time) {
 	}
 }
 
-func (t *Tracker) publish(d *death) { t.tell(d.incident()) }
+func (t *Tracker) publish(d *death) { t.tell(t.judge(d)) }
 
 func (t *Tracker) settle(d *death) {
 	if d.killedChildOnly() && !d.settled {
 		t.tell(newEpisode(kills{count: d.kills, scene: d.scene}).incident(true))
 	}
-	incident := d.incident()
+	incident := t.judge(d)
 	incident.Settled, d.settled = !d.settled, true
 	t.tell(incident)
 }

@@ -51,6 +51,8 @@ type Usage struct {
 	// Threads and Descriptors are those of the operator's process; zero if unreadable.
 	Threads     int `json:"threads"`
 	Descriptors int `json:"descriptors"`
+	// DescriptorType is the commonest among those that are no sockets: "file", "pipe", "inotify".
+	DescriptorType string `json:"descriptor_type,omitempty"`
 	// DescriptorLimit is its RLIMIT_NOFILE. PIDLimit bounds threads and processes together. Zero is none in sight.
 	DescriptorLimit int `json:"descriptor_limit"`
 	PIDLimit        int `json:"pid_limit"`
@@ -106,8 +108,10 @@ const (
 	// SignalError stands for Count error lines of one ErrorClass. It has the Controller and Kind where they tell them.
 	SignalError SignalType = "error"
 	// SignalForbidden stands for Count refusals by RBAC of a Verb on a Resource of a Group, in a Namespace
-	// or else cluster-wide. It has the Kind where a watch was refused.
+	// or else cluster-wide. It has the Kind where a watch was refused, and the service account as its Object.
 	SignalForbidden SignalType = "forbidden"
+	// SignalAbandoned has an Object that failed with an ErrorClass, and that is not tried again until it changes.
+	SignalAbandoned SignalType = "abandoned"
 	// SignalFatal is a line that explains an exit, should one follow. It has a Cause, and may have its Detail.
 	SignalFatal SignalType = "fatal"
 	// SignalWebhookServing marks the start of the operator's webhook server.
@@ -133,6 +137,7 @@ type Signal struct {
 	Namespace  string               `json:"namespace,omitempty"`
 	Cause      string               `json:"cause,omitempty"`
 	Detail     string               `json:"detail,omitempty"`
+	Object     attribute.Object     `json:"object,omitzero"`
 	// Urgent is set where the pod may not live to show it, so that it goes to an Event.
 	Urgent bool `json:"-"`
 }

@@ -15,6 +15,14 @@ const (
 	ReasonPodTerminated  = "pod-terminated"
 )
 
+// The causes of an exit that the operator's output does not give. The others are attribute's.
+const (
+	CauseLivenessProbe = "liveness-probe"
+	CauseStartupProbe  = "startup-probe"
+	// CauseError has the class of the error that was logged last as its Detail.
+	CauseError = "error"
+)
+
 // An Incident is a death, with the minutes before it. It carries its own copy
 // of them, so that retention cannot take them away.
 type Incident struct {
@@ -64,4 +72,35 @@ type Holder struct {
 	Leaked bool  `json:"leaked,omitempty"`
 	Count  int   `json:"count"`
 	Bytes  int64 `json:"bytes"`
+}
+
+// CausePhrase puts the cause of an exit in words, with the operator as "it". It is empty where none is known.
+func (i *Incident) CausePhrase() string {
+	detail := func(before string) string {
+		if i.Detail == "" {
+			return ""
+		}
+		return before + i.Detail
+	}
+	switch attribute.Cause(i.Cause) {
+	case attribute.CauseUnknownFlag:
+		return "it was given the unknown flag " + i.Detail
+	case attribute.CauseInvalidFlag:
+		return "it rejected the value of the flag " + i.Detail
+	case attribute.CausePanic:
+		return "it hit a panic" + detail(" in ")
+	case attribute.CauseException:
+		return "it did not catch an exception" + detail(", ")
+	case attribute.CauseCacheSync:
+		return "its cache" + detail(" of ") + " did not sync"
+	case attribute.CauseUnknownKind:
+		return "the cluster lacks a kind that it watches" + detail(", ")
+	case CauseLivenessProbe:
+		return "kubelet probably stopped it for failing its liveness probe"
+	case CauseStartupProbe:
+		return "kubelet probably stopped it for failing its startup probe"
+	case CauseError:
+		return "the last error that it logged was of the class " + i.Detail
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -22,14 +23,17 @@ type gauge struct {
 	// high is the most memory for which a process table has been kept in this interval.
 	high, memory int64
 
-	received  int64
-	sockets   int
-	recounted time.Time
+	received int64
+	threads  int
+	// descriptors and limits are the operator's, as of recounted.
+	descriptors collect.Descriptors
+	limits      collect.Limits
+	recounted   time.Time
 }
 
 const (
-	// socketInterval is long, since counting reads a link for each descriptor.
-	socketInterval = 5 * time.Second
+	// descriptorInterval is long, since counting reads a link for each descriptor.
+	descriptorInterval = 5 * time.Second
 	// firstReadingPatience allows for a runtime that keeps a container's files closed while it starts.
 	firstReadingPatience = 2 * time.Second
 )
@@ -38,6 +42,10 @@ const (
 func (g *gauge) read(s *collect.Sample) (kills int) {
 	if s.Root != g.root && s.Root.PID != 0 {
 		g.root, g.rooted, g.history, g.latest, g.high = s.Root, s.Time, s.Attached, collect.Cgroup{}, 0
+	}
+	g.threads = 0
+	if i := slices.IndexFunc(s.Processes, func(p collect.Process) bool { return p.ProcessID == s.Operator }); i >= 0 {
+		g.threads = s.Processes[i].Threads
 	}
 	if g.latest == (collect.Cgroup{}) && s.Time.Sub(g.rooted) > firstReadingPatience {
 		g.history = true
@@ -95,12 +103,7 @@ func (g *gauge) flush(ledger attribute.Usage, operator int, ownNetwork bool) *mo
 	// A short interval, such as the last, would overstate the rate of what was booked late.
 	u := &model.Usage{Usage: ledger, PeakCores: ledger.CPUSeconds.Total() / max(ledger.Seconds, 1), Container: g.interval}
 	g.interval, g.high = nil, g.memory
-	if operator == 0 {
-		g.sockets = 0
-	} else if ledger.Time.Sub(g.recounted) >= socketInterval {
-		g.sockets, g.recounted = collect.CountSockets(operator), ledger.Time
-	}
-	u.Sockets = g.sockets
+	g.count(u, operator)
 	if !ownNetwork {
 		return u
 	}
@@ -111,4 +114,25 @@ func (g *gauge) flush(ledger attribute.Usage, operator int, ownNetwork bool) *mo
 		g.received = max(total, 1)
 	}
 	return u
+}
+
+// count adds what can pile up in the operator's process, with its limits.
+func (g *gauge) count(u *model.Usage, operator int) {
+	if operator == 0 {
+		g.descriptors, g.limits = collect.Descriptors{}, collect.Limits{}
+		return
+	}
+	if u.Time.Sub(g.recounted) >= descriptorInterval {
+		before := g.descriptors
+		g.descriptors, g.recounted = collect.CountDescriptors(operator), u.Time
+		// A process can change its limits, which matters only while it opens more.
+		if g.descriptors.Open > before.Open || g.limits == (collect.Limits{}) {
+			g.limits = collect.ReadLimits(operator)
+		}
+	}
+	u.Sockets, u.Descriptors, u.DescriptorType = g.descriptors.Sockets, g.descriptors.Open, g.descriptors.Commonest
+	u.Threads, u.DescriptorLimit, u.PIDLimit = g.threads, g.limits.Descriptors, g.limits.PIDs
+	if limit := g.latest.PIDLimit; limit > 0 && (u.PIDLimit == 0 || limit < u.PIDLimit) {
+		u.PIDLimit = limit
+	}
 }

@@ -42,13 +42,13 @@ func (q *lines) add(line collect.LogLine) {
 	} else if !utf8.ValidString(line.Text) {
 		q.notText.Add(1)
 	}
-	event := heard{at: line.Time}
+	event := heard{LogEvent: attribute.LogEvent{Event: attribute.EventNone}, at: line.Time}
 	// A reader that started again would come upon the same line.
 	survive.Call(q.emit, func() { event.LogEvent = q.parser.Log(line.Text) })
 	if event.TooDeep {
 		q.tooDeep.Add(1)
 	}
-	if event.Event == attribute.EventNone {
+	if event.Empty() {
 		return
 	}
 	select {
@@ -91,8 +91,14 @@ const maxSignals = 200
 
 // hear passes one line's meaning to the engine, or keeps it as a signal.
 func (l *loop) hear(h heard) {
+	if !l.failures.add(h) {
+		l.lines.dropped.Add(1)
+	}
 	signal := model.Signal{Time: h.at}
 	switch h.Event {
+	case attribute.EventNone:
+		l.engine.Log(h.LogEvent, h.at) // it may say what the line before it failed of
+		return
 	case attribute.EventInformerStart:
 		signal.Type = model.SignalInformerStarted
 		signal.Group, signal.Kind, signal.Controller, signal.Declared = h.Group, h.Kind, h.Controller, h.Declared

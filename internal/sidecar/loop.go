@@ -29,6 +29,7 @@ type loop struct {
 	gauge               gauge
 	sight               sight
 	shown               time.Time // when the process table was last emitted
+	failures            failures
 	signals             []model.Signal
 	hostNetwork, broken bool
 }
@@ -171,7 +172,8 @@ const tableRefresh = 20 * time.Second
 func (l *loop) publish(report attribute.Report, now time.Time) {
 	batch := model.Batch{
 		Usage:      l.gauge.flush(report.Usage, l.life.operator.PID, l.inPod() && !l.hostNetwork),
-		Reconciles: report.Reconciles, Withdrawn: report.Withdrawn, Names: report.Names, Signals: l.signals, Drops: l.lines.takeDrops(),
+		Reconciles: report.Reconciles, Withdrawn: report.Withdrawn, Names: report.Names,
+		Signals: append(l.signals, l.failures.due(now)...), Drops: l.lines.takeDrops(),
 	}
 	l.signals = nil
 	if report.ProcessesChanged || now.Sub(l.shown) > tableRefresh {

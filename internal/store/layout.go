@@ -49,6 +49,7 @@ func usageLayout(c *codec, u *model.Usage) {
 	}
 	if format >= 2 {
 		integers(c, &u.Threads, &u.Descriptors, &u.DescriptorLimit, &u.PIDLimit)
+		c.label(labelText, &u.DescriptorType)
 	}
 }
 

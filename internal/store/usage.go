@@ -128,6 +128,7 @@ func mergeUsage(sum, u *model.Usage) {
 	sum.OldestSeconds = max(sum.OldestSeconds, u.OldestSeconds)
 	sum.Sockets = max(sum.Sockets, u.Sockets)
 	sum.Threads = max(sum.Threads, u.Threads)
+	sum.DescriptorType = cmp.Or(u.DescriptorType, sum.DescriptorType)
 	sum.Descriptors = max(sum.Descriptors, u.Descriptors)
 	sum.DescriptorLimit = cmp.Or(u.DescriptorLimit, sum.DescriptorLimit)
 	sum.PIDLimit = cmp.Or(u.PIDLimit, sum.PIDLimit)

@@ -21,6 +21,7 @@ type cgroup struct {
 	// Only usage and memory must exist: a controller can be off.
 	usage, cpuStat, quota, period     *pseudoFile
 	memory, memoryStat, limit, events *pseudoFile
+	pidLimit                          int
 }
 
 var errSharedCgroup = errors.New("the operator has no cgroup of its own")
@@ -78,6 +79,9 @@ func openCgroup(root string, member membership, mounts []*procfs.MountInfo) (*cg
 	c.memoryStat = open("memory", "memory.stat", "memory.stat")
 	c.limit = open("memory", "memory.limit_in_bytes", "memory.max")
 	c.events = open("memory", "memory.oom_control", "memory.events")
+	pids := open("pids", "pids.max", "pids.max")
+	c.pidLimit = int(number(optional(pids)))
+	pids.close()
 	return c, nil
 }
 
@@ -152,6 +156,7 @@ func (c *cgroup) read(out *Cgroup) error {
 	if out.MemoryLimit = number(optional(c.limit)); out.MemoryLimit > noLimit {
 		out.MemoryLimit = 0
 	}
+	out.PIDLimit = c.pidLimit
 	out.OOMKills = max(out.OOMKills, uint64(keyed(optional(c.events), "oom_kill")))
 	return nil
 }

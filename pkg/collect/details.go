@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"github.com/prometheus/procfs"
 	"github.com/shirou/gopsutil/v3/process"
@@ -61,31 +60,6 @@ func anonymousMemory(statm *pseudoFile) int64 {
 	_, data, _ = bytes.Cut(data, []byte(" "))
 	resident, data, _ := bytes.Cut(data, []byte(" "))
 	return (number(resident) - number(data)) * int64(os.Getpagesize())
-}
-
-// CountSockets counts the sockets that a process holds open beyond its standard
-// streams. It returns zero where they cannot be read.
-func CountSockets(pid int) int {
-	dir, err := os.Open(procPath(pid, "fd"))
-	if err != nil {
-		return 0
-	}
-	defer dir.Close()
-	sockets := 0
-	for {
-		names, err := dir.Readdirnames(256)
-		for _, name := range names {
-			if len(name) == 1 && name < "3" {
-				continue
-			}
-			if target, _ := os.Readlink(dir.Name() + "/" + name); strings.HasPrefix(target, "socket:") {
-				sockets++
-			}
-		}
-		if err != nil {
-			return sockets
-		}
-	}
 }
 
 // RootPath returns where a path in the file system of process pid can be read from here.

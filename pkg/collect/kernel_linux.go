@@ -93,7 +93,7 @@ func (k *linuxKernel) read(e *entry, force bool) error {
 	if s.stack != 0 { // a process on its way out shows none
 		e.stack = s.stack
 	}
-	e.PPID, e.State, e.Forked = s.ppid, s.state, s.forked
+	e.PPID, e.State, e.Forked, e.Threads = s.ppid, s.state, s.forked, s.threads
 	e.CPU, e.ChildCPU, e.RSS = max(cpu, e.CPU), s.children, s.rssPages*int64(os.Getpagesize())
 	return nil
 }

@@ -88,6 +88,7 @@ func (pod *podObject) statusOf(container string) (PodStatus, error) {
 	status := PodStatus{UID: pod.Metadata.UID, Node: pod.Spec.NodeName}
 	status.Deleting, status.HostNetwork = pod.Metadata.DeletionTimestamp != nil, pod.Spec.HostNetwork
 	var names []string
+	var spec podContainer
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		names = append(names, c.Name)
 		for _, port := range c.ports() {
@@ -97,7 +98,7 @@ func (pod *podObject) statusOf(container string) (PodStatus, error) {
 		if c.Name != container {
 			continue
 		}
-		status.Container, status.Image = c.Name, c.Image
+		spec, status.Container, status.Image = c, c.Name, c.Image
 		status.MemoryLimit = c.Resources.Limits.Memory.Value()
 		status.CPULimit = float64(c.Resources.Limits.CPU.MilliValue()) / 1000
 		for _, port := range flagPorts(slices.Concat(c.Command, c.Args)) {
@@ -112,6 +113,9 @@ func (pod *podObject) statusOf(container string) (PodStatus, error) {
 		if c.Name == container {
 			c.describe(&status)
 		}
+	}
+	if status.Last != nil {
+		spec.explain(status.Last, pod.Spec.TerminationGracePeriodSeconds)
 	}
 	return status, nil
 }

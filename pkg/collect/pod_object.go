@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,10 +20,11 @@ type podObject struct {
 		}
 	}
 	Spec struct {
-		NodeName                   string
-		HostNetwork                bool
-		Containers, InitContainers []podContainer
-		EphemeralContainers        []struct{ TargetContainerName string }
+		NodeName                      string
+		TerminationGracePeriodSeconds int
+		HostNetwork                   bool
+		Containers, InitContainers    []podContainer
+		EphemeralContainers           []struct{ TargetContainerName string }
 	}
 	Status struct {
 		ContainerStatuses, InitContainerStatuses []podContainerStatus
@@ -36,9 +38,32 @@ type podContainer struct {
 		Name, Protocol string
 		ContainerPort  int
 	}
-	Resources struct {
+	LivenessProbe, StartupProbe *podProbe
+	Resources                   struct {
 		Limits struct{ CPU, Memory resource.Quantity }
 	}
+}
+
+// A podProbe leaves out what is asked, since a header or a command can hold a secret.
+type podProbe struct {
+	InitialDelaySeconds, PeriodSeconds, TimeoutSeconds, FailureThreshold, TerminationGracePeriodSeconds int
+}
+
+func (p *podProbe) timing(podGrace int) Probe {
+	if p == nil {
+		return Probe{}
+	}
+	seconds := func(n int) time.Duration { return time.Duration(n) * time.Second }
+	return Probe{
+		InitialDelay: seconds(p.InitialDelaySeconds), Period: seconds(p.PeriodSeconds), Timeout: seconds(p.TimeoutSeconds),
+		FailureThreshold: p.FailureThreshold, Grace: seconds(cmp.Or(p.TerminationGracePeriodSeconds, podGrace)),
+	}
+}
+
+// explain adds what the spec says that bears on a termination.
+func (c *podContainer) explain(t *Termination, podGrace int) {
+	t.Liveness, t.Startup = c.LivenessProbe.timing(podGrace), c.StartupProbe.timing(podGrace)
+	t.Webhook = slices.ContainsFunc(c.ports(), func(p Port) bool { return strings.Contains(p.Name, "webhook") })
 }
 
 func (c *podContainer) ports() []Port {

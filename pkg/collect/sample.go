@@ -25,6 +25,8 @@ type Process struct {
 	CPU, ChildCPU time.Duration
 	// RSS is in bytes. PSS is too, and is zero until it has been measured.
 	RSS, PSS int64
+	// Threads is zero where the system does not tell.
+	Threads int
 	// WaitChannel is the kernel function in which it sleeps, once it has long been idle.
 	WaitChannel string
 	// Invocation is set in the first sample that holds the process, and again after an exec.
@@ -73,6 +75,8 @@ type Cgroup struct {
 	// MemoryLimit is in bytes, or zero.
 	MemoryLimit int64
 	OOMKills    uint64
+	// PIDLimit bounds threads and processes together, or is zero. It is read once.
+	PIDLimit int
 }
 
 // A LogLine is one line of the operator's output, without its line ending.

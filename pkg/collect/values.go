@@ -8,6 +8,18 @@ type Termination struct {
 	// Reason is kubelet's word, such as "OOMKilled". It can be wrong.
 	Reason            string
 	Started, Finished time.Time
+	// Liveness and Startup are the probes for which kubelet would have stopped it, and Webhook is set
+	// where it declares a webhook's port. They come from the pod's spec.
+	Liveness, Startup Probe
+	Webhook           bool
+}
+
+// A Probe is the timing of one of a container's probes. It is zero where there is none.
+type Probe struct {
+	InitialDelay, Period, Timeout time.Duration
+	FailureThreshold              int
+	// Grace is how long after SIGTERM kubelet sends SIGKILL.
+	Grace time.Duration
 }
 
 // OperatorMetrics is what one scrape of the operator's own /metrics says of its load.
