@@ -27,6 +27,9 @@ type owner struct {
 	deadline         time.Time
 	// likely is the first guess. Memory can be shown under it, since a gauge can be taken back.
 	likely *run
+	// work is the only object that was in work at the birth, as known once workRead is set.
+	work     *Work
+	workRead bool
 }
 
 // A placement is where a process's cost goes.
@@ -223,11 +226,15 @@ func (e *Engine) decide(o *owner, r *run, evidence Evidence) {
 	o.members, o.likely = nil, nil
 }
 
-// inferPending decides, from the logs, the owners for which no evidence has come.
+// inferPending decides, from the queues or the logs, the owners for which no evidence has come.
 func (e *Engine) inferPending(now time.Time) {
 	e.pending = slices.DeleteFunc(e.pending, func(o *owner) bool {
 		if o.account == "" && !now.Before(o.deadline) {
-			e.decide(o, e.onlyOpenRun(o), EvidenceInferred)
+			r := e.queuedRun(o)
+			if r == nil {
+				r = e.onlyOpenRun(o)
+			}
+			e.decide(o, r, EvidenceInferred)
 		} else if o.account == "" && o.likely == nil && now.Sub(o.latest) < inferenceHold/2 {
 			o.likely = e.onlyOpenRun(o)
 		}

@@ -21,6 +21,8 @@ type run struct {
 	patience           time.Duration
 	// quietSince is a time at which its controller was known to be idle.
 	quietSince time.Time
+	// taken is when a worker took it, where a work queue has said so.
+	taken time.Time
 	// What the logs have said of it: anything, its start, its end, and its end once more.
 	logged, startLogged, endLogged, echoed bool
 	// promised is set where its start is of a dialect that always logs the end.
