@@ -108,6 +108,7 @@ func (p *podReader) read(ctx context.Context) error {
 		Pod: model.Pod{
 			Namespace: p.Namespace, Name: p.Pod, UID: status.UID, Node: status.Node,
 			Container: status.Container, Image: status.Image, Restarts: status.Restarts,
+			CPULimitCores: status.CPULimit, MemoryLimitBytes: status.MemoryLimit,
 		},
 		ContainerState: status.ContainerState,
 	})

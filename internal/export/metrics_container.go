@@ -10,7 +10,9 @@ import (
 // containerMetrics shows the operator's cgroup, and how soon its memory will run out.
 type containerMetrics struct {
 	nodeBytes int64
-	trend     trend
+	// pod has the limits for when the cgroup cannot be read.
+	pod   model.Pod
+	trend trend
 
 	cpu, periods, throttled       counters
 	cpuLimit, memory, memoryLimit gauges
@@ -23,10 +25,10 @@ func newContainerMetrics(r *registry) *containerMetrics {
 		cpu:         r.counters("container_cpu_seconds_total", "CPU of the operator's cgroup."),
 		periods:     r.counters("container_cpu_periods_total", "Scheduler periods in which the cgroup ran."),
 		throttled:   r.counters("container_cpu_throttled_periods_total", "Scheduler periods in which the cgroup hit its quota."),
-		cpuLimit:    r.gauges("container_cpu_limit_cores", "The cgroup's CPU quota. Absent without one."),
+		cpuLimit:    r.gauges("container_cpu_limit_cores", "The cgroup's CPU quota, or else the pod's. Absent without one."),
 		memory:      r.gauges("container_memory_bytes", "Memory of the operator's cgroup."),
 		peakMemory:  r.peaks("container_peak_memory_bytes", "Recent peak of the cgroup's memory."),
-		memoryLimit: r.gauges("container_memory_limit_bytes", "The cgroup's memory limit. Absent without one."),
+		memoryLimit: r.gauges("container_memory_limit_bytes", "The cgroup's memory limit, or else the pod's. Absent without one."),
 		timeToLimit: r.gauges("time_to_memory_limit_seconds",
 			"When the last minute's growth reaches the memory limit, or else the node's memory. +Inf without growth."),
 	}
@@ -34,7 +36,7 @@ func newContainerMetrics(r *registry) *containerMetrics {
 
 func (m *containerMetrics) observe(b model.Batch) {
 	if b.Status != nil {
-		m.nodeBytes = b.Status.Node.MemoryBytes
+		m.nodeBytes, m.pod = b.Status.Node.MemoryBytes, b.Status.Pod
 	}
 	for _, signal := range b.Signals {
 		if signal.Type == model.SignalOperatorStarted {
@@ -44,7 +46,7 @@ func (m *containerMetrics) observe(b model.Batch) {
 	if b.Usage == nil {
 		return
 	}
-	var c model.Container
+	c := model.Container{CPULimitCores: m.pod.CPULimitCores, MemoryLimitBytes: m.pod.MemoryLimitBytes}
 	if b.Usage.Container != nil {
 		c = *b.Usage.Container
 		m.cpu.add(unlabelled, c.CPUSeconds)

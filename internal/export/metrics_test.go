@@ -159,6 +159,12 @@ func TestMetricsShowTheRecords(t *testing.T) {
 	})
 }
 
+func TestLimitsComeFromThePodWithoutACgroup(t *testing.T) {
+	m := NewMetrics(MetricsOptions{})
+	m.Observe(model.Batch{Status: &model.Status{Pod: model.Pod{CPULimitCores: 0.5, MemoryLimitBytes: 200}}, Usage: &model.Usage{}})
+	wantSeries(t, m, map[string]float64{`container_cpu_limit_cores`: 0.5, `container_memory_limit_bytes`: 200})
+}
+
 func TestMetricsFollowTheConventions(t *testing.T) {
 	problems, err := testutil.GatherAndLint(busyMetrics().registry)
 	if err != nil || len(problems) > 0 {

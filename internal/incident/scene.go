@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,8 @@ type scene struct {
 	peak       peak
 	reconciles []attribute.Reconcile
 	captures   captures
+	caches     caches
+	podLimit   int64
 }
 
 func newID() string { return strconv.FormatUint(rand.Uint64(), 36) }
@@ -32,6 +35,9 @@ func (s *scene) catchUp(b model.Batch) {
 		if !c.Time.After(s.at) {
 			s.captures = s.captures.with(c)
 		}
+	}
+	if b.Caches != nil && !b.Caches.Time.After(s.at) {
+		s.caches = s.caches.with(*b.Caches)
 	}
 	// The second in which it happened.
 	if n := len(s.usage); b.Usage != nil && n > 0 && s.usage[n-1].Time.Before(s.at) {
@@ -61,7 +67,11 @@ func (s *scene) incident(id string) model.Incident {
 	return incident
 }
 
-func (s *scene) memory() model.MemorySplit { return model.SplitMemory(s.peak.table, s.peak.container) }
+func (s *scene) memory() model.MemorySplit {
+	split := model.SplitMemory(s.peak.table, s.peak.container)
+	split.LimitBytes = cmp.Or(split.LimitBytes, s.podLimit)
+	return split
+}
 
 // processes returns the tree at the peak: all of it, or the largest with their ancestors.
 func (s *scene) processes() []attribute.Process {
@@ -93,14 +103,18 @@ func (s *scene) operatorIsLargest() bool {
 
 // fullness is the share of the memory limit that was in use in the last seconds: zero without a limit.
 func (s *scene) fullness() (share float64) {
-	consider := func(at time.Time, c *model.Container) {
-		if c != nil && c.MemoryLimitBytes > 0 && near(at, s.at, sameMoment) {
-			share = max(share, float64(c.MemoryBytes)/float64(c.MemoryLimitBytes))
+	consider := func(at time.Time, used int64, c *model.Container) {
+		limit := s.podLimit
+		if c != nil {
+			limit = c.MemoryLimitBytes
+		}
+		if limit > 0 && near(at, s.at, sameMoment) {
+			share = max(share, float64(used)/float64(limit))
 		}
 	}
-	consider(s.peak.table.Time, s.peak.container)
+	consider(s.peak.table.Time, s.memory().TotalBytes, s.peak.container)
 	for _, u := range s.usage {
-		consider(u.Time, u.Container)
+		consider(u.Time, u.Memory(), u.Container)
 	}
 	return share
 }
@@ -134,12 +148,28 @@ func (s *scene) blameMemory(sentence string) (summary, culprit string) {
 		return sentence + ", before its memory could be seen", "unknown"
 	}
 	summary = fmt.Sprintf("%s: %s held %s", sentence, culprit, human.Bytes(bytes))
-	if heap, ok := s.lastHeap(); ok && culprit == model.TheOperator {
-		if name, size := heapHolder(heap); size >= heap.Total/2 && size >= bytes/4 {
-			summary += ", mostly " + name
-		}
+	if culprit == model.TheOperator {
+		summary += s.mostly(bytes) + s.caches.whileFilling()
 	}
 	return summary, culprit
+}
+
+// mostly is a clause for what took most of the operator's own memory, or empty. Garbage can take as much again.
+func (s *scene) mostly(own int64) string {
+	name, size := "", int64(0)
+	if heap, ok := s.lastHeap(); ok {
+		if holder, bytes := heapHolder(heap); bytes >= heap.Total/2 {
+			name, size = holder, bytes
+		}
+	}
+	// A cache is known by its type, where a profile may show only the decoder that filled it.
+	if cache := s.caches.largest(); cache.Bytes >= own/4 && cache.Bytes >= size/2 {
+		name, size = "in cached "+kindOf(cache)+" objects", cache.Bytes
+	}
+	if size == 0 || size < own/4 {
+		return ""
+	}
+	return ", mostly " + name
 }
 
 // atPeak is " at" the peak of memory, or empty if none was seen.
@@ -168,13 +198,18 @@ func (s *scene) farFromLimit() bool {
 	return memory.TotalBytes < memory.LimitBytes/2
 }
 
-func (s *scene) lastHeap() (model.Capture, bool) {
+// lastHeap is the heap profile that shows the latest state, which need not be the last one taken.
+func (s *scene) lastHeap() (last model.Capture, ok bool) {
 	for _, c := range s.captures {
-		if c.Profile == model.ProfileHeap && len(c.Top) > 0 {
-			return c, true
+		if c.Profile == model.ProfileHeap && len(c.Top) > 0 && (!ok || stateTime(c).After(stateTime(last))) {
+			last, ok = c, true
 		}
 	}
-	return model.Capture{}, false
+	return last, ok
+}
+
+func stateTime(c model.Capture) time.Time {
+	return c.Time.Add(-time.Duration(c.AgeSeconds * float64(time.Second)))
 }
 
 func heapHolder(heap model.Capture) (name string, bytes int64) {
@@ -191,7 +226,7 @@ func heapHolder(heap model.Capture) (name string, bytes int64) {
 	return name, bytes
 }
 
-// memoryEvidence describes the peak and the last heap profile.
+// memoryEvidence describes the peak, the last heap profile and the caches.
 func (s *scene) memoryEvidence() (lines []string) {
 	memory := s.memory()
 	switch {
@@ -203,8 +238,12 @@ func (s *scene) memoryEvidence() (lines []string) {
 	}
 	if heap, ok := s.lastHeap(); ok {
 		name, bytes := heapHolder(heap)
-		lines = append(lines, fmt.Sprintf("A heap profile taken %s earlier shows %s in use, %s of it %s.",
-			s.at.Sub(heap.Time).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
+		when := "taken"
+		if heap.AgeSeconds > 0 {
+			when = "as of the collection"
+		}
+		lines = append(lines, fmt.Sprintf("A heap profile %s %s earlier shows %s in use, %s of it %s.",
+			when, s.at.Sub(stateTime(heap)).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
 	}
-	return lines
+	return append(lines, s.caches.evidence(s.at)...)
 }

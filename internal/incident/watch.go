@@ -37,6 +37,9 @@ type watch struct {
 	peak      peak
 	inFlight  map[string]attribute.Reconcile
 	captures  captures
+	caches    caches
+	// podLimit is the memory limit in the pod's spec, for want of the cgroup's.
+	podLimit int64
 	// since is when the previous operator died.
 	since time.Time
 }
@@ -64,6 +67,12 @@ func (w *watch) observe(b model.Batch) {
 		if c.Time.After(w.since) {
 			w.captures = w.captures.with(c)
 		}
+	}
+	if b.Caches != nil && b.Caches.Time.After(w.since) {
+		w.caches = w.caches.with(*b.Caches)
+	}
+	if b.Status != nil {
+		w.podLimit = b.Status.Pod.MemoryLimitBytes
 	}
 	if b.Usage != nil {
 		w.tick(*b.Usage)
@@ -108,13 +117,13 @@ func (w *watch) consider(table model.ProcessTable, container *model.Container) {
 	}
 }
 
-// forgetOperator keeps only the usage, which goes on from one life to the next.
+// forgetOperator keeps only what goes on from one life to the next.
 func (w *watch) forgetOperator(at time.Time) {
-	*w = watch{usage: w.usage, since: at, inFlight: map[string]attribute.Reconcile{}}
+	*w = watch{usage: w.usage, podLimit: w.podLimit, since: at, inFlight: map[string]attribute.Reconcile{}}
 }
 
 func (w *watch) scene(at time.Time) scene {
-	s := scene{at: at, usage: slices.Clone(w.usage), peak: w.peak, captures: w.captures}
+	s := scene{at: at, usage: slices.Clone(w.usage), peak: w.peak, captures: w.captures, caches: w.caches, podLimit: w.podLimit}
 	byStart := func(a, b attribute.Reconcile) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
 	for _, r := range slices.SortedFunc(maps.Values(w.inFlight), byStart) {
 		s.addReconcile(r)
@@ -143,7 +152,7 @@ func largest[T any](list []T, n int, size func(T) int64) []T {
 	return slices.Clone(sorted[:n])
 }
 
-// captures holds the baseline and the last few of each kind of profile, newest first.
+// captures holds the baseline and the last few of each kind of profile from each source, newest first.
 type captures []model.Capture
 
 // with returns a new list, so that scenes can share an old one.
@@ -153,12 +162,12 @@ func (cs captures) with(c model.Capture) captures {
 	}
 	c.Data, c.Goroutines = nil, nil
 	type group struct {
-		profile  string
-		baseline bool
+		profile, source string
+		baseline        bool
 	}
 	counts := map[group]int{}
 	return slices.DeleteFunc(slices.Concat(captures{c}, cs), func(c model.Capture) bool {
-		g := group{c.Profile, c.Trigger == model.TriggerBaseline}
+		g := group{c.Profile, c.Source, c.Trigger == model.TriggerBaseline}
 		counts[g]++
 		return counts[g] > maxCapturesPerKind || g.baseline && counts[g] > 1
 	})
