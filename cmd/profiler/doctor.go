@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,9 +26,10 @@ func init() { root.AddCommand(newDoctorCommand()) }
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what a running profiler can and cannot see, and how to mend it",
-		Long: `Doctor asks a running profiler for its abilities, and prints the remedy for each that
-is missing. Its exit status is 0 whenever the profiler answers.`,
+		Short: "Say what a running profiler can and cannot see, and how to fix it",
+		Long: `Doctor asks a running profiler what it has recognised and which of its checks pass, and
+prints the remedy for each that fails. If the operator is in a crash loop, down or on standby,
+it says so first. Its exit status is 0 whenever the profiler answers.`,
 		Example: "  kubectl exec deploy/my-operator -c profiler -- /profiler doctor",
 		Args:    cobra.NoArgs,
 	}
@@ -69,7 +71,7 @@ type checkup struct {
 	Drops     map[string]int64 `json:"drops"`
 }
 
-// text puts what is missing last, where a terminal leaves it in view.
+// text puts the operator's condition first, and what is missing last, where a terminal leaves it in view.
 func (c checkup) text() string {
 	var text strings.Builder
 	line := func(format string, args ...any) {
@@ -81,13 +83,23 @@ func (c checkup) text() string {
 			return r
 		}, fmt.Sprintf(format, args...)) + "\n")
 	}
+	if c.Operator.Condition != "" {
+		line("%s", c.Operator.ConditionSummary)
+		line("")
+	}
 	line("profiler %s watches %s", c.Version, c.subject())
+	if c.Operator.Family != "" { // an older profiler recognises none
+		line("It is %s.", c.Operator.Describe())
+	}
 	line("")
-	var missing []model.Ability
+	var optional, missing []model.Ability
 	for _, a := range c.Abilities {
-		if a.Working {
+		switch {
+		case a.Working:
 			line("ok       %-17s %s", a.Name, a.Why)
-		} else {
+		case a.Optional:
+			optional = append(optional, a)
+		default:
 			missing = append(missing, a)
 		}
 	}
@@ -96,14 +108,36 @@ func (c checkup) text() string {
 			line("dropped  %-17s %d", cause, n)
 		}
 	}
-	for _, a := range missing {
-		line("")
-		line("MISSING  %-17s %s", a.Name, a.Why)
-		line("  remedy: %s", a.Remedy)
+	failed := func(label string, abilities []model.Ability) {
+		for _, a := range abilities {
+			line("")
+			line("%-8s %-17s %s", label, a.Name, a.Why)
+			line("  remedy: %s", a.Remedy)
+		}
 	}
+	failed("off", optional)
+	failed("MISSING", missing)
 	line("")
-	line("%d of %d abilities work.", len(c.Abilities)-len(missing), len(c.Abilities))
+	line("%s", c.verdict(len(optional), len(missing)))
 	return text.String()
+}
+
+var conditionWords = map[string]string{
+	model.ConditionCrashLoop: "The operator is in a crash loop",
+	model.ConditionDown:      "The operator is not running",
+	model.ConditionStandby:   "This replica is on standby",
+}
+
+// verdict gives no count beside an operator that is not at work, where it would read as an all-clear.
+func (c checkup) verdict(optional, missing int) string {
+	if condition := c.Operator.Condition; condition != "" {
+		return cmp.Or(conditionWords[condition], condition) + ": the checks above are only of what the profiler can see."
+	}
+	verdict := fmt.Sprintf("%d of %d checks pass", len(c.Abilities)-optional-missing, len(c.Abilities))
+	if optional > 0 {
+		verdict += fmt.Sprintf("; off but optional: %d", optional)
+	}
+	return verdict + "."
 }
 
 func (c checkup) subject() string {

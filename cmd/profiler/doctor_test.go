@@ -10,15 +10,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
 var degradedStatus = model.Status{
 	Version:  "v1.0.0",
 	Pod:      model.Pod{Namespace: "ops", Name: "operator-0", Container: "manager"},
-	Operator: model.Operator{PID: 12, Tool: "manager\x1b[2J"},
+	Operator: model.Operator{PID: 12, Tool: "manager\x1b[2J", Identity: family.Identity{Family: "trust-manager", Version: "v0.25.0", MatchedBy: family.ByModule}},
 	Abilities: []model.Ability{
 		{Name: model.AbilityLogs, Why: "forbidden", Remedy: "kubectl create role && kubectl create rolebinding"},
+		{Name: model.AbilityLogLevel, Optional: true, Why: "idle", Remedy: "none is needed"},
 		{Name: model.AbilityPprof, Working: true, Why: "at http://127.0.0.1:8082"},
 	},
 	Drops: map[string]int64{"log_gap": 2, "log_line_too_long": 0},
@@ -51,17 +53,34 @@ func TestDoctorPrintsRemedies(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := `profiler v1.0.0 watches manager [2J (PID 12) in container manager in pod ops/operator-0
+It is trust-manager v0.25.0, by its Go module.
 
 ok       pprof             at http://127.0.0.1:8082
 dropped  log_gap           2
 
+off      log-level         idle
+  remedy: none is needed
+
 MISSING  logs              forbidden
   remedy: kubectl create role && kubectl create rolebinding
 
-1 of 2 abilities work.
+1 of 3 checks pass; off but optional: 1.
 `
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestDoctorLeadsWithTheOperatorsCondition(t *testing.T) {
+	for condition, words := range conditionWords {
+		status := model.Status{
+			Operator:  model.Operator{Condition: condition, ConditionSummary: "The summary."},
+			Abilities: []model.Ability{{Name: model.AbilityLogs, Working: true}},
+		}
+		got, err := runDoctor("--url", serveStatus(t, status).URL)
+		if err != nil || !strings.HasPrefix(got, "The summary.\n") || !strings.Contains(got, "\n"+words) || strings.Contains(got, "1 of 1") {
+			t.Errorf("%s gives %v:\n%s", condition, err, got)
+		}
 	}
 }
 

@@ -23,9 +23,10 @@ func addSidecarFlags(flags *pflag.FlagSet) *sidecar.Options {
 	flags.StringVar(&o.MetricsListen, "metrics-listen", "127.0.0.1:7071", "`address` of /metrics and /healthz, \":7071\" in a pod; empty for none")
 	flags.StringVar(&o.Token, "token", "", "`secret` that the dashboard and the API ask for")
 	flags.BoolVar(&o.AllowRemote, "allow-remote", false, "let --listen go beyond loopback without a token")
-	flags.StringVar(&o.DataDir, "data-dir", "", "`folder` of the recording (default /data in a pod, else a new temporary one)")
+	flags.StringVar(&o.DataDir, "data-dir", "", "`directory` of the recording (default /data in a pod, else a new temporary one)")
 	flags.StringVar(&o.ConfigFile, "config", "", "config `file`")
-	flags.Func("max-size", "the most `bytes` that the data folder holds, such as 200Mi", func(s string) (err error) {
+	flags.BoolVar(&o.ReadMemory, "read-memory", true, "read a Go operator's profiles, caches and queues from its memory")
+	flags.Func("max-size", "the most `bytes` that the data directory holds, such as 200Mi", func(s string) (err error) {
 		o.MaxSize, err = config.ParseBytes(s)
 		return err
 	})
@@ -76,7 +77,7 @@ func openSidecar(o *sidecar.Options) (*sidecar.Sidecar, error) {
 	}
 	dir, err := os.MkdirTemp("", "operator-profiler-")
 	if err != nil {
-		return nil, fmt.Errorf("making a data folder (name one with --data-dir): %w", err)
+		return nil, fmt.Errorf("making a data directory (name one with --data-dir): %w", err)
 	}
 	o.DataDir = dir
 	s, err := sidecar.New(*o)

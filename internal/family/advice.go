@@ -148,6 +148,8 @@ func (id Identity) knownFlags(argv []string) (flags []string) {
 			for _, flag := range slices.Concat(strings.Fields(s.Flag), s.ImpliedBy) {
 				_, advised, _ := strings.Cut(flag, "=")
 				switch value, ok := given[flagName(flag)]; {
+				case advised == "" && strings.HasPrefix(flag, "-") && slices.Contains(words, flag): // a switch, whatever word follows it
+					flags = append(flags, flag)
 				case ok && strings.EqualFold(value, cmp.Or(advised, "true")) && strings.HasPrefix(flag, "-"):
 					flags = append(flags, flag)
 				case ok:

@@ -34,6 +34,8 @@ type Options struct {
 	Emit model.Emit
 	// InPod chooses the remedies that the memory check gives.
 	InPod bool
+	// Opened, if set, is given the operator's process once it can be read, and nil once it no longer can.
+	Opened func(*goproc.Process)
 }
 
 // A Sampler reads one operator's memory. Its methods are safe for concurrent use, and none waits for Run.
@@ -60,6 +62,9 @@ type target struct {
 
 // New returns a Sampler, which reads nothing until Run is called.
 func New(o Options) *Sampler {
+	if o.Opened == nil {
+		o.Opened = func(*goproc.Process) {}
+	}
 	s := &Sampler{opts: o, wake: make(chan struct{}, 1)}
 	s.target.Store(&target{})
 	return s
@@ -182,6 +187,7 @@ func (s *Sampler) open() bool {
 	process, err := goproc.Open(pid)
 	if err == nil {
 		s.operator.Store(newOperator(process, s.opts.Emit))
+		s.opts.Opened(process)
 	}
 	if err == nil || !errors.Is(err, goproc.ErrExited) && time.Since(s.since) >= openPatience {
 		if check := explain(pid, process, err, s.opts.InPod); check != s.reported {
@@ -194,6 +200,7 @@ func (s *Sampler) open() bool {
 
 func (s *Sampler) close() {
 	if o := s.operator.Swap(nil); o != nil {
+		s.opts.Opened(nil)
 		o.finish()
 	}
 	s.since = time.Now()

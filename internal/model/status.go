@@ -50,7 +50,17 @@ type Operator struct {
 	// Leader is nil where unknown, or without leader election. Lease names the lease.
 	Leader *bool  `json:"leader,omitempty"`
 	Lease  string `json:"lease,omitempty"`
+	// Condition is set while the operator cannot be doing its work. ConditionSummary says so in a few sentences.
+	Condition        string `json:"condition,omitempty"`
+	ConditionSummary string `json:"condition_summary,omitempty"`
 }
+
+// The conditions.
+const (
+	ConditionCrashLoop = "crash-loop"
+	ConditionDown      = "down"
+	ConditionStandby   = "standby"
+)
 
 // Node gives the ceilings that apply without a limit.
 type Node struct {
@@ -89,6 +99,8 @@ const (
 type Ability struct {
 	Name    string `json:"name"`
 	Working bool   `json:"working"`
+	// Optional is set on one that does not work, where that is no fault.
+	Optional bool `json:"optional,omitempty"`
 	// Why says how it works, or why it does not. Remedy is the exact line that mends it.
 	Why    string `json:"why"`
 	Remedy string `json:"remedy"`

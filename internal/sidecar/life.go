@@ -1,7 +1,10 @@
 package sidecar
 
 import (
+	"cmp"
 	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -14,11 +17,6 @@ type life struct {
 	// operator is zero while nothing runs.
 	operator collect.ProcessID
 	started  time.Time
-	tool     string
-	// termination is known before the exit is seen only under `run`.
-	termination *collect.Termination
-	// podLimit is the memory limit in the pod's spec, for want of the cgroup's.
-	podLimit int64
 }
 
 // shortestLife tells an operator's death from the end of a step in a script that goes on.
@@ -37,7 +35,7 @@ func (l *loop) follow(s *collect.Sample) {
 		}
 	}
 	// Under `run`, the exit status follows in a moment.
-	awaited := l.opts.Mode == ModeRun && !rootAlive && l.life.termination == nil
+	awaited := l.opts.Mode == ModeRun && !rootAlive && l.termination.Load() == nil
 	if l.life.running && !awaited && (!rootAlive || !lastAlive && s.Time.Sub(l.life.started) > shortestLife) {
 		l.ended(s.Time)
 	}
@@ -52,9 +50,15 @@ func (l *loop) follow(s *collect.Sample) {
 	}
 }
 
+func (l *loop) noteKills(now time.Time, kills int) {
+	if kills > 0 {
+		l.bus.do(func() { l.incidents.OOMKill(now, kills) })
+	}
+}
+
 func (l *loop) ended(now time.Time) {
-	termination := l.life.termination
-	l.life.running, l.life.termination = false, nil
+	termination := l.termination.Swap(nil)
+	l.life.running = false
 	l.bus.emit(model.Batch{Signals: []model.Signal{{Time: now, Type: model.SignalOperatorExited}}})
 	l.bus.do(func() { l.incidents.Exited(now, termination) })
 	l.refreshPod()
@@ -63,19 +67,25 @@ func (l *loop) ended(now time.Time) {
 // become makes a process, or none, the one that is watched. An exec makes it a new program.
 func (l *loop) become(p collect.Process) {
 	l.life.operator, l.life.started = p.ProcessID, p.Start
+	if p.PID != 0 { // first, since the family says which ports must not be asked
+		argv, _ := (&process.Process{Pid: int32(p.PID)}).CmdlineSlice() // empty once it has gone
+		l.recognizer.setProgram(p.PID, argv)
+	}
 	l.endpoints.SetOperator(p.PID, p.Start)
-	l.sight.due = time.Time{}
+	l.memory.SetOperator(p.PID, p.Start)
+	l.checks.due = time.Time{}
 	if p.PID == 0 {
 		return
 	}
+	var tool string
 	for _, row := range l.engine.Processes() {
 		if row.Operator {
-			l.life.tool = row.Tool
+			tool = row.Tool
 		}
 	}
 	container := l.sampler.Load().Sight().Container
 	l.status.update(func(s *model.Status) {
-		s.Operator.PID, s.Operator.Started, s.Operator.Tool = p.PID, p.Start, l.life.tool
+		s.Operator.PID, s.Operator.Started, s.Operator.Tool = p.PID, p.Start, cmp.Or(tool, s.Operator.Tool)
 		if container != "" {
 			s.Pod.Container = container
 		}

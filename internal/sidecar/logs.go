@@ -109,8 +109,8 @@ func (l *loop) hear(h heard) {
 		l.bus.emit(model.Batch{Signals: []model.Signal{{Time: h.at, Type: model.SignalLeaderLost}}})
 		return
 	default:
-		if !l.sight.toldOfReconciles && h.Event != attribute.EventActivity && h.Event != attribute.EventError {
-			l.sight.toldOfReconciles, l.sight.due = true, time.Time{}
+		if !l.checks.loggedReconcile && h.Event != attribute.EventActivity && h.Event != attribute.EventError {
+			l.checks.loggedReconcile, l.checks.due = true, time.Time{}
 		}
 		l.engine.Log(h.LogEvent, h.at)
 		return
@@ -142,7 +142,7 @@ func (s *Sidecar) followLogFile(ctx context.Context) {
 // logFilePath looks in the operator's own file system for a file that the sidecar has not mounted.
 func (s *Sidecar) logFilePath() string {
 	path := s.opts.LogFile
-	pid := s.status.operatorPID()
+	pid := s.status.operator().PID
 	if _, err := os.Stat(path); err == nil || !s.inPod() || pid == 0 || !filepath.IsAbs(path) {
 		return path
 	}

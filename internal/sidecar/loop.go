@@ -13,7 +13,7 @@ import (
 )
 
 // The loop owns the sampler and the engine. Other goroutines reach it only through
-// queues, which it empties whenever it wakes.
+// atomic values and queues, which it empties whenever it wakes.
 type loop struct {
 	*Sidecar
 	parser *attribute.Parser
@@ -23,19 +23,25 @@ type loop struct {
 	engine  *attribute.Engine
 	inbox   chan func()
 	files   *files
+	// termination is known before the exit is seen only under `run`.
+	termination atomic.Pointer[collect.Termination]
+	// podLimit is the memory limit in the pod's spec, for want of the cgroup's.
+	podLimit    atomic.Int64
+	hostNetwork atomic.Bool
 
-	pace                pace
-	life                life
-	gauge               gauge
-	sight               sight
-	shown               time.Time // when the process table was last emitted
-	failures            failures
-	signals             []model.Signal
-	hostNetwork, broken bool
+	pace     pace
+	life     life
+	gauge    gauge
+	checks   checks
+	shown    time.Time // when the process table was last emitted
+	failures failures
+	signals  []model.Signal
+	broken   bool
 }
 
 func newLoop(s *Sidecar, parser *attribute.Parser) *loop {
-	l := &loop{Sidecar: s, parser: parser, inbox: make(chan func(), 1024), hostNetwork: s.opts.HostNetwork}
+	l := &loop{Sidecar: s, parser: parser, inbox: make(chan func(), 1024)}
+	l.hostNetwork.Store(s.opts.HostNetwork)
 	l.files = newFiles(func(a attribute.Answer) { l.post(func() { l.engine.Answer(a) }) })
 	s.lines.wake = l.wake
 	return l
@@ -50,7 +56,7 @@ func (l *loop) attach(target collect.Target) error {
 	l.detach()
 	l.sampler.Store(sampler)
 	l.target, l.engine = target, attribute.NewEngine(l.parser, now)
-	l.pace, l.sight.since = pace{flushed: now}, now
+	l.pace, l.checks.since = pace{flushed: now}, now
 	survive.Call(l.bus.emit, func() { l.scan(time.Now()) })
 	return nil
 }
@@ -104,8 +110,9 @@ func (l *loop) run(ctx context.Context) {
 func (l *loop) step(now time.Time, exited bool) {
 	l.drain()
 	peek := l.sampler.Load().Peek(now)
-	memory := l.memory(peek, now)
+	memory := l.charged(peek, now)
 	if l.life.operator.PID != 0 {
+		l.memory.Peek(memory.Operator)
 		l.capturer.Peek(memory)
 	}
 	l.gauge.peek(peek.ContainerMemory)
@@ -126,12 +133,12 @@ func (l *loop) drain() {
 	}
 }
 
-// memory is what counts against the limit. Without a cgroup, the children's is as of the last scan.
-func (l *loop) memory(peek collect.Peek, now time.Time) capture.Memory {
+// charged is the memory that counts against the limit. Without a cgroup, the children's is as of the last scan.
+func (l *loop) charged(peek collect.Peek, now time.Time) capture.Memory {
 	m := capture.Memory{Time: now, Used: peek.ContainerMemory, Operator: peek.OperatorMemory, Limit: l.gauge.latest.MemoryLimit}
 	if m.Used == 0 {
 		held := l.engine.Memory()
-		m.Used, m.Limit = peek.OperatorMemory+held.Total()-held.Operator, l.life.podLimit
+		m.Used, m.Limit = peek.OperatorMemory+held.Total()-held.Operator, l.podLimit.Load()
 	}
 	return m
 }
@@ -139,14 +146,15 @@ func (l *loop) memory(peek collect.Peek, now time.Time) capture.Memory {
 func (l *loop) scan(now time.Time) {
 	sample := l.sampler.Load().Scan(now)
 	l.engine.Sample(sample)
-	l.pace.scanned(sample)
-	if kills := l.gauge.read(sample); kills > 0 {
-		l.bus.do(func() { l.incidents.OOMKill(now, kills) })
+	if l.engine.WantsWork() {
+		l.engine.InWork(l.memory.inWork())
 	}
+	l.pace.scanned(sample)
+	l.noteKills(now, l.gauge.read(sample))
 	l.follow(sample)
 	if l.life.operator.PID != 0 && l.gauge.atNewHigh(l.engine.Memory().Total()) {
 		table, container := l.table(now), l.gauge.container()
-		l.bus.do(func() { l.incidents.Peak(*table, container) })
+		l.bus.try(func() { l.incidents.Peak(*table, container) })
 	}
 }
 
@@ -171,7 +179,7 @@ const tableRefresh = 20 * time.Second
 
 func (l *loop) publish(report attribute.Report, now time.Time) {
 	batch := model.Batch{
-		Usage:      l.gauge.flush(report.Usage, l.life.operator.PID, l.inPod() && !l.hostNetwork),
+		Usage:      l.gauge.flush(report.Usage, l.life.operator.PID, l.inPod() && !l.hostNetwork.Load()),
 		Reconciles: report.Reconciles, Withdrawn: report.Withdrawn, Names: report.Names,
 		Signals: append(l.signals, l.failures.due(now)...), Drops: l.lines.takeDrops(),
 	}
@@ -184,7 +192,7 @@ func (l *loop) publish(report attribute.Report, now time.Time) {
 	}
 	l.bus.emit(batch)
 	l.forward(report.Requests)
-	l.reportSight(now)
+	l.runChecks(now)
 }
 
 func (l *loop) forward(requests []attribute.Request) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/cluster"
+	"github.com/operator-profiler/operator-profiler/internal/health"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -18,7 +19,6 @@ func (s *Sidecar) connect() {
 		opts.Line = s.lines.add
 	}
 	s.cluster = cluster.New(opts)
-	s.bus.observers = append(s.bus.observers, s.cluster.Observe)
 }
 
 func (s *Sidecar) takePodStatus(p cluster.PodStatus) {
@@ -26,8 +26,11 @@ func (s *Sidecar) takePodStatus(p cluster.PodStatus) {
 		p.Container = cmp.Or(p.Container, status.Pod.Container)
 		status.Pod = p.Pod
 	})
+	s.status.monitor(func(m *health.Monitor) { m.SetContainer(p.Restarts, p.ContainerState) })
+	s.recognizer.setImage(p.Image)
 	s.endpoints.SetPorts(p.Ports)
-	s.loop.post(func() { s.loop.life.podLimit, s.loop.hostNetwork = p.MemoryLimit, s.opts.HostNetwork || p.HostNetwork })
+	s.loop.podLimit.Store(p.MemoryLimit)
+	s.loop.hostNetwork.Store(s.opts.HostNetwork || p.HostNetwork)
 	s.bus.do(func() {
 		if p.Deleting {
 			s.incidents.Deleting(time.Now())

@@ -16,6 +16,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/endpoint"
 	"github.com/operator-profiler/operator-profiler/internal/export"
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/incident"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
@@ -43,6 +44,7 @@ type Options struct {
 	MaxSize               int64
 	PprofURL, MetricsURL  string
 	LogFile               string
+	ReadMemory            bool
 
 	Pod         model.Pod
 	HostNetwork bool
@@ -59,14 +61,16 @@ type Sidecar struct {
 	lines  *lines
 	loop   *loop
 
-	store     *store.Writer
-	capturer  *capture.Capturer
-	incidents *incident.Tracker // for the bus's goroutine alone
-	endpoints *endpoint.Finder
-	cluster   *cluster.Cluster // nil outside a pod
-	watcher   *diagnose.Watcher
-	traces    *export.Traces
-	servers   []*listener
+	store      *store.Writer
+	capturer   *capture.Capturer
+	incidents  *incident.Tracker // for the bus's goroutine alone
+	endpoints  *endpoint.Finder
+	cluster    *cluster.Cluster // nil outside a pod
+	watcher    *diagnose.Watcher
+	memory     *memoryReader
+	recognizer *recognizer
+	sinks      []sink
+	servers    []*listener
 }
 
 // New opens the recording and the ports. In a pod it never fails: what does not work is reported in the status.
@@ -89,20 +93,27 @@ func New(opts Options) (*Sidecar, error) {
 	s.incidents = incident.New(emit)
 	s.endpoints = endpoint.New(endpoint.Options{
 		PprofURL: opts.PprofURL, MetricsURL: opts.MetricsURL, InPod: s.inPod(),
-		Emit: emit, Pprof: s.capturer.SetEndpoint, Serving: s.capturer.SetServing,
+		Emit: s.emitScrape, Pprof: s.capturer.SetEndpoint, Serving: s.capturer.SetServing,
+		MetricNames: func(names []string) { s.recognizer.setMetricNames(names) },
 	})
+	s.recognizer = newRecognizer(readBuild, func(id family.Identity) {
+		s.status.update(func(status *model.Status) { status.Operator.Identity = id })
+		s.endpoints.SetFamily(id)
+	})
+	s.memory = s.newMemoryReader()
 	s.watcher = diagnose.NewWatcher(s.store.Recording(), emit)
-	s.traces = export.NewTraces(emit)
 	s.loop = newLoop(s, parser)
 	metrics := export.NewMetrics(export.MetricsOptions{TopObjects: cfg.Metrics.TopObjects, Version: opts.Version})
 
-	s.bus.observers = []func(model.Batch){
-		s.status.observe, s.announce, s.store.Observe, s.capturer.Observe, s.incidents.Observe,
-		s.watcher.Observe, metrics.Observe, s.traces.Observe, s.loop.observe,
-	}
 	if s.inPod() {
 		s.connect()
 	}
+	s.sinks = s.newSinks(metrics)
+	s.bus.observers = []func(model.Batch){s.status.observe}
+	for _, sink := range s.sinks {
+		s.bus.observers = append(s.bus.observers, sink.Observe)
+	}
+	s.bus.observers = append(s.bus.observers, s.capturer.Observe, s.incidents.Observe, s.watcher.Observe, s.recognizer.observe, s.loop.observe)
 	if err := s.listen(metrics.Handler()); err != nil {
 		s.Close()
 		return nil, err
@@ -153,7 +164,7 @@ func (s *Sidecar) ReadOutput(r io.Reader) {
 }
 
 // Exited tells how a command ended that the caller started.
-func (s *Sidecar) Exited(t collect.Termination) { s.loop.post(func() { s.loop.life.termination = &t }) }
+func (s *Sidecar) Exited(t collect.Termination) { s.loop.termination.Store(&t) }
 
 // Recording is what has been recorded so far.
 func (s *Sidecar) Recording() *store.Recording { return s.store.Recording() }
@@ -169,8 +180,14 @@ func (s *Sidecar) Run(ctx context.Context) {
 			group.Go(func() { survive.Run(ctx, s.bus.emit, part) })
 		}
 	}
-	start(afterwards, &sinks, s.bus.run, s.store.Run, s.traces.Run)
-	start(ctx, &sources, s.capturer.Run, s.endpoints.Run, s.watcher.Run, s.loop.files.run, s.followLogFile)
+	start(afterwards, &sinks, s.bus.run)
+	for _, sink := range s.sinks {
+		start(afterwards, &sinks, sink.Run)
+	}
+	start(ctx, &sources, s.capturer.Run, s.endpoints.Run, s.watcher.Run, s.recognizer.run, s.loop.files.run, s.followLogFile)
+	if s.opts.ReadMemory {
+		start(ctx, &sources, s.memory.Run, s.followElection)
+	}
 	if s.cluster != nil {
 		start(ctx, &sources, s.cluster.Run)
 	}
@@ -214,11 +231,10 @@ func (s *Sidecar) conclude(ctx context.Context) {
 		s.status.publish(time.Now())
 	})
 	s.bus.drain(ctx)
-	if err := s.store.Flush(ctx); err != nil {
-		s.log.Warn("the end of the recording was not written", "why", err)
-	}
-	if s.cluster != nil {
-		s.cluster.Flush(ctx)
+	for _, sink := range s.sinks {
+		if err := sink.Flush(ctx); err != nil {
+			s.log.Warn("the last results were not written", "why", err)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 	"github.com/shirou/gopsutil/v3/process"
 
+	"github.com/operator-profiler/operator-profiler/internal/health"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
@@ -26,8 +27,11 @@ type status struct {
 
 	mu        sync.Mutex
 	state     model.Status
-	changed   bool
-	published time.Time
+	condition health.Monitor
+	// readsQueues is set once the operator's work queues have been seen in its memory.
+	readsQueues bool
+	changed     bool
+	published   time.Time
 }
 
 // statusRefresh keeps the cost and the rules' states fresh in the recording and the metrics.
@@ -55,10 +59,17 @@ func (s *status) update(change func(*model.Status)) {
 	s.changed = s.changed || pod != s.state.Pod || !reflect.DeepEqual(operator, s.state.Operator)
 }
 
-func (s *status) operatorPID() int {
+// monitor gives evidence of the operator's condition, which shows from the next Usage.
+func (s *status) monitor(give func(*health.Monitor)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state.Operator.PID
+	give(&s.condition)
+}
+
+func (s *status) operator() model.Operator {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.Operator
 }
 
 func (s *status) container() string {
@@ -70,7 +81,7 @@ func (s *status) container() string {
 func (s *status) works(ability string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.state.Abilities, func(a model.Ability) bool { return a.Name == ability && a.Working })
+	return health.Works(s.state.Abilities, ability)
 }
 
 func (s *status) observe(b model.Batch) {
@@ -90,11 +101,17 @@ func (s *status) merge(b model.Batch) bool {
 		s.state.Drops[cause] += n
 		s.changed = true
 	}
-	if m, o := b.Metrics, &s.state.Operator; m != nil {
-		s.changed = s.changed || (m.Leader == nil) != (o.Leader == nil) || m.Leader != nil && *m.Leader != *o.Leader
-		o.Leader, o.Lease = m.Leader, m.Lease
+	if b.Queues != nil && len(b.Queues.Queues) > 0 {
+		s.readsQueues = true
 	}
-	return b.Usage != nil && (s.changed || b.Usage.Time.Sub(s.published) >= statusRefresh)
+	s.condition.Observe(b)
+	if b.Usage == nil {
+		return false
+	}
+	before := s.state.Operator
+	s.condition.Describe(&s.state.Operator, b.Usage.Time)
+	s.changed = s.changed || !reflect.DeepEqual(before, s.state.Operator)
+	return s.changed || b.Usage.Time.Sub(s.published) >= statusRefresh
 }
 
 func (s *status) setAbility(a model.Ability) {
@@ -103,15 +120,26 @@ func (s *status) setAbility(a model.Ability) {
 		s.state.Abilities = slices.Insert(s.state.Abilities, i, model.Ability{Working: true})
 	}
 	before := s.state.Abilities[i]
-	switch {
-	case a == before:
+	if a == before {
 		return
-	case !a.Working && (before.Working || before.Remedy != a.Remedy):
-		s.log.Warn("missing: "+a.Name, "why", a.Why, "remedy", a.Remedy)
-	case a.Working && !before.Working:
-		s.log.Info("working: "+a.Name, "how", a.Why)
 	}
 	s.state.Abilities[i], s.changed = a, true
+	switch a := s.abilities()[i]; {
+	case a.Working && !before.Working:
+		s.log.Info("working: "+a.Name, "how", a.Why)
+	case a.Working || !before.Working && before.Remedy == a.Remedy:
+	case a.Optional:
+		s.log.Info("off: "+a.Name, "why", a.Why, "remedy", a.Remedy)
+	default:
+		s.log.Warn("missing: "+a.Name, "why", a.Why, "remedy", a.Remedy)
+	}
+}
+
+// abilities is a copy for others to see. The lock is held.
+func (s *status) abilities() []model.Ability {
+	abilities := slices.Clone(s.state.Abilities)
+	health.MarkOptional(abilities, s.readsQueues)
+	return abilities
 }
 
 func (s *status) publish(now time.Time) {
@@ -125,7 +153,7 @@ func (s *status) publish(now time.Time) {
 func (s *status) current() model.Status {
 	s.mu.Lock()
 	now := s.state
-	now.Abilities, now.Drops = slices.Clone(now.Abilities), maps.Clone(now.Drops)
+	now.Abilities, now.Drops = s.abilities(), maps.Clone(now.Drops)
 	s.mu.Unlock()
 
 	now.Time, now.Rules, now.Cost.RecordingBytes = time.Now(), s.rules(), s.size()
