@@ -4,6 +4,7 @@ package config
 import (
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
@@ -13,6 +14,8 @@ type Config struct {
 	Capture   Capture
 	Retention Retention
 	Metrics   Metrics
+	// Findings is keyed by their codes.
+	Findings map[string]model.FindingSettings
 }
 
 // Capture adjusts when profiles are taken.

@@ -10,7 +10,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+var (
+	_ = DefineThreshold("hot-loop", "runsPerMinute", Quantity{10, Number})
+	_ = DefineThreshold("zombies", "age", Quantity{20, Seconds})
 )
 
 const everyKey = `# A comment.
@@ -38,6 +44,14 @@ capture:
       threshold: 80%
     sockets:
       enabled: false
+findings:
+  hot-loop:
+    runsPerMinute: 30
+    silence:
+      - {group: example.com, kind: Clock, namespace: shop, name: tick}
+      - controller: poller
+  zombies:
+    enabled: false
 retention:
   maxAge: 7d
   maxSize: 1.5Gi
@@ -58,6 +72,12 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 			"memory":  {Threshold: &Quantity{80, Percent}, Hold: hold, Cooldown: cooldown, Budget: new(2)},
 			"sockets": {Enabled: new(false)},
 		}},
+		Findings: map[string]model.FindingSettings{
+			"hot-loop": {Thresholds: map[string]float64{"runsPerMinute": 30}, Silences: []model.Silence{
+				{Group: "example.com", Kind: "Clock", Namespace: "shop", Name: "tick"}, {Controller: "poller"},
+			}},
+			"zombies": {Off: true, Thresholds: map[string]float64{}},
+		},
 		Retention: Retention{MaxAge: 7 * 24 * time.Hour, MaxSize: 3 << 29},
 		Metrics:   Metrics{TopObjects: 20},
 	}
@@ -108,6 +128,14 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"capture:\n  rules:\n    cpu: {budget: -1}":          `line 3: budget: "-1" is not a whole number`,
 		"capture:\n  rules:\n    cpu: {enabled: maybe}":      `line 3: enabled: "maybe" is neither`,
 		"capture:\n  rules:\n    cpu: 80%":                   "line 3: expected keys with values",
+		"findings:\n  hotlop: {}":                            `line 2: unknown key "hotlop": did you mean "hot-loop"?`,
+		"findings:\n  zombies: {runsPerMinute: 3}":           `line 2: unknown key "runsPerMinute": the keys here are age, enabled, silence`,
+		"findings:\n  zombies: {age: 20}":                    `line 2: age: "20" is not a duration`,
+		"findings:\n  hot-loop: {runsPerMinute: 0}":          `line 2: runsPerMinute: "0" is not a number above zero`,
+		"findings:\n  zombies: {silence: Widget}":            "line 2: silence must be a list",
+		"findings:\n  zombies: {silence: [{}]}":              "line 2: the entry names nothing",
+		"findings:\n  zombies: {silence: [name: a/b]}":       `line 2: name: "a/b" is not one name`,
+		"findings:\n  zombies: {silence: [name: a*]}":        "line 2: name: there are no wildcards",
 		"retention:\n  maxAge: 24":                           `line 2: maxAge: "24" is not a duration`,
 		"retention:\n  maxAge: 0s":                           "line 2: maxAge: it must be above zero",
 		"retention:\n  maxAge: 1h\n  maxage: 2h":             "line 3: maxAge is already set on line 2",

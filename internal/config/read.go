@@ -25,6 +25,7 @@ func readConfig(n *yaml.Node) (Config, error) {
 			"rules":       func(n *yaml.Node) error { return readCaptureRules(n, &c.Capture) },
 			"cpuDuration": scalar(&c.Capture.CPUDuration, parsePositiveDuration),
 		}),
+		"findings": func(n *yaml.Node) error { return readFindings(n, &c.Findings) },
 		"retention": mapping(keys{
 			"maxAge":  scalar(&c.Retention.MaxAge, parsePositiveDuration),
 			"maxSize": scalar(&c.Retention.MaxSize, ParseBytes),

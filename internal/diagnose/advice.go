@@ -100,11 +100,8 @@ func (w *window) wantLog(d *draft, missing string) {
 
 // wantProfile says which profile would show what, and how to get it.
 func (w *window) wantProfile(d *draft, profile, shows string) {
-	works := func(name string) bool {
-		return slices.ContainsFunc(w.status.Abilities, func(a model.Ability) bool { return a.Name == name && a.Working })
-	}
 	switch id := w.operator(); {
-	case works(model.AbilityPprof), works(model.AbilityMemory) && profile != "CPU":
+	case w.works(model.AbilityPprof), w.works(model.AbilityMemory) && profile != "CPU":
 		d.unseen("No %s profile of this has been taken yet; one would show %s. The dashboard's Profiles page takes one.", profile, shows)
 	case id.NotGo():
 		d.unseen("The operator is written in %s, so only a profiler for that language would show %s.", id.Language, shows)

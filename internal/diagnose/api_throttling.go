@@ -12,12 +12,12 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-const (
+var (
 	// client-go logs at most one wait in 10 s, so this many in a minute is a lasting one.
-	minLoggedWaits = 3
-	// minLimiterShare is the seconds that requests wait in each second.
-	minLimiterShare = 0.5
-	minRejections   = 10 // in a minute
+	minLoggedWaits = number(codeAPIThrottling, "loggedWaits", 3)
+	// minWaiting is the seconds that requests wait in each second.
+	minWaiting    = number(codeAPIThrottling, "waitingRequests", 0.5)
+	minRejections = number(codeAPIThrottling, "rejections", 10) // in a minute
 )
 
 // defaultRates are the requests a second that client-go and controller-runtime allow unless told otherwise.
@@ -40,9 +40,9 @@ func apiThrottling(w *window) []model.Finding {
 	profile, g, seen := w.waiting(w.born, waitsFor(model.WaitRateLimiter))
 	seen = seen && profile.ID == w.goroutines[0].ID && (blocked || w.within(time.Minute, profile.Time))
 
-	logged := len(waits) >= minLoggedWaits || len(waits) == minLoggedWaits-1 && (w.ended || w.isOpen(codeAPIThrottling))
-	measured := lasting && w.reaches(codeAPIThrottling, ratio(limited, seconds), minLimiterShare)
-	refused := w.reaches(codeAPIThrottling, rejected, minRejections)
+	logged := float64(len(waits)) >= w.level(minLoggedWaits) || len(waits) > 0 && float64(len(waits)+1) >= w.level(minLoggedWaits) && (w.ended || w.isOpen(codeAPIThrottling))
+	measured := lasting && w.exceeds(minWaiting, ratio(limited, seconds))
+	refused := w.exceeds(minRejections, rejected)
 	pinned := blocked && slices.ContainsFunc(defaultRates, func(limit float64) bool { return math.Abs(rate-limit) <= limit/40 })
 	proved := logged || measured || seen && (blocked || len(waits) > 0)
 	if !proved && !refused && !pinned {

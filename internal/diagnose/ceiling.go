@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -44,7 +45,7 @@ func (w *window) container() model.Container {
 
 func (w *window) cpuCeiling() ceiling {
 	c := ceiling{amount: float64(w.status.Node.CPUs)}
-	if limit := w.container().CPULimitCores; limit > 0 && (c.amount == 0 || limit <= c.amount) {
+	if limit := cmp.Or(w.container().CPULimitCores, w.status.Pod.CPULimitCores); limit > 0 && (c.amount == 0 || limit <= c.amount) {
 		c = ceiling{amount: limit, isLimit: true}
 	}
 	c.text = human.Count(c.amount, "core")
@@ -53,11 +54,33 @@ func (w *window) cpuCeiling() ceiling {
 
 func (w *window) memoryCeiling() ceiling {
 	c := ceiling{amount: float64(w.status.Node.MemoryBytes)}
-	if limit := w.container().MemoryLimitBytes; limit > 0 {
+	if limit := cmp.Or(w.container().MemoryLimitBytes, w.status.Pod.MemoryLimitBytes); limit > 0 {
 		c = ceiling{amount: float64(limit), isLimit: true}
 	}
 	c.text = human.Bytes(c.amount)
 	return c
+}
+
+// Findings have one measure of memory: what counts against the limit. A process's own figure
+// includes its program's file, so it is cut to the container's, or to the limit where the cgroup cannot be read.
+
+// usedMemory is the whole container's.
+func (w *window) usedMemory(u model.Usage) float64 {
+	if limit := w.status.Pod.MemoryLimitBytes; u.Container == nil && limit > 0 {
+		return float64(min(u.Memory(), limit))
+	}
+	return float64(u.Memory())
+}
+
+// ownMemory is the part that the operator's process holds.
+func (w *window) ownMemory(u model.Usage) float64 {
+	return min(float64(u.MemoryBytes.Operator), w.usedMemory(u))
+}
+
+// ownMemoryAt is ownMemory at a kill.
+func ownMemoryAt(kill model.Incident) float64 {
+	m := kill.Memory
+	return float64(min(m.OperatorBytes, cmp.Or(m.TotalBytes, m.OperatorBytes), cmp.Or(m.LimitBytes, m.OperatorBytes)))
 }
 
 // roomyFill is how full a container is with the concurrency or the limit that a remedy gives.

@@ -9,11 +9,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-const (
+var (
 	// Memory is tight at this share of a limit, or of the node, which other pods need too.
-	tightLimit, tightNode = 0.75, 0.25
+	tightLimit, tightNode = share(codeChildMemory, "ofLimit", 75), share(codeChildMemory, "ofNode", 25)
 	// childShare is how much of it children must hold to be the cause.
-	childShare = 0.4
+	childShare = share(codeChildMemory, "children", 40)
 )
 
 // A memoryPeak is the container at its fullest, without leaked helpers, which have their own finding.
@@ -29,12 +29,12 @@ type memoryPeak struct {
 // childMemory finds children that are too many or too big for the limit.
 func childMemory(w *window) []model.Finding {
 	memory := w.memoryCeiling()
-	room, tight := memory.amount*tightNode, tightNode
+	room, tight := memory.amount*w.level(tightNode), tightNode
 	if memory.isLimit {
 		room, tight = memory.amount, tightLimit
 	}
 	blamed := func(p memoryPeak) bool {
-		return len(p.programs) > 0 && p.children >= childShare*p.total && w.reaches(codeChildMemory, memory.share(p.total), tight)
+		return len(p.programs) > 0 && p.children >= w.level(childShare)*p.total && w.exceeds(tight, memory.share(p.total))
 	}
 	peak := w.sampledPeak()
 	kill, killed := w.oomKill()
@@ -51,6 +51,9 @@ func childMemory(w *window) []model.Finding {
 		human.Percent(memory.share(peak.total)), memory, d.Culprit, countTimesSize(top))
 	for _, h := range peak.programs[:min(len(peak.programs), 4)] {
 		d.evidence("%s: %s.", programName(h.Program), countTimesSize(h))
+	}
+	if len(w.found[codeLeakedHelper]) > 0 {
+		d.evidence("Leaked helpers hold more, which these figures leave out.")
 	}
 	if peak.children > peak.total {
 		d.evidence("Their sizes include their programs' files, which the container's %s leaves out.", human.Bytes(peak.total))
@@ -84,7 +87,7 @@ func childMemory(w *window) []model.Finding {
 	}
 	if killed {
 		d.blame(kill)
-		d.unseen("The kill cut the peak short, so the true need may be higher.")
+		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
 	}
 	d.linkProcesses(peak.time)
 	d.link("Tasks by memory", "tasks", "sort", "peak_memory_bytes")

@@ -207,7 +207,7 @@ func TestZombies(t *testing.T) {
 	})
 	t.Run("a few", func(t *testing.T) {
 		s := newScene(t, "manager")
-		dead(s, minZombies-1)
+		dead(s, 4)
 		s.play(60, nil)
 		s.wantNone()
 	})

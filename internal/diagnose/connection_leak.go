@@ -7,15 +7,14 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-const (
-	leakedSockets, leakedSocketShare = 25, 0.2
-	// ephemeralPorts is Linux's default range, which bounds the connections to one server.
-	ephemeralPorts = 28232
-)
+var leakedSockets, leakedSocketShare = number(codeConnectionLeak, "sockets", 25), share(codeConnectionLeak, "rise", 20)
+
+// ephemeralPorts is Linux's default range, which bounds the connections to one server.
+const ephemeralPorts = 28232
 
 func (w *window) socketGrowth() (growth, bool) {
 	sockets := usageGauge(func(u model.Usage) float64 { return float64(u.Sockets) })
-	return w.growth(codeConnectionLeak, sockets, leakedSockets, leakedSocketShare)
+	return w.growth(codeConnectionLeak, sockets, w.level(leakedSockets), w.level(leakedSocketShare))
 }
 
 // connectionLeak finds a count of open sockets that only rises.

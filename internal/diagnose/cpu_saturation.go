@@ -12,16 +12,19 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
+var (
+	// The CPU is full at this share of a limit, or of the node, where others take their part.
+	fullLimit, fullNode = share(codeCPUSaturation, "ofLimit", 85), share(codeCPUSaturation, "ofNode", 70)
+	// A quota that runs out in this share of its periods is full too.
+	fullThrottled = share(codeCPUSaturation, "throttled", 50)
+	// crowded is the number of reconciles for each core at which they slow each other down.
+	crowded = number(codeCPUSaturation, "reconcilesPerCore", 1.4)
+)
+
 const (
 	saturationSpan = 30 * time.Second
-	// The CPU is full at this share of a limit, or of the node, where others take their part.
-	fullLimit, fullNode = 0.85, 0.7
-	// A quota that runs out in this share of its periods is full too.
-	fullThrottled = 0.5
 	// leaseThrottled is the share that makes the quota a likely cause of a lost lease.
 	leaseThrottled = 0.25
-	// crowded is the number of reconciles for each core at which they slow each other down.
-	crowded = 1.4
 )
 
 // cpuSaturation finds more concurrent reconciles than the CPU can serve.
@@ -43,7 +46,7 @@ func cpuSaturation(w *window) []model.Finding {
 	// One child at a time may use all it is given. The Go process has a single
 	// quota for its workers, its caches and its lease, so there a queue is enough.
 	controllers := h.controllers()
-	starved := h.rate(operatorCPU) > h.rate(allCPU)/2 && h.throttled() >= fullThrottled &&
+	starved := h.rate(operatorCPU) > h.rate(allCPU)/2 && h.throttled() >= w.level(fullThrottled) &&
 		(len(controllers) == 0 || sum(controllers, func(c controller) int { return c.minDepth }) > 0)
 	if !w.tooMany(h) && !starved {
 		return nil
@@ -53,7 +56,7 @@ func cpuSaturation(w *window) []model.Finding {
 
 // tooMany reports more reconciles at once than the CPU has room for.
 func (w *window) tooMany(h history) bool {
-	return w.reaches(codeCPUSaturation, concurrency(h), crowded*max(1, w.cpuAvailable(h).amount))
+	return w.exceeds(crowded, concurrency(h)/max(1, w.cpuAvailable(h).amount))
 }
 
 func (w *window) cpuFull(h history) bool {
@@ -61,8 +64,7 @@ func (w *window) cpuFull(h history) bool {
 	if cpu.isLimit {
 		full = fullLimit
 	}
-	return w.reaches(codeCPUSaturation, cpu.share(h.rate(allCPU)), full) ||
-		w.reaches(codeCPUSaturation, h.throttled(), fullThrottled) || w.crowdedOut(h)
+	return w.exceeds(full, cpu.share(h.rate(allCPU))) || w.exceeds(fullThrottled, h.throttled()) || w.crowdedOut(h)
 }
 
 // crowdedOut reports that children are ready to run, and other work on the node has the CPU.

@@ -3,22 +3,24 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-const (
-	minTaskRuns = 3
+var (
 	// A task dominates with this share of its kind's CPU, or of its time.
-	dominantCPU, dominantWall = 0.5, 0.7
-	// It must also cost this many seconds a run, since something dominates every
-	// cheap reconcile. Ansible's start-up takes one or two at best.
-	costlyCPU, costlyStartup, costlyWall = 1.5, 3.0, 20.0
+	dominantCPU, dominantWall = share(codeExpensiveTask, "ofCPU", 50), share(codeExpensiveTask, "ofTime", 70)
+	// It must also cost this much a run, since something dominates every cheap reconcile.
+	costlyCPU  = duration(codeExpensiveTask, "cpu", 1500*time.Millisecond)
+	costlyWall = duration(codeExpensiveTask, "time", 20*time.Second)
 	// costlyCores spares a task that runs too seldom to matter.
-	costlyCores = 0.05
+	costlyCores = number(codeExpensiveTask, "cores", 0.05)
 )
+
+const minTaskRuns = 3
 
 // expensiveTask finds the task that dominates a kind's reconciles.
 func expensiveTask(w *window) []model.Finding {
@@ -30,22 +32,22 @@ func expensiveTask(w *window) []model.Finding {
 		if !ok || min(t.Runs, len(finished)) < minTaskRuns || t.Name == attribute.WindDownTask {
 			continue
 		}
-		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), costlyCPU
+		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), w.level(costlyCPU)
 		if t.Name == attribute.StartupTask {
-			costly = costlyStartup
+			costly *= 2 // Ansible's takes a second or two at best
 		}
 		cpuShare, wallShare := ratio(t.CPUSeconds, kind.CPUSeconds), ratio(t.WallSeconds, kind.WallSeconds)
 		cores := ratio(t.CPUSeconds, w.watched(totalsSpan).Seconds())
-		burns := w.reaches(codeExpensiveTask, cpuShare, dominantCPU) && w.reaches(codeExpensiveTask, cpu, costly) &&
-			w.reaches(codeExpensiveTask, cores, costlyCores)
+		burns := w.exceeds(dominantCPU, cpuShare) && w.reaches(codeExpensiveTask, cpu, costly) && w.exceeds(costlyCores, cores)
 		// Terraform's time is the cloud's, and a run that is starved of CPU is slow in its start-up and every task.
-		waits := t.Module != "terraform" && t.Name != attribute.StartupTask && w.reaches(codeExpensiveTask, wallShare, dominantWall) &&
-			w.reaches(codeExpensiveTask, wall, costlyWall) && !w.cpuFull(w.detail)
+		waits := t.Module != "terraform" && t.Name != attribute.StartupTask && w.exceeds(dominantWall, wallShare) &&
+			w.exceeds(costlyWall, wall) && !w.cpuFull(w.detail)
 		if !burns && !waits {
 			continue
 		}
 
 		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, kindName(t.Kind)))
+		d.Object = attribute.Object{Group: t.Group, Kind: t.Kind}
 		if burns {
 			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), kindName(t.Kind), human.Seconds(cpu))
 		} else {

@@ -3,20 +3,16 @@ package diagnose
 import (
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-const (
-	leakedGoroutines, leakedGoroutineShare = 50, 0.2
-	// An HTTP connection brings up to this many goroutines with it.
-	goroutinesPerSocket = 3
-)
+var leakedGoroutines, leakedGoroutineShare = number(codeGoroutineLeak, "goroutines", 50), share(codeGoroutineLeak, "rise", 20)
+
+// An HTTP connection brings up to this many goroutines with it.
+const goroutinesPerSocket = 3
 
 // goroutineLeak finds a count of goroutines that only rises.
 func goroutineLeak(w *window) []model.Finding {
-	g, ok := w.growth(codeGoroutineLeak, func(h history) []reading {
-		return each(h.metrics, func(m collect.OperatorMetrics) reading { return reading{m.Time, float64(m.Goroutines)} })
-	}, leakedGoroutines, leakedGoroutineShare)
+	g, ok := w.growth(codeGoroutineLeak, func(h history) []reading { return h.goroutines }, w.level(leakedGoroutines), w.level(leakedGoroutineShare))
 	if sockets, leaking := w.socketGrowth(); !ok || leaking && g.perSecond() <= goroutinesPerSocket*sockets.perSecond() {
 		return nil
 	}

@@ -97,7 +97,7 @@ func (g growth) pace(unit float64, format func(float64) string) string {
 // describeTimeToLimit projects the operator's memory over a growth to its ceiling.
 func describeTimeToLimit(w *window, d *draft, g growth) {
 	d.linkSpan("The growth", "usage", g.from.time, g.to.time)
-	readings, memory := usageGauge(operatorMemory)(g.history), w.memoryCeiling()
+	readings, memory := usageGauge(w.ownMemory)(g.history), w.memoryCeiling()
 	if len(readings) == 0 || memory.amount == 0 {
 		return
 	}
@@ -107,7 +107,7 @@ func describeTimeToLimit(w *window, d *draft, g growth) {
 		return
 	}
 	latest := w.detail.latest()
-	left := max(0, memory.amount-float64(latest.Memory())) / bytes.perSecond()
+	left := max(0, memory.amount-w.usedMemory(latest)) / bytes.perSecond()
 	d.Summary += fmt.Sprintf(" At this pace memory reaches %s in %s.", memory, human.Seconds(left))
 	if left < (15 * time.Minute).Seconds() {
 		d.Severity = model.SeverityCritical

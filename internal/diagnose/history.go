@@ -11,6 +11,19 @@ import (
 type history struct {
 	usage   []model.Usage
 	metrics []collect.OperatorMetrics
+	// goroutines are counted by the metrics, or without them.
+	goroutines []reading
+}
+
+// newHistory sets apart the counts of goroutines that stand in for a scrape, whose other zeros are no readings.
+func newHistory(usage []model.Usage, metrics []collect.OperatorMetrics) history {
+	return history{
+		usage: usage,
+		metrics: filter(metrics, func(m collect.OperatorMetrics) bool {
+			return len(m.Controllers) > 0 || m.HeapBytes > 0 || m.APIRequests > 0
+		}),
+		goroutines: each(metrics, func(m collect.OperatorMetrics) reading { return reading{m.Time, float64(m.Goroutines)} }),
+	}
 }
 
 func (h history) since(t time.Time) history {
@@ -19,6 +32,9 @@ func (h history) since(t time.Time) history {
 	}
 	for len(h.metrics) > 0 && h.metrics[0].Time.Before(t) {
 		h.metrics = h.metrics[1:]
+	}
+	for len(h.goroutines) > 0 && h.goroutines[0].time.Before(t) {
+		h.goroutines = h.goroutines[1:]
 	}
 	return h
 }
@@ -66,9 +82,8 @@ func (h history) received() (bytes int64, known bool) {
 	return bytes, known
 }
 
-func allCPU(u model.Usage) float64         { return u.CPUSeconds.Total() }
-func operatorCPU(u model.Usage) float64    { return u.CPUSeconds.Operator }
-func operatorMemory(u model.Usage) float64 { return float64(u.MemoryBytes.Operator) }
+func allCPU(u model.Usage) float64      { return u.CPUSeconds.Total() }
+func operatorCPU(u model.Usage) float64 { return u.CPUSeconds.Operator }
 
 // scraped is the time between the first scrape and the last.
 func (h history) scraped() time.Duration {

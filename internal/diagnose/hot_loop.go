@@ -12,16 +12,21 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
+var (
+	hotRuns = number(codeHotLoop, "runsPerMinute", 10)
+	// hotFactor is how far above its peers' median an object must be.
+	hotFactor = number(codeHotLoop, "timesPeers", 3)
+)
+
 const (
-	hotRuns = 10 // in a minute
 	// hotSpan tells a loop from the burst that follows a change.
 	hotSpan = 30 * time.Second
-	// hotFactor is how far above its peers' median an object must be.
-	hotFactor = 3
 	// maxBusiest bounds the objects among which peers are counted.
 	maxBusiest = 200
 	// maxRetraced bounds those whose own reconciles are read, where the newest of all may not reach them.
 	maxRetraced = 10
+	// recentPauses is how many of an object's newest pauses tell its usual one.
+	recentPauses = 10
 )
 
 // hotLoop finds objects that are reconciled over and over, far more than their peers.
@@ -45,9 +50,9 @@ func hotLoop(w *window) []model.Finding {
 
 func (w *window) loops(o model.ObjectTotal) bool {
 	return o.Name+o.UID != "" &&
-		w.reaches(codeHotLoop, float64(o.Runs), hotRuns) && w.reaches(codeHotLoop, perMinute(o), hotRuns-0.5) &&
+		!w.silenced(codeHotLoop, o.Object, "") && w.exceeds(hotRuns, float64(o.Runs)) && w.exceeds(hotRuns, perMinute(o)+0.5) &&
 		o.Last.Sub(o.First) >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) &&
-		w.reaches(codeHotLoop, float64(o.Runs), hotFactor*median(w.peerRuns(o))) &&
+		w.reaches(codeHotLoop, float64(o.Runs), w.level(hotFactor)*median(w.peerRuns(o))) &&
 		(w.knownLoop(o) || !mayBackOff(w.pauses(o.Object), failing(o)))
 }
 
@@ -100,8 +105,9 @@ func mayBackOff(pauses []float64, failing bool) bool {
 
 func describeLoop(w *window, o model.ObjectTotal) *draft {
 	d := newDraft(model.SeverityWarning, objectName(o.Object))
+	d.Object = o.Object
 	pauses := w.pauses(o.Object)
-	pause := human.Seconds(median(pauses[:min(len(pauses), hotRuns)]))
+	pause := human.Seconds(median(pauses[:min(len(pauses), recentPauses)]))
 	how := "without errors"
 	switch {
 	case failing(o):
@@ -155,7 +161,7 @@ func unloggedLoop(w *window) []model.Finding {
 		return nil
 	}
 	d := newDraft(model.SeverityWarning, fmt.Sprintf("an object of controller %s", c.Name))
-	d.Suspected = true
+	d.Suspected, d.Controller = true, c.Name
 	d.summary("Controller %s reconciles %s times a minute, back to back with an empty queue, as if one object kept queueing itself.",
 		c.Name, human.Number(60*c.perSecond()))
 	d.evidence("Over %s the queue never held more than one item, and under a tenth of the runs were retries or timers.", human.Duration(c.span))

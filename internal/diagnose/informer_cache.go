@@ -13,13 +13,14 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-const (
-	// A cache is large from these sizes. One that nobody asked for needs least,
-	// and custom kinds most: they are usually the operator's own.
-	largeUndeclared, largeNamed, largeUnnamed = 8 * mib, 12 * mib, 32 * mib
+var (
+	largeCache = size(codeInformerCache, "size", 12*mib)
 	// Under a small limit, this share of it is large too, from smallestCache up.
-	largeCacheShare = 0.12
-	smallestCache   = 4 * mib
+	largeCacheShare = share(codeInformerCache, "ofLimit", 12)
+)
+
+const (
+	smallestCache = 4 * mib
 )
 
 // informerCache finds a cache that holds more than the operator is likely to need.
@@ -31,7 +32,7 @@ func informerCache(w *window) []model.Finding {
 	if killed { // the next life may not have come as far yet
 		profiles = append(profiles, filter(w.heaps, func(c model.Capture) bool { return slices.Contains(kill.Captures, c.ID) })...)
 	}
-	profile, profiled := largest(profiles, func(c model.Capture) int64 { return sum(c.CachedTypes, cachedBytes) })
+	profile, profiled := largest(profiles, func(c model.Capture) int64 { return sum(c.CachedTypes, typeBytes) })
 
 	d := profiledCache(w, profile)
 	if d == nil && killed {
@@ -55,7 +56,11 @@ func operatorDied(kill model.Incident) bool {
 	return m.OperatorBytes > 2*(sum(m.Children, holderBytes)+sum(m.Helpers, holderBytes))
 }
 
-func cachedBytes(t model.CachedType) int64 { return t.Bytes }
+func typeBytes(t model.CachedType) int64 { return t.Bytes }
+
+func cachedBytes(s model.CacheSample) float64 {
+	return float64(sum(s.Caches, func(c model.Cache) int64 { return c.Bytes }))
+}
 
 // watches returns the kinds for which the log has a declared informer, or an undeclared one.
 func (w *window) watches(declared bool) []string {
@@ -83,7 +88,7 @@ func (w *window) undeclared(kind string) bool {
 
 func (w *window) largeCache(bytes, threshold float64) bool {
 	if memory := w.memoryCeiling(); memory.isLimit {
-		threshold = min(threshold, max(smallestCache, largeCacheShare*memory.amount))
+		threshold = min(threshold, max(smallestCache, w.level(largeCacheShare)*memory.amount))
 	}
 	return w.reaches(codeInformerCache, bytes, threshold)
 }
@@ -98,15 +103,15 @@ func (w *window) cacheSeverity(bytes float64, unwanted bool) string {
 
 func profiledCache(w *window, profile model.Capture) *draft {
 	profile = w.calibrated(profile)
-	types := descending(profile.CachedTypes, cachedBytes)
+	types := descending(profile.CachedTypes, typeBytes)
 	cache, ok := first(types, func(t model.CachedType) bool {
 		switch {
 		case t.Type == model.UnnamedType:
-			return w.largeCache(float64(t.Bytes)/2, largeUnnamed/2) // under a small limit too, it takes twice as much
+			return w.largeCache(float64(t.Bytes)/2, w.level(largeCache)*4/3) // under a small limit too, it takes twice as much
 		case w.undeclared(t.Type):
-			return w.largeCache(float64(t.Bytes), largeUndeclared)
+			return w.largeCache(float64(t.Bytes), w.level(largeCache)*2/3)
 		default:
-			return w.largeCache(float64(t.Bytes), largeNamed)
+			return w.largeCache(float64(t.Bytes), w.level(largeCache))
 		}
 	})
 	heap, scraped := heapFloor(w.recent(time.Minute).since(profile.Time))

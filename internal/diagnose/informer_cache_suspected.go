@@ -29,14 +29,14 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 		h = w.detail
 	}
 	if killed {
-		h, held = history{usage: kill.Usage}.since(kill.Time.Add(-stepSpan)), float64(kill.Memory.OperatorBytes)/2
+		h, held = history{usage: kill.Usage}.since(kill.Time.Add(-stepSpan)), ownMemoryAt(kill)/2
 	}
 	received, _ := h.received()
 	fetched := float64(received) >= held/4
 	named := len(w.watches(false)) > 0 || len(w.bulkyWatches()) > 0
 	hasInformers := len(w.informers) > 0 || len(w.detail.controllers()) > 0
 
-	step := largestStep(h)
+	step := w.largestStep(h)
 	switch {
 	case killed && !fetched && (!hasInformers || !w.diedYoung(kill)):
 		return nil
@@ -44,11 +44,11 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 	case !hasInformers && !fetched, !w.settled(held), step < held/2 && !w.isOpen(codeInformerCache):
 		return nil
 	case fetched && hasInformers, named:
-		if !w.largeCache(held, largeNamed) {
+		if !w.largeCache(held, w.level(largeCache)) {
 			return nil
 		}
 	// Providers carry large schemas, and other operators' own caches need not be small.
-	case !w.startsSmall(), !w.reaches(codeInformerCache, held, 2*largeNamed):
+	case !w.startsSmall(), !w.reaches(codeInformerCache, held, 2*w.level(largeCache)):
 		return nil
 	}
 
@@ -60,7 +60,7 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 		d.summary("Up to %s of the operator's memory came in one step and stayed, as an informer's cache does. Suspected: %s.", human.Bytes(held), d.Culprit)
 		describeTraffic(w, d)
 	}
-	d.evidence("Its own memory reached %s.", human.Bytes(max(h.latest().MemoryBytes.Operator, kill.Memory.OperatorBytes)))
+	d.evidence("Its own memory reached %s.", human.Bytes(max(w.ownMemory(h.latest()), ownMemoryAt(kill))))
 	if killed && received > 0 {
 		d.evidence("The pod received %s in its last %s.", human.Bytes(received), human.Duration(stepSpan))
 	}
@@ -89,7 +89,7 @@ func heapFloor(h history) (float64, bool) {
 
 // heldBeyondBare is what the operator holds beyond the needs of one with empty caches.
 func (w *window) heldBeyondBare() float64 {
-	held := operatorMemory(w.detail.latest()) - bareProcess
+	held := w.ownMemory(w.detail.latest()) - bareProcess
 	if heap, ok := heapFloor(w.recent(stepSpan)); ok {
 		return min(heap-bareHeap, held+bareProcess)
 	}
@@ -100,17 +100,17 @@ func (w *window) heldBeyondBare() float64 {
 func (w *window) settled(held float64) bool {
 	h := w.recent(stepSpan / 2)
 	return w.isOpen(codeInformerCache) || len(h.usage) > 0 && w.age() >= w.patience(stepSpan*2/3) &&
-		operatorMemory(h.latest())-operatorMemory(h.usage[0]) < held/20
+		w.ownMemory(h.latest())-w.ownMemory(h.usage[0]) < held/20
 }
 
 // largestStep is the most that the operator's memory rose within stepSpan. What it held when first seen counts as one.
-func largestStep(h history) (step float64) {
+func (w *window) largestStep(h history) (step float64) {
 	for i, u := range h.usage {
 		before := float64(bareProcess)
 		if earlier := filter(h.usage[:i], func(e model.Usage) bool { return u.Time.Sub(e.Time) >= stepSpan }); len(earlier) > 0 {
-			before = operatorMemory(earlier[len(earlier)-1])
+			before = w.ownMemory(earlier[len(earlier)-1])
 		}
-		step = max(step, operatorMemory(u)-before)
+		step = max(step, w.ownMemory(u)-before)
 	}
 	return step
 }

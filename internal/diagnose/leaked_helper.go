@@ -9,6 +9,8 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
+var minLeakedHelpers = number(codeLeakedHelper, "processes", 1)
+
 // leakedHelper finds turbo servers and shared providers that have outlived their use.
 func leakedHelper(w *window) []model.Finding {
 	isLeak := func(p attribute.Process) bool { return p.Helper == attribute.HelperLeaked && !p.Zombie }
@@ -16,9 +18,9 @@ func leakedHelper(w *window) []model.Finding {
 	kill, killed := w.oomKill()
 	killed = killed && ratio(sum(filter(kill.Memory.Helpers, isLeaked), holderBytes), kill.Memory.TotalBytes) >= 0.1
 	if len(leaks) == 0 && killed {
-		leaks, seen = filter(kill.Processes, isLeak), kill.Memory.Time // a restart frees them, and mends nothing
+		leaks, seen = filter(kill.Processes, isLeak), kill.Memory.Time // a restart frees them, and fixes nothing
 	}
-	if len(leaks) == 0 {
+	if float64(len(leaks)) < w.level(minLeakedHelpers) {
 		return nil
 	}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -20,13 +19,15 @@ const (
 	maxSignals                = 300
 	maxCaptures               = 8
 	maxIncidents              = 5
+	samplePoints              = 24
+	workParts                 = 3
 )
 
 // A loader reads a window. It keeps the first error, so that each step need not ask.
 type loader struct {
 	*window
 	rec *store.Recording
-	// since is the sidecar's start. What an earlier one saw was another pod's, with other settings.
+	// since is the start of the sidecar, or of an operator that is older. What came before was another pod's, with other settings.
 	since time.Time
 	err   error
 }
@@ -34,7 +35,7 @@ type loader struct {
 // load reads the window that ends at now, in which the open findings stand.
 func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
 	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
-	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.work, l.events} {
+	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.events, l.samples} {
 		if step(ctx); l.err != nil {
 			return nil, fmt.Errorf("reading the recording: %w", l.err)
 		}
@@ -60,6 +61,11 @@ func (l *loader) last(span time.Duration) model.Range {
 	return model.Range{From: l.at.Add(-l.watched(span)), To: l.at}
 }
 
+// lived is the part of the last span in which this operator ran, which an earlier sidecar may have recorded.
+func (l *loader) lived(span time.Duration) model.Range {
+	return model.Range{From: l.at.Add(-min(span, l.age())), To: l.at}
+}
+
 // life finds when the operator started, and whether it has ended.
 func (l *loader) life(ctx context.Context) {
 	l.status, l.err = l.rec.Status(ctx)
@@ -77,6 +83,9 @@ func (l *loader) life(ctx context.Context) {
 		return time.Time{}
 	}
 	l.born = cmp.Or(newest(model.SignalOperatorStarted, l.now), l.born, l.status.Recorded.From)
+	if l.born.Before(l.since) {
+		l.since = l.born
+	}
 	// A recording's last usage comes just before the exit that ends it.
 	if exit := newest(model.SignalOperatorExited, l.now.Add(2*time.Second)); exit.After(l.born) {
 		l.ended = true
@@ -89,21 +98,21 @@ func (l *loader) history(ctx context.Context, r model.Range, points int) history
 	l.note(err)
 	metrics, err := l.rec.OperatorMetrics(ctx, r, points)
 	l.note(err)
-	return history{usage, metrics}
+	return newHistory(usage, metrics)
 }
 
 func (l *loader) histories(ctx context.Context) {
-	watched := l.watched(longSpan)
-	l.detail = l.history(ctx, l.last(detailSpan), detailPoints)
+	recorded := min(l.age(), l.at.Sub(l.status.Recorded.From))
+	l.detail = l.history(ctx, l.lived(detailSpan), detailPoints)
 	l.trend, l.startup = l.detail, l.detail
-	if watched > detailSpan {
-		l.trend, l.startup = l.history(ctx, l.last(trendSpan), trendPoints), history{}
+	if recorded > detailSpan {
+		l.trend, l.startup = l.history(ctx, l.lived(trendSpan), trendPoints), history{}
 		if l.age() <= trendSpan {
 			l.startup = l.history(ctx, model.Range{From: l.born, To: l.born.Add(detailSpan)}, detailPoints)
 		}
 	}
-	if watched > trendSpan {
-		l.long = l.history(ctx, l.last(longSpan), trendPoints)
+	if recorded > trendSpan {
+		l.long = l.history(ctx, l.lived(longSpan), trendPoints)
 	}
 }
 
@@ -118,10 +127,10 @@ func (l *loader) tables(ctx context.Context) {
 	}
 	l.processes = table(l.at)
 	// An old table is rebuilt from its changes, which is worth it only near the ceiling.
-	if peak, ok := fullest(l.detail); ok && l.memoryCeiling().share(float64(peak.Memory())) >= tightNode/2 {
+	if peak, ok := fullest(l.detail); ok && l.memoryCeiling().share(float64(peak.Memory())) >= min(l.level(tightNode), l.level(tightLimit))/2 {
 		l.peakProcesses = table(peak.Time)
 	}
-	if h := l.recent(saturationSpan); concurrency(h) >= crowded && !l.cpuFull(h) {
+	if h := l.recent(saturationSpan); concurrency(h) >= l.level(crowded) && !l.cpuFull(h) {
 		for _, ago := range []time.Duration{0, saturationSpan / 3, saturationSpan * 2 / 3} {
 			ready := filter(table(l.at.Add(-ago)), func(p attribute.Process) bool { return p.WaitingFor == attribute.WaitingForCPU })
 			l.runnable = append(l.runnable, float64(len(ready)))
@@ -129,13 +138,16 @@ func (l *loader) tables(ctx context.Context) {
 	}
 }
 
-func (l *loader) work(ctx context.Context) {
+func (l *loader) totals(ctx context.Context) {
 	totals := model.Query{Range: l.last(totalsSpan), Limit: maxTotals}
-	if l.kinds = list(ctx, l, l.rec.Kinds, totals); len(l.kinds) == 0 {
+	// The store also lists what is known from the queues alone, which the window holds apart.
+	l.kinds = filter(list(ctx, l, l.rec.Kinds, totals), func(k model.KindTotal) bool { return k.Runs > 0 })
+	if len(l.kinds) == 0 {
 		return
 	}
 	l.tasks = list(ctx, l, l.rec.Tasks, totals)
 	l.busiest = list(ctx, l, l.rec.Objects, model.Query{Range: l.last(time.Minute), Sort: "runs", Limit: maxBusiest})
+	l.busiest = filter(l.busiest, func(o model.ObjectTotal) bool { return o.Runs > 0 })
 	l.reconciles = list(ctx, l, l.rec.Reconciles, model.Query{Range: totals.Range, Limit: maxReconciles})
 	if len(l.reconciles) == maxReconciles {
 		l.retrace(ctx, totals.Range)
@@ -144,7 +156,7 @@ func (l *loader) work(ctx context.Context) {
 	if l.watched(churnSpan) > totalsSpan && l.stillChurning() {
 		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals})
 	}
-	if then := l.at.Add(-stuckAfter); then.After(l.born) {
+	if then := l.at.Add(-l.span(stuckAfter)); then.After(l.born) {
 		running := list(ctx, l, l.rec.Reconciles, model.Query{Range: model.Range{From: then, To: then}, Limit: maxReconciles})
 		l.overdue = filter(running, func(r attribute.Reconcile) bool {
 			return !r.Start.Before(l.born) && (r.End.IsZero() || r.End.After(l.at))
@@ -155,11 +167,11 @@ func (l *loader) work(ctx context.Context) {
 func (l *loader) retrace(ctx context.Context, r model.Range) {
 	l.retraced = map[attribute.Object][]attribute.Reconcile{}
 	for _, o := range l.busiest[:min(len(l.busiest), maxRetraced)] {
-		q := model.Query{Range: r, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Limit: 2 * hotRuns}
+		q := model.Query{Range: r, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Limit: 2 * recentPauses}
 		if o.Name == "" {
 			q.UID = o.UID
 		}
-		if l.reaches(codeHotLoop, float64(o.Runs), hotRuns) {
+		if l.exceeds(hotRuns, float64(o.Runs)) {
 			l.retraced[o.Object] = list(ctx, l, l.rec.Reconciles, q)
 		}
 	}
@@ -167,7 +179,7 @@ func (l *loader) retrace(ctx context.Context, r model.Range) {
 
 func (l *loader) events(ctx context.Context) {
 	whole := model.Range{From: l.since, To: l.now.Add(2 * time.Second)}
-	l.signals = list(ctx, l, l.rec.Signals, model.Query{Range: l.last(trendSpan), Limit: maxSignals})
+	l.signals = list(ctx, l, l.rec.Signals, model.Query{Range: l.lived(trendSpan), Limit: maxSignals})
 	l.informers = list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalInformerStarted), Range: whole, Limit: maxSignals})
 
 	captures := func(profile string) []model.Capture {
@@ -175,12 +187,12 @@ func (l *loader) events(ctx context.Context) {
 		return filter(all, func(c model.Capture) bool { return c.State == model.CaptureDone })
 	}
 	l.heaps, l.goroutines, l.cpus = captures(model.ProfileHeap), captures(model.ProfileGoroutine), captures(model.ProfileCPU)
-	// Without a forced GC a heap profile can be minutes out of date.
-	if fresh := filter(l.heaps, func(c model.Capture) bool { return c.ForcedGC }); len(fresh) > 0 {
-		l.heaps = fresh
+	// Without a forced GC a heap profile can be minutes out of date, and pprof does not say by how much.
+	if dated := filter(l.heaps, func(c model.Capture) bool { return c.ForcedGC || c.Source == model.SourceMemory }); len(dated) > 0 {
+		l.heaps = descending(dated, func(c model.Capture) int64 { return asOf(c).UnixNano() })
 	}
 
-	whole.From = slices.MaxFunc([]time.Time{l.since, l.at.Add(-totalsSpan)}, time.Time.Compare)
+	whole.From = later(l.since, l.at.Add(-totalsSpan))
 	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true} // which prove no finding
 	for _, i := range list(ctx, l, l.rec.Incidents, model.Query{Range: whole, Limit: maxIncidents}) {
 		if !reasons[i.Reason] {
@@ -189,5 +201,45 @@ func (l *loader) events(ctx context.Context) {
 			l.note(err)
 			l.incidents = append(l.incidents, whole)
 		}
+	}
+}
+
+// samples reads what was seen in the operator's memory.
+func (l *loader) samples(ctx context.Context) {
+	cachesAt := func(at time.Time) model.CacheSample {
+		s, err := l.rec.Caches(ctx, at)
+		l.note(err)
+		return s
+	}
+	if kill, killed := l.incident(model.ReasonOOMKilled); killed {
+		l.fatalCaches = cachesAt(kill.Time)
+	}
+	var err error
+	if s := cachesAt(l.at); s.Time.After(l.born) {
+		l.caches = s
+		l.cacheHistory, err = l.rec.CacheHistory(ctx, l.lived(l.age()), samplePoints)
+		l.note(err)
+	}
+	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.lived(trendSpan), Limit: maxTotals})
+
+	s, err := l.rec.Queues(ctx, l.at)
+	if l.note(err); !s.Time.After(l.born) {
+		return
+	}
+	l.queues = s
+	l.queueHistory, err = l.rec.QueueHistory(ctx, l.lived(detailSpan), samplePoints)
+	l.note(err)
+	work := func(from, to time.Time) model.Work {
+		w, err := l.rec.Work(ctx, model.Range{From: from, To: to})
+		l.note(err)
+		return w
+	}
+	span := l.lived(workSpan)
+	if l.work = work(span.From, span.To); len(l.work.Controllers) == 0 {
+		return
+	}
+	part := span.To.Sub(span.From) / workParts
+	for i := range time.Duration(workParts) {
+		l.workParts = append(l.workParts, work(span.From.Add(i*part), span.From.Add((i+1)*part)))
 	}
 }

@@ -8,23 +8,23 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-const (
-	leakedMemory, leakedMemoryShare = 16 * mib, 0.15
+var (
+	leakedMemory, leakedMemoryShare = size(codeMemoryGrowth, "size", 16*mib), share(codeMemoryGrowth, "rise", 15)
 	// Under a small limit, a rise by this share of it is enough.
-	leakedLimitShare = 0.1
+	leakedLimitShare = share(codeMemoryGrowth, "ofLimit", 10)
 )
 
 // memoryGrowth finds memory of the operator's own process that only rises.
 func memoryGrowth(w *window) []model.Finding {
-	amount := float64(leakedMemory)
+	amount := w.level(leakedMemory)
 	if memory := w.memoryCeiling(); memory.isLimit {
-		amount = min(amount, leakedLimitShare*memory.amount)
+		amount = min(amount, w.level(leakedLimitShare)*memory.amount)
 	}
-	g, growing := w.growth(codeMemoryGrowth, usageGauge(operatorMemory), amount, leakedMemoryShare)
+	g, growing := w.growth(codeMemoryGrowth, usageGauge(w.ownMemory), amount, w.level(leakedMemoryShare))
 	kill, killed := w.incident(model.ReasonOOMKilled)
-	killed = killed && operatorDied(kill) && informerCache(w) == nil
+	killed = killed && operatorDied(kill) && len(w.found[codeInformerCache]) == 0
 	if killed && (!growing || w.ended) {
-		g, growing = fatalGrowth(kill)
+		g, growing = w.fatalGrowth(kill)
 	}
 	if !growing {
 		return nil
@@ -53,9 +53,9 @@ func memoryGrowth(w *window) []model.Finding {
 }
 
 // fatalGrowth is the rise that ended in an OOM kill, from the last time that memory was near its lowest.
-func fatalGrowth(kill model.Incident) (growth, bool) {
-	peak := reading{kill.Time, float64(kill.Memory.OperatorBytes)}
-	readings := filter(usageGauge(operatorMemory)(history{usage: kill.Usage}), func(r reading) bool {
+func (w *window) fatalGrowth(kill model.Incident) (growth, bool) {
+	peak := reading{kill.Time, ownMemoryAt(kill)}
+	readings := filter(usageGauge(w.ownMemory)(history{usage: kill.Usage}), func(r reading) bool {
 		return r.value > 0 && r.time.Before(kill.Time)
 	})
 	lowest, ok := largest(readings, func(r reading) float64 { return -r.value })

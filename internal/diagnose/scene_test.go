@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,11 @@ type scene struct {
 	// observe, if set, sees each batch after the recording has.
 	observe func(model.Batch)
 
+	// status is what the sidecar reports of itself, beside what a scene always has.
+	status model.Status
+	// newOperator is as in a watcher's Options.
+	newOperator bool
+
 	born    time.Time
 	records int
 }
@@ -53,10 +59,16 @@ var identities = map[string]family.Identity{
 }
 
 func (s *scene) startSidecar(tool string) {
-	s.emit(model.Batch{Status: &model.Status{
-		Time: s.now, Started: s.now, Operator: model.Operator{Tool: tool, Identity: identities[tool]}, Node: model.Node{CPUs: 8, MemoryBytes: 16 << 30},
-	}})
+	s.report(tool)
 	s.startOperator()
+}
+
+// report records the status of a sidecar that starts now.
+func (s *scene) report(tool string) {
+	status := s.status
+	status.Time, status.Started, status.Node = s.now, s.now, model.Node{CPUs: 8, MemoryBytes: 16 << 30}
+	status.Operator = model.Operator{Tool: tool, Identity: identities[tool]}
+	s.emit(model.Batch{Status: &status})
 }
 
 func (s *scene) startOperator() {
@@ -215,18 +227,24 @@ func (s *scene) wantNone() {
 	}
 }
 
-// A want describes the only finding. Mentions are parts of its text.
+// A want describes the only finding that leads. Mentions are parts of its text, and symptoms the codes beneath it.
 type want struct {
 	code, culprit, severity string
 	suspected               bool
-	mentions                []string
+	mentions, symptoms      []string
 }
 
 func (s *scene) want(w want) {
 	s.Helper()
 	found := s.findings()
-	if len(found) != 1 {
-		s.Fatalf("got %d findings, want only %s:\n%s", len(found), w.code, strings.Join(each(found, text), "\n\n"))
+	var symptoms []string
+	for _, f := range found {
+		if f.SymptomOf == found[0].ID {
+			symptoms = append(symptoms, f.Code)
+		}
+	}
+	if len(found) != 1+len(symptoms) || !slices.Equal(symptoms, w.symptoms) {
+		s.Fatalf("got %d findings, want only %s with the symptoms %v:\n%s", len(found), w.code, w.symptoms, strings.Join(each(found, text), "\n\n"))
 	}
 	f := found[0]
 	s.Log(text(f))

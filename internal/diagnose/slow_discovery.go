@@ -10,8 +10,9 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
+var slowStart = duration(codeSlowDiscovery, "start", 5*time.Second)
+
 const (
-	slowStart = 5 * time.Second
 	// idleCores is the most CPU that a start uses in its median second if it is
 	// waiting. One that is merely starved on a busy node uses more.
 	idleCores = 0.015
@@ -36,7 +37,7 @@ func slowStartup(w *window) []model.Finding {
 	h := history{usage: filter(w.startup.usage, func(u model.Usage) bool { return !u.Time.After(ready) })}
 	profile, g, seen := w.waiting(w.born, waitsFor(model.WaitDiscovery))
 	seen = seen && !profile.Time.After(ready)
-	if took < slowStart || h.seconds() < took.Seconds()/2 && h.seconds() < time.Minute.Seconds() {
+	if took < w.span(slowStart) || h.seconds() < took.Seconds()/2 && h.seconds() < time.Minute.Seconds() {
 		return nil
 	}
 	var requests float64
@@ -88,7 +89,7 @@ func slowStartup(w *window) []model.Finding {
 // startupTime is how long the operator took to serve, or else how long it is known not to have.
 func (w *window) startupTime() (took time.Duration, served bool) {
 	if s, ok := first(w.signals, func(s model.Signal) bool { return s.Type == model.SignalServing }); ok {
-		return time.Duration(s.Seconds * float64(time.Second)), true
+		return seconds(s.Seconds), true
 	}
 	if profile, _, ok := w.waiting(w.born, func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler == "" }); ok {
 		took = profile.Time.Sub(w.born)

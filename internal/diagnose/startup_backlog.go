@@ -12,12 +12,15 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-const (
+var (
 	// longWait is too long for a new object to wait for its first reconcile.
-	longWait = 15 * time.Second
+	longWait  = duration(codeStartupBacklog, "wait", 15*time.Second)
+	longDrain = duration(codeStartupBacklog, "drain", time.Minute)
+)
+
+const (
 	// A queue that has not been empty for queueSpan, and needs longDrain to empty, would make one wait.
 	queueSpan = 40 * time.Second
-	longDrain = time.Minute
 	// minAhead is the fewest re-reconciles that make a backlog.
 	minAhead = 3
 )
@@ -47,6 +50,7 @@ func startupBacklog(w *window) []model.Finding {
 		kind = total.Kind
 	}
 	d := newDraft(model.SeverityWarning, "the queue of controller "+queue.Name)
+	d.Object.Kind, d.Controller = kind, queue.Name
 	if known {
 		d.Culprit = "re-reconciles of " + kindName(kind)
 		d.link("The kind's reconciles", "reconciles", "kind", kind)
@@ -108,8 +112,8 @@ func backlogRemedy(w *window, d *draft, kind string, queue controller) {
 func (w *window) longestWait() (wait, bool) {
 	var waits []wait
 	for _, r := range w.reconciles {
-		inQueue := min(time.Duration(r.WaitSeconds*float64(time.Second)), r.Start.Sub(w.born))
-		if inQueue < longWait || !w.within(2*time.Minute, r.Start) {
+		inQueue := min(seconds(r.WaitSeconds), r.Start.Sub(w.born))
+		if inQueue < w.span(longWait) || w.silenced(codeStartupBacklog, r.Object, r.Controller) || !w.within(2*time.Minute, r.Start) {
 			continue
 		}
 		before := filter(w.reconciles, func(o attribute.Reconcile) bool {
@@ -126,6 +130,10 @@ func isRepeat(r attribute.Reconcile) bool { return r.WaitSeconds == 0 }
 
 // standingQueue reports a long queue that moves, and is not made of new objects.
 func (w *window) standingQueue(c controller) bool {
+	if c.span < w.patience(queueSpan) || c.minDepth == 0 || c.QueueDepth < minAhead || !w.exceeds(longDrain, drainSeconds(c)) ||
+		w.silenced(codeStartupBacklog, attribute.Object{}, c.Name) {
+		return false
+	}
 	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return controls(c.Name, r.Kind) })
 	// Where new objects cannot be told from old, only a queue that dates from the start counts.
 	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.born) < time.Minute
@@ -133,9 +141,7 @@ func (w *window) standingQueue(c controller) bool {
 		fromStart = fromStart && whole.minDepth > 0
 	}
 	repeats := fromStart || w.operator().Facts().DatesObjects || w.isOpen(codeStartupBacklog)
-	return repeats && 2*len(filter(runs, isRepeat)) >= len(runs) &&
-		c.span >= w.patience(queueSpan) && c.minDepth > 0 && c.QueueDepth >= minAhead &&
-		w.reaches(codeStartupBacklog, drainSeconds(c), longDrain.Seconds())
+	return repeats && 2*len(filter(runs, isRepeat)) >= len(runs)
 }
 
 // drainSeconds is how long the queue takes to empty at its present pace; zero if it stands still.

@@ -9,11 +9,13 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
+// Churn matters from this many cores, or this share of a smaller limit.
+var churnCores, churnShare = number(codeSteadyChurn, "cores", 0.5), share(codeSteadyChurn, "ofLimit", 50)
+
 const (
-	// Churn matters from this many cores, or this share of the CPU's ceiling.
-	churnCores, churnShare = 0.5, 0.5
 	// idleRuns is the share of a kind's runs that must change nothing.
 	idleRuns        = 0.8
 	minChurnObjects = 3
@@ -40,6 +42,7 @@ func steadyChurn(w *window) []model.Finding {
 
 	top := churns[0]
 	d := newDraft(model.SeverityWarning, "periodic reconciles of "+human.List(each(churns, func(c churn) string { return kindName(c.kind) }), 3))
+	d.Object.Kind = top.kind
 	d.summary("Runs that change nothing keep %s busy, and no one object stands out: %s of %s × %s of CPU ÷ %s.",
 		human.Count(cores, "core"), human.Count(top.objects, "object"), kindName(top.kind), human.Seconds(top.cost), human.Seconds(top.interval))
 	for _, c := range churns[:min(len(churns), 5)] {
@@ -56,9 +59,9 @@ func steadyChurn(w *window) []model.Finding {
 
 func (w *window) churnThreshold() float64 {
 	if cpu := w.cpuCeiling(); cpu.isLimit {
-		return min(churnCores, churnShare*cpu.amount)
+		return min(w.level(churnCores), w.level(churnShare)*cpu.amount)
 	}
-	return churnCores
+	return w.level(churnCores)
 }
 
 // stillChurning lets the finding clear before the totals forget.
@@ -76,7 +79,8 @@ func (w *window) churns() []churn {
 		hour, _ := first(w.hourKinds, func(h model.KindTotal) bool { return h.Group == k.Group && h.Kind == k.Kind })
 		outlier := slices.ContainsFunc(looping, func(o model.ObjectTotal) bool { return o.Kind == k.Kind })
 		idle := w.idleShare(k)
-		if outlier || hour.Objects < minChurnObjects || hour.Runs < 2*hour.Objects || idle < idleRuns {
+		if outlier || w.silenced(codeSteadyChurn, attribute.Object{Group: k.Group, Kind: k.Kind}, "") ||
+			hour.Objects < minChurnObjects || hour.Runs < 2*hour.Objects || idle < idleRuns {
 			continue
 		}
 		cost := ratio(k.CPUSeconds, k.Runs)

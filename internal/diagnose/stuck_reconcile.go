@@ -12,10 +12,10 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-const (
-	stuckAfter = 80 * time.Second
+var (
+	stuckAfter = duration(codeStuckReconcile, "after", 80*time.Second)
 	// stuckFactor spares a kind whose reconciles always wait that long.
-	stuckFactor = 3
+	stuckFactor = number(codeStuckReconcile, "timesUsual", 3)
 )
 
 // stuckReconcile finds the oldest reconcile that makes no progress.
@@ -30,7 +30,7 @@ func stuckReconcile(w *window) []model.Finding {
 func (w *window) overrun(kind string, age time.Duration) bool {
 	done := filter(w.reconciles, func(r attribute.Reconcile) bool { return r.Kind == kind && r.Result == attribute.ResultSuccess })
 	usual := median(each(done, func(r attribute.Reconcile) float64 { return r.End.Sub(r.Start).Seconds() }))
-	return age >= stuckAfter && age.Seconds() >= stuckFactor*usual
+	return age >= w.span(stuckAfter) && age.Seconds() >= w.level(stuckFactor)*usual
 }
 
 // leaves are the living children that have none of their own. Only they tell of
@@ -112,9 +112,9 @@ func stuckWorker(w *window) []model.Finding {
 	usual := ratio(c.ReconcileSeconds, c.Reconciles)
 	working := logged && r.Evidence != attribute.EvidenceNone ||
 		slices.ContainsFunc(children, func(p attribute.Process) bool {
-			return w.idle(p) < stuckAfter/2 && p.Start.Before(began.Add(stuckAfter/2))
+			return w.idle(p) < w.span(stuckAfter)/2 && p.Start.Before(began.Add(w.span(stuckAfter)/2))
 		})
-	if working || !w.overrun(r.Kind, age) || age.Seconds() < stuckFactor*usual {
+	if working || !w.overrun(r.Kind, age) || age.Seconds() < w.level(stuckFactor)*usual {
 		return nil
 	}
 
@@ -134,7 +134,7 @@ func stuckWorker(w *window) []model.Finding {
 		}
 		d.linkSpan("The controller's metrics", "operator-metrics", began, w.at)
 	}
-	if p, ok := largest(children, w.idle); ok && w.idle(p) >= stuckAfter/2 {
+	if p, ok := largest(children, w.idle); ok && w.idle(p) >= w.span(stuckAfter)/2 {
 		describeIdleChild(w, d, p)
 	}
 	profile, g, seen := w.waiting(began, func(g model.GoroutineGroup) bool { return g.Reconciler != "" })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
@@ -21,15 +22,22 @@ const (
 	restPace, openPace = 10 * time.Minute, time.Minute
 
 	// A finding clears when it has been absent for clearAfter. A restart hides
-	// every fault for a while, so it stands until the new operator is restartGrace old.
+	// every fault for a while, so it stands until the new operator or sidecar is restartGrace old.
 	clearAfter, restartGrace = 20 * time.Second, 90 * time.Second
 )
+
+// Options configures a Watcher.
+type Options struct {
+	Recording *store.Recording
+	Emit      model.Emit
+	// NewOperator is set where the profiler starts the operator, so that what an earlier one found no longer holds.
+	NewOperator bool
+}
 
 // A Watcher raises, updates and clears findings as a recording grows. It has no
 // timer: the usage of each second is its clock.
 type Watcher struct {
-	rec  *store.Recording
-	emit model.Emit
+	opts Options
 	due  chan time.Time
 	cost chan time.Duration
 
@@ -44,19 +52,24 @@ type Watcher struct {
 }
 
 // levels are the gauges whose movement is worth a diagnosis.
-type levels struct{ memory, sockets, goroutines, zombies, leaks float64 }
+type levels struct {
+	memory, cached, reconciles, failures      float64
+	sockets, goroutines, threads, descriptors float64
+	children, zombies, leaks                  float64
+}
 
 // A standing finding has been raised and not cleared.
 type standing struct {
 	model.Finding
 	// absent is since when diagnoses have lacked it, or zero.
 	absent time.Time
-	proved bool
+	// announced and proved are set once it has been announced, and announced as proved.
+	announced, proved bool
 }
 
-// NewWatcher returns a watcher of rec that emits its findings.
-func NewWatcher(rec *store.Recording, emit model.Emit) *Watcher {
-	return &Watcher{rec: rec, emit: emit, pace: briskPace, due: make(chan time.Time, 1), cost: make(chan time.Duration, 1)}
+// NewWatcher returns a watcher of a recording that emits its findings.
+func NewWatcher(o Options) *Watcher {
+	return &Watcher{opts: o, pace: briskPace, due: make(chan time.Time, 1), cost: make(chan time.Duration, 1)}
 }
 
 // Observe notes whether anything has happened, and has Run diagnose when it is time. It never blocks.
@@ -98,7 +111,7 @@ func (w *Watcher) Observe(b model.Batch) {
 
 // stirs reports whether a batch could change a diagnosis.
 func (w *Watcher) stirs(b model.Batch) bool {
-	stirred := len(b.Reconciles)+len(b.Signals)+len(b.Captures)+len(b.Incidents) > 0
+	stirred := len(b.Reconciles)+len(b.Signals)+len(b.Captures)+len(b.Incidents)+len(b.LoopCauses) > 0
 	moved := func(level *float64, now, by float64) {
 		if math.Abs(now-*level) >= by {
 			*level, stirred = now, true
@@ -108,27 +121,40 @@ func (w *Watcher) stirs(b model.Batch) bool {
 		stirred = stirred || u.InFlight > 0 || u.CPUSeconds.Total() > 0.05*u.Seconds
 		moved(&w.levels.memory, float64(u.MemoryBytes.Total()), 3*mib)
 		moved(&w.levels.sockets, float64(u.Sockets), 5)
+		moved(&w.levels.threads, float64(u.Threads), 10)
+		moved(&w.levels.descriptors, float64(u.Descriptors), 10)
+		moved(&w.levels.children, float64(u.Children), 3)
 		moved(&w.levels.zombies, float64(u.Zombies), 1)
 		moved(&w.levels.leaks, float64(u.LeakedHelpers), 1)
 	}
 	if m := b.Metrics; m != nil {
 		moved(&w.levels.goroutines, float64(m.Goroutines), 10)
+		// Reconciles that are quick are never caught at work.
+		moved(&w.levels.reconciles, sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Reconciles }), 10)
+		moved(&w.levels.failures, m.APIForbidden+sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Errors + c.Requeues }), 1)
 		for _, c := range m.Controllers {
 			stirred = stirred || c.ActiveWorkers+c.QueueDepth > 0
 		}
+	}
+	if s := b.Queues; s != nil {
+		stirred = stirred || slices.ContainsFunc(s.Queues, func(q model.Queue) bool { return q.Depth+len(q.InWork)+len(q.Work) > 0 })
+	}
+	if s := b.Caches; s != nil {
+		moved(&w.levels.cached, cachedBytes(*s), mib)
 	}
 	return stirred
 }
 
 // Run diagnoses when Observe asks, until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
+	w.check(ctx, w.adopt(ctx))
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-w.due:
 			began := time.Now()
-			w.diagnose(ctx, now)
+			w.check(ctx, w.diagnose(ctx, now))
 			select {
 			case w.cost <- time.Since(began):
 			default:
@@ -137,17 +163,42 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 }
 
-func (w *Watcher) diagnose(ctx context.Context, now time.Time) {
-	win, err := load(ctx, w.rec, now, each(w.standing, func(s standing) model.Finding { return s.Finding }))
-	if err != nil {
-		if ctx.Err() == nil {
-			w.emit(model.Dropped("diagnosis_failed", 1))
+func (w *Watcher) check(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil {
+		w.opts.Emit(model.Dropped("diagnosis_failed", 1))
+	}
+}
+
+// adopt takes over the findings that an earlier sidecar left open.
+func (w *Watcher) adopt(ctx context.Context) error {
+	status, err := w.opts.Recording.Status(ctx)
+	if err != nil || len(w.standing) > 0 {
+		return err
+	}
+	open, err := w.opts.Recording.Findings(ctx, model.Query{Limit: maxOpen}, false)
+	if err != nil || len(open.Items) == 0 {
+		return err
+	}
+	for i, f := range open.Items {
+		if w.opts.NewOperator {
+			open.Items[i].Cleared = later(f.Raised, status.Recorded.To)
+		} else {
+			w.standing = append(w.standing, standing{Finding: f, announced: true, proved: !f.Suspected})
 		}
-		return
+	}
+	w.opts.Emit(model.Batch{Findings: open.Items})
+	return nil
+}
+
+func (w *Watcher) diagnose(ctx context.Context, now time.Time) error {
+	win, err := load(ctx, w.opts.Recording, now, each(w.standing, func(s standing) model.Finding { return s.Finding }))
+	if err != nil {
+		return err
 	}
 	if changed := w.settle(win); len(changed) > 0 {
-		w.emit(model.Batch{Findings: changed})
+		w.opts.Emit(model.Batch{Findings: changed})
 	}
+	return nil
 }
 
 // settle brings the standing findings in line with a window. If any has changed it returns them all, with those just cleared.
@@ -156,11 +207,15 @@ func (w *Watcher) settle(win *window) []model.Finding {
 	var next []standing
 	var records []model.Finding
 	for _, f := range found {
-		before, _ := first(w.standing, func(s standing) bool { return s.ID == f.ID })
-		changed = changed || !reflect.DeepEqual(before.Finding, f)
-		next = append(next, standing{Finding: f, proved: before.proved || !f.Suspected})
-		f.New = before.ID == "" || !f.Suspected && !before.proved
-		records = append(records, f)
+		s, _ := first(w.standing, func(s standing) bool { return s.ID == f.ID })
+		changed = changed || !reflect.DeepEqual(s.Finding, f)
+		s.Finding, s.absent = f, time.Time{}
+		// A cause is announced once, and speaks for its symptoms.
+		if f.SymptomOf == "" {
+			f.New = !s.announced || !f.Suspected && !s.proved
+			s.announced, s.proved = true, s.proved || !f.Suspected
+		}
+		next, records = append(next, s), append(records, f)
 	}
 	for _, s := range w.standing {
 		if slices.ContainsFunc(found, func(f model.Finding) bool { return f.ID == s.ID }) {
@@ -169,8 +224,9 @@ func (w *Watcher) settle(win *window) []model.Finding {
 		if s.absent.IsZero() || win.now.Before(s.absent) { // or the clock was set back
 			s.absent = win.now
 		}
-		restarted := s.Raised.Before(win.born) && win.now.Sub(win.born) < restartGrace
-		if win.now.Sub(s.absent) >= clearAfter && !restarted {
+		restart := win.watchedSince()
+		hidden := s.Raised.Before(restart) && win.now.Sub(restart) < restartGrace
+		if win.now.Sub(s.absent) >= clearAfter && !hidden || win.silenced(s.Code, s.Object, s.Controller) {
 			s.Cleared, changed = win.now, true
 		} else {
 			next = append(next, s)

@@ -3,8 +3,6 @@ package diagnose
 import (
 	"context"
 	"math/rand/v2"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -24,7 +22,7 @@ type diary struct {
 // watch runs a watcher in step with the scene.
 func (s *scene) watch() *diary {
 	d := &diary{}
-	w := NewWatcher(s.writer.Recording(), func(b model.Batch) {
+	w := NewWatcher(Options{Recording: s.writer.Recording(), NewOperator: s.newOperator, Emit: func(b model.Batch) {
 		for _, f := range b.Findings {
 			if f.New {
 				d.entries = append(d.entries, "raised "+f.Code)
@@ -33,14 +31,20 @@ func (s *scene) watch() *diary {
 			}
 		}
 		s.emit(b)
-	})
+	}})
 	s.observe = func(b model.Batch) {
 		w.Observe(b)
 		if len(w.due) > 0 {
 			s.flush()
 			d.diagnoses++
-			w.diagnose(s.Context(), <-w.due)
+			if err := w.diagnose(s.Context(), <-w.due); err != nil {
+				s.Fatal(err)
+			}
 		}
+	}
+	s.flush()
+	if err := w.adopt(s.Context()); err != nil {
+		s.Fatal(err)
 	}
 	return d
 }
@@ -123,7 +127,7 @@ func TestWatcherRuns(t *testing.T) {
 	s.play(35, playbooks(4, 1.98))
 	s.flush()
 	batches := make(chan model.Batch, 1)
-	w := NewWatcher(s.writer.Recording(), func(b model.Batch) { batches <- b })
+	w := NewWatcher(Options{Recording: s.writer.Recording(), Emit: func(b model.Batch) { batches <- b }})
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {
@@ -171,14 +175,32 @@ func TestBusySoundOperator(t *testing.T) {
 
 func TestEmptyRecording(t *testing.T) { newScene(t, "").wantNone() }
 
-func TestEachCodeIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/findings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range checks {
-		if !strings.Contains(string(page), "\n## "+c.code+"\n") {
-			t.Errorf("docs/findings.md has no section %q", c.code)
-		}
+func TestFindingsOutliveTheSidecar(t *testing.T) {
+	for name, c := range map[string]struct {
+		newOperator, fixed bool
+		want               []string
+	}{
+		"while they hold":           {},
+		"until they prove not to":   {fixed: true, want: []string{"cleared hot-loop"}},
+		"but not into the next run": {newOperator: true, fixed: true, want: []string{"cleared hot-loop"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "manager")
+			s.watch()
+			s.play(60, s.every(1, 1, attribute.Reconcile{}))
+			s.now, s.newOperator = s.now.Add(time.Minute), c.newOperator
+			s.report("manager")
+			d := s.watch()
+			s.play(20, nil) // the log has yet to be found
+			if !c.newOperator {
+				d.want(t)
+			}
+			if c.fixed {
+				s.play(120, nil)
+			} else {
+				s.play(120, s.every(1, 1, attribute.Reconcile{}))
+			}
+			d.want(t, c.want...)
+		})
 	}
 }

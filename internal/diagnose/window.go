@@ -11,6 +11,7 @@ import (
 
 // How far back the parts of a window reach.
 const (
+	workSpan   = 75 * time.Second
 	detailSpan = 3 * time.Minute
 	totalsSpan = 5 * time.Minute
 	trendSpan  = 15 * time.Minute
@@ -33,6 +34,8 @@ type window struct {
 	status model.Status
 	// open are the findings that were already raised.
 	open []model.Finding
+	// found is what the checks so far have returned, by code, even if it is silenced.
+	found map[string][]model.Finding
 
 	// detail, trend and long cover their spans ever more coarsely.
 	detail, trend, long history
@@ -55,6 +58,20 @@ type window struct {
 	// kinds and tasks cover totalsSpan; hourKinds covers churnSpan.
 	kinds, hourKinds []model.KindTotal
 	tasks            []model.TaskTotal
+
+	// caches and queues are the newest samples of this operator's memory. Their Time is zero if there is none.
+	caches model.CacheSample
+	queues model.QueueSample
+	// cacheHistory covers the operator's life, and queueHistory detailSpan.
+	cacheHistory []model.CacheSample
+	queueHistory []model.QueueSample
+	// fatalCaches is the last sample before an OOM kill.
+	fatalCaches model.CacheSample
+	// work covers workSpan, and workParts its equal parts, oldest first.
+	work      model.Work
+	workParts []model.Work
+	// loopCauses are those within trendSpan.
+	loopCauses []model.LoopCause
 
 	heaps, goroutines, cpus []model.Capture
 	// incidents are the newest of each reason within totalsSpan, with their usage.
@@ -95,15 +112,6 @@ func (w *window) isOpen(code string) bool {
 	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == code })
 }
 
-// reaches compares a value with a finding's threshold, which is lower once the
-// finding is open, so that a value that hovers there does not make it flap.
-func (w *window) reaches(code string, value, threshold float64) bool {
-	if w.isOpen(code) {
-		threshold *= 0.85
-	}
-	return value >= threshold
-}
-
 // recent is the last span of the detailed history.
 func (w *window) recent(span time.Duration) history { return w.detail.since(w.at.Add(-span)) }
 
@@ -127,6 +135,18 @@ func takenSince(captures []model.Capture, t time.Time) []model.Capture {
 	return filter(captures, func(c model.Capture) bool { return !c.Time.Before(t) })
 }
 
+// asOf is the time of the state that a capture shows.
+func asOf(c model.Capture) time.Time { return c.Time.Add(-seconds(c.AgeSeconds)) }
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
 // waiting returns the newest goroutine profile from t on in which some wait as
 // asked, with the largest such group.
 func (w *window) waiting(t time.Time, match func(model.GoroutineGroup) bool) (model.Capture, model.GoroutineGroup, bool) {
@@ -146,5 +166,5 @@ func waitsFor(what string) func(model.GoroutineGroup) bool {
 // "widget", "widget-v1-controller" or "managed/example.com/v1, kind=widget".
 func controls(controller, kind string) bool {
 	words := strings.FieldsFunc(controller, func(r rune) bool { return strings.ContainsRune("-_/.,= ", r) })
-	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, kind) })
+	return kind != "" && slices.ContainsFunc(append(words, controller), func(word string) bool { return strings.EqualFold(word, kind) })
 }

@@ -82,10 +82,10 @@ func (d *draft) linkCapture(c model.Capture) { d.link("The "+c.Profile+" profile
 
 func (d *draft) linkObject(title string, o attribute.Object) {
 	if o.Name == "" {
-		d.link(title, "reconciles", "kind", o.Kind, "uid", o.UID)
+		d.link(title, "reconciles", "group", o.Group, "kind", o.Kind, "uid", o.UID)
 		return
 	}
-	d.link(title, "reconciles", "kind", o.Kind, "namespace", o.Namespace, "name", o.Name)
+	d.link(title, "reconciles", "group", o.Group, "kind", o.Kind, "namespace", o.Namespace, "name", o.Name)
 }
 
 // blame makes the finding critical, as the cause of an incident.

@@ -9,8 +9,9 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
+var minZombies = number(codeZombies, "processes", 5)
+
 const (
-	minZombies = 5
 	// zombieAge is far longer than a parent that waits takes to reap.
 	zombieAge = 20 * time.Second
 	// manyZombies is near the smallest limits on PIDs that clusters set.
@@ -20,7 +21,7 @@ const (
 // zombies finds children that have exited and are never reaped.
 func zombies(w *window) []model.Finding {
 	dead := filter(w.processes, func(p attribute.Process) bool { return p.Zombie })
-	if len(filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.patience(zombieAge) })) < minZombies {
+	if old := filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.patience(zombieAge) }); float64(len(old)) < w.level(minZombies) {
 		return nil
 	}
 	names := map[int]string{}

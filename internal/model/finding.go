@@ -48,6 +48,23 @@ func SeverityRank(severity string) int {
 	return slices.Index([]string{SeverityInfo, SeverityWarning, SeverityCritical}, severity) + 1
 }
 
+// FindingSettings are what the config file says of the findings of one code.
+type FindingSettings struct {
+	Off bool `json:"off,omitempty"`
+	// Thresholds are those that it changes, in bytes, seconds, percent or plain numbers.
+	Thresholds map[string]float64 `json:"thresholds,omitempty"`
+	Silences   []Silence          `json:"silences,omitempty"`
+}
+
+// A Silence picks the culprits for which a finding is not raised. An empty field matches all.
+type Silence struct {
+	Group      string `json:"group"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
+	Controller string `json:"controller"`
+}
+
 // A Link points into the recording.
 type Link struct {
 	Title string `json:"title"`

@@ -19,6 +19,8 @@ type Status struct {
 	Abilities []Ability   `json:"abilities"`
 	Rules     []RuleState `json:"rules"`
 	Cost      Cost        `json:"cost"`
+	// FindingSettings are recorded, by code, so that a saved recording is diagnosed as the live one was.
+	FindingSettings map[string]FindingSettings `json:"finding_settings,omitempty"`
 	// DashboardPort is the one to forward, which inject moves where 7070 is taken.
 	DashboardPort int `json:"dashboard_port,omitempty"`
 	// Drops counts what was refused or lost since Started, by cause.

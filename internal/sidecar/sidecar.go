@@ -101,7 +101,8 @@ func New(opts Options) (*Sidecar, error) {
 		s.endpoints.SetFamily(id)
 	})
 	s.memory = s.newMemoryReader()
-	s.watcher = diagnose.NewWatcher(s.store.Recording(), emit)
+	s.watcher = diagnose.NewWatcher(diagnose.Options{Recording: s.store.Recording(), Emit: emit, NewOperator: opts.Mode == ModeRun})
+	s.status.update(func(status *model.Status) { status.FindingSettings = cfg.Findings })
 	s.loop = newLoop(s, parser)
 	metrics := export.NewMetrics(export.MetricsOptions{TopObjects: cfg.Metrics.TopObjects, Version: opts.Version})
 

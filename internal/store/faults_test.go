@@ -96,8 +96,7 @@ func TestTheNextSidecarCarriesOn(t *testing.T) {
 	diff(t, "reconcile", attribute.Reconcile{ID: "left", Start: at(0), End: at(90), Result: attribute.ResultUnknown}, must(f.r.Reconcile(ctx, "left"))(t))
 	diff(t, "wall time", 90, all(t, f.r.Objects, model.Query{})[0].WallSeconds)
 	diff(t, "capture", model.CaptureFailed, must(f.r.Capture(ctx, "left"))(t).State)
-	diff(t, "open findings", 0, len(must(f.r.Findings(ctx, model.Query{}, false))(t).Items))
-	diff(t, "cleared", at(90), must(f.r.Findings(ctx, model.Query{}, true))(t).Items[0].Cleared)
+	diff(t, "open findings", 1, len(must(f.r.Findings(ctx, model.Query{}, false))(t).Items))
 }
 
 func TestAnUnusableFolderIsSurvivedAndRetried(t *testing.T) {

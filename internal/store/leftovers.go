@@ -1,6 +1,6 @@
 package store
 
-// closeLeftovers ends what an earlier sidecar left open, as of its last record.
+// closeLeftovers ends what an earlier sidecar left open, as of its last record. Findings are left to the next diagnosis.
 func (db *database) closeLeftovers() error {
 	var last int64
 	if err := db.get(`SELECT coalesce(max(time), 0) FROM usage`).into(&last); err != nil {
@@ -22,9 +22,6 @@ func (db *database) closeLeftovers() error {
 	}
 	return db.change(func() error {
 		return db.script(`UPDATE captures SET state = 'failed',
-				body = json_set(body, '$.state', 'failed', '$.error', 'the profiler stopped before it was done') WHERE state = 'running';
-			UPDATE findings SET cleared = max(time, ?1),
-				body = json_set(body, '$.cleared', iif(time > ?1, body ->> 'raised', ?2)) WHERE cleared IS NULL`,
-			last, timeAt(last).Format("2006-01-02T15:04:05.999999Z"))
+				body = json_set(body, '$.state', 'failed', '$.error', 'the profiler stopped before it was done') WHERE state = 'running'`)
 	})
 }

@@ -1,0 +1,132 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// The codes of the findings.
+const (
+	codeCPUSaturation  = "cpu-saturation"
+	codeBackgroundCPU  = "background-cpu"
+	codeChildMemory    = "child-memory"
+	codeLeakedHelper   = "leaked-helper"
+	codeStartupBacklog = "startup-backlog"
+	codeQueueBacklog   = "queue-backlog"
+	codeExpensiveTask  = "expensive-task"
+	codeHotLoop        = "hot-loop"
+	codeSteadyChurn    = "steady-churn"
+	codeStuckReconcile = "stuck-reconcile"
+	codeInformerCache  = "informer-cache"
+	codeSlowDiscovery  = "slow-discovery"
+	codeAPIThrottling  = "api-throttling"
+	codeGoroutineLeak  = "goroutine-leak"
+	codeConnectionLeak = "connection-leak"
+	codeMemoryGrowth   = "memory-growth"
+	codeMemorySpike    = "memory-spike"
+	codeMemoryLimit    = "memory-limit"
+	codeZombies        = "zombies"
+)
+
+// A check looks for one kind of fault, and returns the worst first.
+type check struct {
+	code string
+	find func(*window) []model.Finding
+	// To rule the fault out, it needs one of these sources, and to watch for so long.
+	needs []source
+	watch time.Duration
+}
+
+// checks has causes before their symptoms, so that a check can ask what earlier ones found.
+var checks = []check{
+	{codeLeakedHelper, leakedHelper, []source{fromProcesses}, 0},
+	{codeChildMemory, childMemory, []source{fromProcesses}, 0},
+	{codeInformerCache, informerCache, []source{fromCaches, fromHeap}, 0},
+	{codeHotLoop, hotLoop, []source{fromReconciles, fromQueues, fromControllers}, workSpan},
+	{codeSteadyChurn, steadyChurn, []source{fromReconciles}, time.Minute},
+	{codeCPUSaturation, cpuSaturation, []source{fromProcesses}, saturationSpan},
+	{codeStuckReconcile, stuckReconcile, []source{fromReconciles, fromQueues, fromQueueMetrics}, 80 * time.Second},
+	{codeExpensiveTask, expensiveTask, []source{fromTasks}, 0},
+	{codeSlowDiscovery, slowDiscovery, []source{fromGoroutines, fromControllers}, 0},
+	{codeAPIThrottling, apiThrottling, []source{fromLog, fromQueues, fromControllers}, time.Minute},
+	{codeStartupBacklog, startupBacklog, []source{fromQueueMetrics}, queueSpan},
+	{codeConnectionLeak, connectionLeak, []source{fromSockets}, time.Minute},
+	{codeGoroutineLeak, goroutineLeak, []source{fromGoroutineCounts}, time.Minute},
+	{codeMemoryGrowth, memoryGrowth, []source{fromProcesses}, time.Minute},
+	{codeZombies, zombies, []source{fromProcesses}, zombieAge},
+}
+
+// A source is a kind of evidence that a window may lack.
+type source struct {
+	name string
+	has  func(*window) bool
+}
+
+var (
+	fromProcesses = source{"the operator's processes", func(w *window) bool {
+		return slices.ContainsFunc(w.detail.usage, func(u model.Usage) bool { return u.MemoryBytes.Operator > 0 })
+	}}
+	fromSockets = source{"a count of its sockets", func(w *window) bool {
+		return slices.ContainsFunc(w.detail.usage, func(u model.Usage) bool { return u.Sockets+u.Descriptors > 0 })
+	}}
+	fromLog             = source{"its log", func(w *window) bool { return w.works(model.AbilityLogs) }}
+	fromReconciles      = source{"reconciles in its log", func(w *window) bool { return len(w.kinds) > 0 || w.works(model.AbilityLogLevel) }}
+	fromTasks           = source{"reconciles that run child processes", func(w *window) bool { return len(w.tasks) > 0 }}
+	fromQueues          = source{"its work queues, read from its memory", func(w *window) bool { return len(w.queues.Queues) > 0 }}
+	fromCaches          = source{"its caches, read from its memory", func(w *window) bool { return !w.caches.Time.IsZero() }}
+	fromHeap            = source{"a heap profile", func(w *window) bool { return len(takenSince(w.heaps, w.born)) > 0 }}
+	fromGoroutines      = source{"a goroutine profile", func(w *window) bool { return len(takenSince(w.goroutines, w.born)) > 0 }}
+	fromControllers     = source{"its controllers' metrics", func(w *window) bool { return len(w.detail.controllers()) > 0 }}
+	fromGoroutineCounts = source{"a count of its goroutines", func(w *window) bool {
+		return slices.ContainsFunc(w.detail.goroutines, func(r reading) bool { return r.value > 0 })
+	}}
+	fromQueueMetrics = source{"its queues' metrics", func(w *window) bool {
+		return slices.ContainsFunc(w.detail.controllers(), func(c controller) bool { return !c.NoQueue })
+	}}
+)
+
+// works reports that the sidecar's check of that name passed.
+func (w *window) works(name string) bool {
+	return slices.ContainsFunc(w.status.Abilities, func(a model.Ability) bool { return a.Name == name && a.Working })
+}
+
+// A State is the outcome of looking for one kind of fault.
+type State string
+
+// The states. Only Clear says that the fault is absent.
+const (
+	Found     State = "found"
+	Clear     State = "clear"
+	Unchecked State = "unchecked"
+	Off       State = "off"
+)
+
+// A Check is the account of looking for the findings of one code.
+type Check struct {
+	Code  string `json:"code"`
+	State State  `json:"state"`
+	// Why is a clause that says why it could not be checked, or what the config file hides.
+	Why string `json:"why,omitempty"`
+}
+
+func (w *window) account(c check, findings []model.Finding) Check {
+	settings, watched := w.status.FindingSettings[c.code], w.watched(longSpan)
+	switch {
+	case slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Code == c.code }):
+		return Check{Code: c.code, State: Found}
+	case settings.Off:
+		return Check{c.code, Off, "the config file turns it off"}
+	case !slices.ContainsFunc(c.needs, func(s source) bool { return s.has(w) }):
+		return Check{c.code, Unchecked, "it needs " + strings.Join(each(c.needs, func(s source) string { return s.name }), ", or ")}
+	case watched < w.patience(c.watch):
+		return Check{c.code, Unchecked, fmt.Sprintf("it needs %s of watching, and has had %s", human.Duration(c.watch), human.Duration(watched.Truncate(time.Second)))}
+	case len(settings.Silences) > 0:
+		return Check{c.code, Clear, "except where the config file silences it"}
+	}
+	return Check{Code: c.code, State: Clear}
+}

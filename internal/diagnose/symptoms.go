@@ -1,0 +1,113 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+// A relation says that findings of one code explain those of others, where they hold together.
+type relation struct {
+	cause    string
+	symptoms []string
+	when     func(cause, symptom model.Finding) bool
+}
+
+// relations has the likelier cause of a symptom first.
+var relations = []relation{
+	{"rbac-forbidden", []string{"failing-reconcile", "crash-loop", codeStuckReconcile}, mayShareWork},
+	{codeHotLoop, []string{"failing-reconcile"}, sharesObject},
+	{codeHotLoop, []string{codeCPUSaturation, codeAPIThrottling, codeQueueBacklog, codeStartupBacklog}, harmful(mayShareWork)},
+	{codeStuckReconcile, []string{codeQueueBacklog, codeStartupBacklog, "failing-reconcile"}, sharesWork},
+	{codeSlowDiscovery, []string{codeAPIThrottling, codeQueueBacklog}, proven},
+	{codeAPIThrottling, []string{codeQueueBacklog, codeStartupBacklog}, mayShareWork},
+	{codeSteadyChurn, []string{codeCPUSaturation, codeQueueBacklog}, mayShareWork},
+	{codeBackgroundCPU, []string{codeCPUSaturation}, always},
+	{codeCPUSaturation, []string{codeQueueBacklog, codeStartupBacklog}, harmful(always)},
+	{codeConnectionLeak, []string{"descriptor-leak", codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeGoroutineLeak, []string{"thread-leak", codeMemoryGrowth, codeMemoryLimit}, always},
+	{"thread-leak", []string{codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeMemoryGrowth, []string{codeMemoryLimit}, always},
+	{codeInformerCache, []string{codeMemoryLimit}, harmful(always)},
+}
+
+func always(_, _ model.Finding) bool { return true }
+
+func proven(cause, _ model.Finding) bool { return !cause.Suspected }
+
+// harmful keeps a finding that may be intended from taking the blame.
+func harmful(when func(cause, symptom model.Finding) bool) func(cause, symptom model.Finding) bool {
+	return func(cause, symptom model.Finding) bool {
+		return cause.Severity != model.SeverityInfo && when(cause, symptom)
+	}
+}
+
+// sharesWork reports two findings of one controller or kind.
+func sharesWork(a, b model.Finding) bool {
+	if a.Controller != "" && b.Controller != "" {
+		return a.Controller == b.Controller
+	}
+	return a.Object.Kind != "" && strings.EqualFold(a.Object.Kind, b.Object.Kind) ||
+		controls(a.Controller, b.Object.Kind) || controls(b.Controller, a.Object.Kind)
+}
+
+// mayShareWork is sharesWork, or that one of them concerns the whole operator.
+func mayShareWork(a, b model.Finding) bool {
+	return a.Controller+a.Object.Kind == "" || b.Controller+b.Object.Kind == "" || sharesWork(a, b)
+}
+
+func sharesObject(a, b model.Finding) bool {
+	return sharesWork(a, b) && (b.Object.Name == "" || a.Object.Namespace == b.Object.Namespace && a.Object.Name == b.Object.Name)
+}
+
+// causeOf returns the index of the finding that explains findings[i], or -1.
+func causeOf(findings []model.Finding, i int) int {
+	symptom := findings[i]
+	for _, r := range relations {
+		explains := func(cause model.Finding) bool { return cause.Code == r.cause && r.when(cause, symptom) }
+		if cause := slices.IndexFunc(findings, explains); cause >= 0 && slices.Contains(r.symptoms, symptom.Code) {
+			return cause
+		}
+	}
+	// Those that explain one incident tell one story, which the first in the order of checks leads.
+	return slices.IndexFunc(findings[:i], func(cause model.Finding) bool {
+		return slices.ContainsFunc(cause.Links, func(l model.Link) bool {
+			return strings.HasPrefix(l.Path, "incidents/") && slices.ContainsFunc(symptom.Links, func(m model.Link) bool { return m.Path == l.Path })
+		})
+	})
+}
+
+// arrange puts each symptom beneath the first cause in its chain, which becomes as grave as it.
+// It returns the gravest cause first, each followed by its symptoms.
+func arrange(findings []model.Finding) []model.Finding {
+	lead := make([]int, len(findings))
+	for i := range lead {
+		lead[i] = i
+	}
+	root := func(i int) int {
+		for lead[i] != i {
+			i = lead[i]
+		}
+		return i
+	}
+	for i := range findings {
+		if cause := causeOf(findings, i); cause >= 0 && root(cause) != i {
+			lead[i] = cause
+		}
+	}
+	gravity := func(f model.Finding) int { return model.SeverityRank(f.Severity) }
+	for i := range findings {
+		if cause, f := &findings[root(i)], &findings[i]; cause != f {
+			if f.SymptomOf = cause.ID; gravity(*f) > gravity(*cause) {
+				cause.Severity = f.Severity
+			}
+		}
+	}
+	var arranged []model.Finding
+	for _, cause := range descending(filter(findings, func(f model.Finding) bool { return f.SymptomOf == "" }), gravity) {
+		symptoms := filter(findings, func(f model.Finding) bool { return f.SymptomOf == cause.ID })
+		arranged = append(append(arranged, cause), descending(symptoms, gravity)...)
+	}
+	return arranged
+}
