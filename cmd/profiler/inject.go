@@ -81,6 +81,7 @@ ClusterServiceVersions and Crossplane's DeploymentRuntimeConfigs.`,
 	f.BoolVar(&o.MetricsRBAC, "metrics-rbac", false, "add the ClusterRole and binding that protected metrics need")
 	f.BoolVar(&o.PprofRBAC, "pprof-rbac", false, "add the ClusterRole and binding that a protected /debug/pprof needs")
 	f.StringSliceVar(&o.LookupGroups, "rbac-lookup", nil, "allow listing these API `groups`, to name objects by their UID")
+	f.StringSliceVar(&o.WatchLoops, "watch-loops", nil, "allow watching the metadata of an object that loops in these API `groups`, to say what wakes it")
 	f.BoolVar(&o.MountToken, "mount-token", false, "give the sidecar a token where the service account mounts none")
 	f.BoolVar(&o.readMemory, "read-memory", true, "let the sidecar read a Go operator's profiles, queues and caches from its memory")
 	f.BoolVar(&o.Launcher, "launcher", false, "start the operator through profiler launch, for a node that forbids reading its memory otherwise")

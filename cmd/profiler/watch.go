@@ -31,6 +31,7 @@ func init() {
 	cmd.Flags().IntVar(&target.PID, "pid", 0, "the operator's process, or one that wraps it")
 	cmd.Flags().StringVar(&target.Container, "container", "", "in a pod, the `name` of the operator's container")
 	cmd.Flags().StringVar(&opts.LogFile, "log-file", "", "`file` that the operator logs to; followed across rotation")
+	cmd.Flags().StringSliceVar(&opts.WatchLoops, "watch-loops", nil, "in a pod, the API `groups` in which an object that loops may be watched")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			opts.Mistake = cmp.Or(opts.Mistake, errors.New("watch takes flags and no arguments; `profiler run` starts a command"))

@@ -1,7 +1,8 @@
 // Package cluster is all that the sidecar has to do with the API server: the
-// operator's log stream, the pod's status, Events, and the names behind UIDs.
+// operator's log stream, the pod's status, Events, the names behind UIDs, and
+// what wakes an object that loops.
 //
-// It starts no watch and runs no full discovery. At rest it holds the log stream
+// It starts no informer and runs no full discovery. At rest it holds the log stream
 // open and makes less than one request a minute, whichever rights are missing.
 package cluster
 
@@ -32,6 +33,8 @@ type Options struct {
 	Line func(collect.LogLine)
 	// Status gets the pod's status whenever it has changed.
 	Status func(PodStatus)
+	// WatchLoops names the API groups in which an object that loops may be watched.
+	WatchLoops []string
 	// Server is the API server's host and port, by default those that kubelet puts in the environment.
 	Server string
 	// Account holds the credentials.
@@ -51,6 +54,7 @@ type Cluster struct {
 	logs    *logStream
 	events  *events
 	names   *names
+	loops   *loops
 
 	refreshed atomic.Bool
 }
@@ -62,22 +66,24 @@ func New(opts Options) *Cluster {
 	c.logs = newLogStream(s, c.pod)
 	c.events = newEvents(s, c.pod)
 	c.names = newNames(s)
+	c.loops = newLoops(s)
 	c.pod.restarted = c.logs.retry.wakeUp
 	return c
 }
 
 // Run works until ctx ends.
 func (c *Cluster) Run(ctx context.Context) {
-	var loops sync.WaitGroup
-	start := func(loop func(context.Context)) { loops.Go(func() { survive.Run(ctx, c.session.Emit, loop) }) }
-	loops.Go(func() { giveTurns(ctx, c.session.turns) })
+	var running sync.WaitGroup
+	start := func(loop func(context.Context)) { running.Go(func() { survive.Run(ctx, c.session.Emit, loop) }) }
+	running.Go(func() { giveTurns(ctx, c.session.turns) })
 	start(c.pod.run)
 	start(c.events.run)
 	start(c.names.run)
+	start(c.loops.run)
 	if c.session.Line != nil {
 		start(c.logs.run)
 	}
-	loops.Wait()
+	running.Wait()
 	c.logs.save()
 	c.session.disconnect()
 }
@@ -97,10 +103,11 @@ func (c *Cluster) Refresh() {
 func (c *Cluster) Lookup(uids []string, found func(attribute.Object)) { c.names.ask(uids, found) }
 
 // Observe turns settled incidents, urgent signals and new findings into Events,
-// and learns which kinds the operator reconciles. It never blocks.
+// and learns which kinds the operator reconciles and which objects loop. It never blocks.
 func (c *Cluster) Observe(b model.Batch) {
 	c.events.observe(b)
 	c.names.observe(b)
+	c.loops.observe(b)
 	if b.Usage != nil {
 		c.logs.save()
 	}

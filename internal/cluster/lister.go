@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,8 +18,6 @@ import (
 const (
 	pageSize     = 250
 	maxPageBytes = 32 << 20
-	// maxDiscoveryBytes bounds the description of one API group.
-	maxDiscoveryBytes = 1 << 20
 	// acceptMetadata has no fallback, so that a server that cannot leave out the spec sends nothing.
 	acceptMetadata = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 )
@@ -32,7 +29,6 @@ type lister struct {
 	groupKind
 	// resource is filled in by the first call of page.
 	resource apiResource
-	version  string
 	// namespace is set where the account may list only its own.
 	namespace string
 	// next continues a list that has more pages.
@@ -41,16 +37,11 @@ type lister struct {
 	denied bool
 }
 
-type apiResource struct {
-	Name, Kind string
-	Namespaced bool
-}
-
 // page calls each for the objects of the next page, and tells whether it was the last.
 func (l *lister) page(ctx context.Context, pod collect.Pod, each func(attribute.Object)) (last bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if l.version == "" {
+	if l.resource.Name == "" {
 		if err := l.resolve(ctx, pod.API); err != nil {
 			return false, err
 		}
@@ -84,45 +75,22 @@ func (l *lister) switchScope(namespace string) {
 }
 
 func (l *lister) path() string {
-	path := "/apis/" + l.group + "/" + url.PathEscape(l.version)
-	if l.namespace != "" {
-		path += "/namespaces/" + url.PathEscape(l.namespace)
-	}
 	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
 	if l.next != "" {
 		query.Set("continue", l.next)
 	}
-	return path + "/" + url.PathEscape(l.resource.Name) + "?" + query.Encode()
+	return l.resource.path(l.namespace) + "?" + query.Encode()
 }
 
 // resolve finds the kind's resource by asking about its group alone.
 func (l *lister) resolve(ctx context.Context, api collect.Endpoint) error {
-	var group struct{ Versions []struct{ Version string } } // in order of preference
-	if err := getJSON(ctx, api, "/apis/"+l.group, &group); err != nil {
-		return err
-	}
-	for _, v := range group.Versions[:min(len(group.Versions), 4)] {
-		var list struct{ Resources []apiResource }
-		if err := getJSON(ctx, api, "/apis/"+l.group+"/"+url.PathEscape(v.Version), &list); err != nil {
+	for r, err := range resourcesOf(ctx, api, l.group) {
+		if err != nil || strings.EqualFold(r.Kind, l.kind) {
+			l.resource = r
 			return err
-		}
-		if i := slices.IndexFunc(list.Resources, func(r apiResource) bool {
-			return strings.EqualFold(r.Kind, l.kind) && !strings.Contains(r.Name, "/")
-		}); i >= 0 {
-			l.resource, l.version = list.Resources[i], v.Version
-			return nil
 		}
 	}
 	return errUnknownKind
-}
-
-func getJSON(ctx context.Context, api collect.Endpoint, path string, v any) error {
-	body, err := api.Get(ctx, path, "application/json")
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	return json.NewDecoder(io.LimitReader(body, maxDiscoveryBytes)).Decode(v)
 }
 
 // decode reads a list one item at a time, since metadata can be large: an annotation may hold a whole manifest.

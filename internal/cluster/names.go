@@ -237,7 +237,7 @@ func (n *names) listerOf(kind groupKind) *lister {
 func (n *names) step(ctx context.Context, pod collect.Pod, l *lister) (done bool, err error) {
 	last, err := l.page(ctx, pod, n.remember)
 	switch {
-	case statusCode(err) == http.StatusForbidden && l.version != "":
+	case statusCode(err) == http.StatusForbidden && l.resource.Name != "":
 		if l.namespace != "" {
 			return false, nil // the pod's own namespace is yet to be tried
 		}

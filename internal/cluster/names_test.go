@@ -48,7 +48,7 @@ func TestLookupReadsOnlyWhatItNeeds(t *testing.T) {
 		r.run()
 		found := r.lookUp("w300")
 		pass(time.Minute)
-		r.wantAbility(model.AbilityNames, false, "add --debug to the provider's arguments, or make the operator-metrics ability work")
+		r.wantAbility(model.AbilityNames, false, "make the log-level or the operator-metrics check pass")
 		r.Observe(workspaceMetrics)
 		wantFound(t, found, "w300", 0)
 		r.wantAbility(model.AbilityNames, true, "")

@@ -25,7 +25,8 @@ type rig struct {
 	account serviceaccount.Mount
 	stop    func()
 	// written holds the stamp of each numbered line.
-	written []time.Time
+	written    []time.Time
+	watchLoops []string
 
 	mu  sync.Mutex
 	out output
@@ -35,6 +36,7 @@ type output struct {
 	lines     []string
 	gaps      []model.Signal
 	statuses  []PodStatus
+	causes    []model.LoopCause
 	abilities map[string]model.Ability
 	drops     map[string]int64
 	state     map[string][]byte
@@ -69,7 +71,7 @@ func (r *rig) run() {
 // runWith starts a sidecar. Given the zero endpoint, it connects as in a pod.
 func (r *rig) runWith(api collect.Endpoint) {
 	r.Cluster = New(Options{
-		Namespace: "ops", Pod: "operator-0", Account: r.account, Emit: r.emit,
+		Namespace: "ops", Pod: "operator-0", Account: r.account, Emit: r.emit, WatchLoops: r.watchLoops,
 		Container: func() string { return "manager" },
 		State:     func(key string) []byte { return r.seen().state[key] },
 		Line:      func(line collect.LogLine) { r.record(func(o *output) { o.lines = append(o.lines, line.Text) }) },
@@ -93,6 +95,7 @@ func (r *rig) record(change func(*output)) {
 func (r *rig) emit(b model.Batch) {
 	r.record(func(o *output) {
 		o.gaps = append(o.gaps, b.Signals...)
+		o.causes = append(o.causes, b.LoopCauses...)
 		maps.Copy(o.state, b.State)
 		for _, a := range b.Abilities {
 			o.abilities[a.Name] = a

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/inject/manifest"
+	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
 // Companions are the objects that go with a sidecar. They are separate objects
@@ -114,7 +115,14 @@ func (in *injection) companions() ([]*manifest.Node, error) {
 	for _, group := range in.LookupGroups {
 		rules = append(rules, rule("list", group, "*"))
 	}
-	if len(rules) > 0 {
+	for _, group := range in.WatchLoops {
+		if group == model.CoreGroup {
+			rules = append(rules, rule("get watch", "", model.CoreResources...))
+		} else {
+			rules = append(rules, rule("get watch", group, "*"))
+		}
+	}
+	if len(rules) > 0 && !in.NoRBAC {
 		all = append(all, in.grant("ClusterRole", in.w.clusterRoleName(in.namespace()), rules...)...)
 	}
 	return all, nil
@@ -147,8 +155,8 @@ func (in *injection) checkSubject() error {
 	return nil
 }
 
-func rule(verb, group string, resources ...string) *manifest.Node {
-	return manifest.Map("apiGroups", manifest.Seq(group), "resources", manifest.Seq(resources...), "verbs", manifest.Seq(verb))
+func rule(verbs, group string, resources ...string) *manifest.Node {
+	return manifest.Map("apiGroups", manifest.Seq(group), "resources", manifest.Seq(resources...), "verbs", manifest.Seq(strings.Fields(verbs)...))
 }
 
 func urlRule(paths ...string) *manifest.Node {
@@ -189,7 +197,7 @@ func (b *bundle) explainRemoval(w *workload, opts Options) {
 		kinds += ",configmap"
 	}
 	b.note(w, "to delete the sidecar's RBAC: kubectl delete --ignore-not-found -n %s %s %s", namespace, kinds, w.companionName())
-	b.note(w, "if it had --metrics-rbac, --pprof-rbac or --rbac-lookup: kubectl delete clusterrole,clusterrolebinding %s", w.clusterRoleName(namespace))
+	b.note(w, "if it had --metrics-rbac, --pprof-rbac, --rbac-lookup or --watch-loops: kubectl delete clusterrole,clusterrolebinding %s", w.clusterRoleName(namespace))
 	if claim := find(volumes, dataVolume).Get("persistentVolumeClaim", "claimName").Text(); claim != "" {
 		b.note(w, "to delete the recording: kubectl delete -n %s pvc %s", namespace, claim)
 	}

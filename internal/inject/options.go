@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
 // Options are the flags of profiler inject, by which its messages name them. Only Image is required.
@@ -55,6 +57,8 @@ type Options struct {
 	MetricsRBAC, PprofRBAC bool
 	// LookupGroups are the API groups whose objects may be listed, to name them by UID.
 	LookupGroups []string
+	// WatchLoops are those in which an object that loops may be watched.
+	WatchLoops []string
 	// MountToken gives the sidecar a token though the input does not show that the pod lacks one.
 	MountToken bool
 
@@ -126,6 +130,11 @@ func (o Options) Check() error {
 		// Neither "*" nor the core group passes: list on those would give away every Secret.
 		if len(validation.IsDNS1123Subdomain(group)) > 0 {
 			errs = append(errs, fmt.Errorf("--rbac-lookup %q: want an API group such as ec2.aws.upbound.io", group))
+		}
+	}
+	for _, group := range o.WatchLoops {
+		if len(validation.IsDNS1123Subdomain(group)) > 0 {
+			errs = append(errs, fmt.Errorf("--watch-loops %q: want an API group such as trust.cert-manager.io, or %s", group, model.CoreGroup))
 		}
 	}
 	for i, pair := range o.Env {

@@ -153,6 +153,7 @@ func (in *injection) container() *manifest.Node {
 	in.flag("container", nameOf(in.operator))
 	in.flag("pprof-url", in.PprofURL)
 	in.flag("operator-metrics-url", in.MetricsURL)
+	in.flag("watch-loops", strings.Join(in.WatchLoops, ","))
 	in.setEnv("HOME", dataDir)
 	in.envFromField("PROFILER_POD_NAME", "metadata.name")
 	in.envFromField("PROFILER_POD_NAMESPACE", "metadata.namespace")

@@ -210,6 +210,21 @@ func TestOnlyTheSidecarGetsAToken(t *testing.T) {
 	}
 }
 
+func TestWatchingLoopsGrantsNoSecret(t *testing.T) {
+	opts := Options{Image: image, WatchLoops: []string{"example.com", "core"}}
+	out, _ := run(t, Add, deployment(oneContainer), opts)
+	expectIn(t, out, "--watch-loops=example.com,core")
+	rules := documents(t, out)[3].Get("rules").Items()
+	expect(t, "a named group", `{apiGroups: [example.com], resources: ["*"], verbs: [get, watch]}`, rules[0].Literal())
+	if core := rules[1].Get("resources").Literal(); !strings.Contains(core, "configmaps") || strings.Contains(core, "secret") || strings.ContainsAny(core, "*/") {
+		t.Errorf("of the core group it grants %s", core)
+	}
+
+	opts.NoRBAC = true
+	out, _ = run(t, Add, deployment(oneContainer), opts)
+	expect(t, "with --no-rbac", "Deployment", kindsIn(t, out))
+}
+
 func TestAnchorsGiveTheCleanResult(t *testing.T) {
 	const form = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: w, namespace: ns}\nspec:\n" +
 		"  template:\n    metadata:\n      labels: %s\n    spec:\n      containers: [{name: manager}]\n  selector:\n    matchLabels: %s\n"
@@ -347,6 +362,8 @@ func TestRefusals(t *testing.T) {
 		{plain, Options{Memory: "64m"}, `--memory "64m": want a quantity of at least 48Mi`},
 		{plain, Options{PprofURL: "localhost:8082"}, "--pprof-url"},
 		{plain, Options{LookupGroups: []string{"*"}}, "--rbac-lookup"},
+		{plain, Options{WatchLoops: []string{"*"}}, "--watch-loops"},
+		{plain, Options{WatchLoops: []string{""}}, "--watch-loops"},
 		{plain, Options{Env: []string{"hunter2"}}, "--env number 1: want NAME=value"},
 		{plain, Options{NoRBAC: true, MetricsRBAC: true}, "--no-rbac contradicts"},
 	} {

@@ -23,6 +23,8 @@ type Status struct {
 	FindingSettings map[string]FindingSettings `json:"finding_settings,omitempty"`
 	// DashboardPort is the one to forward, which inject moves where 7070 is taken.
 	DashboardPort int `json:"dashboard_port,omitempty"`
+	// WatchLoops names the API groups in which an object that loops may be watched.
+	WatchLoops []string `json:"watch_loops,omitempty"`
 	// Drops counts what was refused or lost since Started, by cause.
 	Drops map[string]int64 `json:"drops"`
 	// Recorded is the range that the recording covers; the store fills it in.

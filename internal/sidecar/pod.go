@@ -13,7 +13,7 @@ import (
 func (s *Sidecar) connect() {
 	opts := cluster.Options{
 		Namespace: s.opts.Pod.Namespace, Pod: s.opts.Pod.Name, UID: s.opts.Pod.UID, Container: s.status.container,
-		Emit: s.bus.emit, State: s.store.State, Status: s.takePodStatus,
+		Emit: s.bus.emit, State: s.store.State, Status: s.takePodStatus, WatchLoops: s.opts.WatchLoops,
 	}
 	if s.opts.LogFile == "" {
 		opts.Line = s.lines.add

@@ -48,6 +48,7 @@ type Options struct {
 
 	Pod         model.Pod
 	HostNetwork bool
+	WatchLoops  []string
 	// Mistake is a wrong flag that, in a pod, was passed over.
 	Mistake error
 }

@@ -40,6 +40,7 @@ const statusRefresh = 15 * time.Second
 func newStatus(opts Options, node model.Node, emit model.Emit, rules func() []model.RuleState, size func() int64) *status {
 	return &status{log: opts.Log, emit: emit, rules: rules, size: size, changed: true, state: model.Status{
 		Version: opts.Version, Mode: opts.Mode, Started: time.Now(), Pod: opts.Pod, Node: node, Drops: map[string]int64{},
+		WatchLoops: opts.WatchLoops,
 	}}
 }
 
