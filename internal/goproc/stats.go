@@ -1,0 +1,58 @@
+package goproc
+
+import "time"
+
+// Stats are the runtime's own counters.
+type Stats struct {
+	Goroutines  int       // as runtime.NumGoroutine
+	HeapBytes   uint64    // marked by the last collection or allocated since
+	LiveBytes   uint64    // marked by the last collection
+	Collections uint32    // completed
+	LastGC      time.Time // zero before the first
+}
+
+// Stats reads the runtime's counters. Its cost grows with the number of goroutines, which it counts.
+func (p *Process) Stats() (Stats, error) {
+	r := p.Reader(profileBudget)
+	stats, err := r.stats()
+	if err := r.finish(err); err != nil {
+		return Stats{}, err
+	}
+	return stats, nil
+}
+
+func (r *Reader) stats() (Stats, error) {
+	controller, err := r.read(r.p.runtime.gcController, heapMarkedAt+wordSize)
+	if err != nil {
+		return Stats{}, err
+	}
+	gc, err := r.collections()
+	if err != nil {
+		return Stats{}, err
+	}
+	stats := Stats{
+		HeapBytes: le.Uint64(controller[heapLiveAt:]), LiveBytes: le.Uint64(controller[heapMarkedAt:]),
+		Collections: gc.count, LastGC: gc.end(0),
+	}
+	err = r.eachG(func(g) error { stats.Goroutines++; return nil })
+	return stats, err
+}
+
+// collections are memstats.numgc, and pause_end: a ring of the times at which they ended.
+type collections struct {
+	count    uint32
+	pauseEnd []byte
+}
+
+func (r *Reader) collections() (collections, error) {
+	data, err := r.read(r.p.runtime.numGC-pauseEndSize, pauseEndSize+4)
+	return collections{le.Uint32(data[pauseEndSize:]), data[:pauseEndSize]}, err
+}
+
+// end is when the last collection but so many ended, or zero if there was none.
+func (c collections) end(ago uint32) time.Time {
+	if c.count <= ago {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(word(c.pauseEnd, int((c.count-1-ago)%(pauseEndSize/wordSize)))))
+}
