@@ -37,7 +37,7 @@ func roleOf(key string, record map[string]any) role {
 			return roleID
 		}
 		return roleKept
-	case "symptom_of":
+	case "symptom_of", "finding":
 		return roleID
 	case "path":
 		if has("title") {
@@ -47,7 +47,8 @@ func roleOf(key string, record map[string]any) role {
 		"uid", "reconcile", "reconcile_id", "captures", "baseline",
 		"group", "kind", "controller", "type", "tool", "detail", "version", "caller", "reconciler", "stack", "waits_for",
 		"account", "helper", "result", "effect", "state", "profile", "trigger", "rule", "reason", "code", "severity", "mode",
-		"source", "family", "cause", "error_class", "verb", "resource", "groups", "unwatched":
+		"source", "family", "matched_by", "language", "controller_runtime", "flags", "condition",
+		"cause", "error_class", "verb", "resource", "groups", "unwatched":
 		return roleKept
 	case "evidence":
 		if has("result") { // a reconcile's, which is one of three words

@@ -13,6 +13,7 @@ import (
 
 func (r Report) compose(p page) {
 	p.heading(1, "Operator profile")
+	p.field("Recognised as", r.Operator.Describe())
 	if r.Pod.Name != "" {
 		p.field("Pod", r.Pod.Namespace+"/"+r.Pod.Name)
 		p.field("Restarts", strconv.Itoa(r.Pod.Restarts))
@@ -22,20 +23,8 @@ func (r Report) compose(p page) {
 	p.field("Recorded", describeRange(r.Recorded))
 	p.field("Profiler", r.Version)
 
-	p.heading(2, "Findings")
-	if len(r.Findings) == 0 {
-		p.paragraph("None.")
-	}
-	for _, f := range r.Findings {
-		composeFinding(p, f)
-	}
-	if len(r.Cleared) > 0 {
-		p.heading(2, "Findings that have cleared")
-	}
-	for _, f := range r.Cleared {
-		composeFinding(p, f)
-	}
-
+	r.composeVitals(p)
+	r.composeFindings(p)
 	if len(r.Incidents) > 0 {
 		p.heading(2, "Incidents")
 	}
@@ -46,6 +35,10 @@ func (r Report) compose(p page) {
 	}
 
 	r.composeCosts(p)
+	r.composeWork(p)
+	r.composeQueues(p)
+	r.composeCaches(p)
+	r.composeChecks(p)
 	if len(r.Missing) > 0 {
 		p.heading(2, "What the profiler could not see or do")
 	}
@@ -58,30 +51,11 @@ func (r Report) compose(p page) {
 	}
 }
 
-func composeFinding(p page, f model.Finding) {
-	p.heading(3, fmt.Sprintf("%s %s: %s", strings.ToUpper(f.Severity), qualified(f.Code, "suspected", f.Suspected), f.Culprit))
-	p.paragraph(f.Summary)
-	p.list(f.Evidence)
-	p.field("Remedy", f.Remedy)
-	p.field("Not seen", f.Unseen)
-	p.field("Raised", clock(f.Raised))
-	if !f.Cleared.IsZero() {
-		p.field("Cleared", clock(f.Cleared))
-	}
-	for _, l := range f.Links {
-		p.field(l.Title, "/api/v1/"+l.Path)
-	}
-}
-
 func (r Report) composeCosts(p page) {
 	columns := []string{"Runs", "Errors", "CPU", "CPU a run", "Time a run", "Peak memory"}
 	var objects, tasks [][]string
 	for _, o := range r.Objects {
-		name := cmp.Or(o.Name, o.UID)
-		if o.Namespace != "" {
-			name = o.Namespace + "/" + name
-		}
-		objects = append(objects, append([]string{o.Kind, name}, costCells(o.Totals)...))
+		objects = append(objects, append([]string{o.Kind, objectName(o.Namespace, cmp.Or(o.Name, o.UID))}, costCells(o.Totals)...))
 	}
 	for _, t := range r.Tasks {
 		tasks = append(tasks, append([]string{t.Kind, t.Name, cmp.Or(t.Path, t.Module)}, costCells(t.Totals)...))

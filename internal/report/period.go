@@ -86,17 +86,23 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 	return p, nil
 }
 
-// lastHeap looks past failed captures, of which a crash loop leaves many.
+// lastHeap looks past failed captures, of which a crash loop leaves many. One that follows a forced
+// collection is best. The operator's memory gives none such, so the last one from there will do.
 func lastHeap(ctx context.Context, rec *store.Recording, r model.Range) (*Heap, error) {
+	var fromMemory *Heap
 	for q := (model.Query{Range: r, Type: model.ProfileHeap}); ; {
 		page, err := rec.Captures(ctx, q)
 		for _, c := range page.Items {
-			if c.State == model.CaptureDone && c.ForcedGC {
+			switch {
+			case c.State != model.CaptureDone:
+			case c.ForcedGC:
 				return &Heap{c.Total, c.CachedTypes}, err
+			case c.Source == model.SourceMemory && fromMemory == nil:
+				fromMemory = &Heap{c.Total, c.CachedTypes}
 			}
 		}
 		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
-			return nil, err
+			return fromMemory, err
 		}
 	}
 }
@@ -119,20 +125,10 @@ func (p *Period) addUsage(usage []model.Usage) {
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-// countReconciles adds up the rise of the operator's counters, which start again when it does.
 func countReconciles(metrics []collect.OperatorMetrics) int {
 	var count float64
-	last := map[string]float64{}
-	for _, m := range metrics {
-		for _, c := range m.Controllers {
-			switch before, seen := last[c.Name]; {
-			case c.Reconciles < before:
-				count += c.Reconciles
-			case seen:
-				count += c.Reconciles - before
-			}
-			last[c.Name] = c.Reconciles
-		}
+	for _, r := range rises(metrics, time.Time{}) {
+		count += r.reconciles
 	}
 	return int(count)
 }

@@ -22,18 +22,25 @@ const (
 	maxCleared   = 100
 )
 
-// A Report is the findings, incidents and costliest objects and tasks of a recording.
+// A Report is the vital signs, findings, incidents and largest costs of a recording.
 type Report struct {
 	Version  string         `json:"version"`
 	Pod      model.Pod      `json:"pod,omitzero"`
 	Operator model.Operator `json:"operator,omitzero"`
 	Recorded model.Range    `json:"recorded"`
-	// Findings stood at the recording's end, gravest first. Cleared ones had ended by then.
+	Vitals   Vitals         `json:"vitals"`
+	// Findings stood at the recording's end, gravest first, each followed by its symptoms. Cleared ones had ended by then.
 	Findings  []model.Finding     `json:"findings"`
 	Cleared   []model.Finding     `json:"cleared_findings"`
 	Incidents []model.Incident    `json:"incidents"`
 	Objects   []model.ObjectTotal `json:"objects"`
 	Tasks     []model.TaskTotal   `json:"tasks"`
+	// These three are nil where the operator's memory was not read.
+	Caches *model.CacheSample `json:"caches"`
+	Queues *model.QueueSample `json:"queues"`
+	Work   *model.Work        `json:"work"`
+	// Checks says of each finding whether it could be looked for.
+	Checks []diagnose.Check `json:"checks"`
 	// Missing are the abilities that did not work.
 	Missing []model.Ability `json:"missing_abilities"`
 }
@@ -63,6 +70,9 @@ func Build(ctx context.Context, rec *store.Recording, anonymize bool) (Report, e
 		return Report{}, fmt.Errorf("reading the status: %w", err)
 	}
 	r := Report{Version: status.Version, Pod: status.Pod, Operator: status.Operator, Recorded: status.Recorded}
+	if r.Vitals, err = measureVitals(ctx, rec, &status); err != nil {
+		return Report{}, err
+	}
 	r.Missing = append([]model.Ability{}, slices.DeleteFunc(status.Abilities, func(a model.Ability) bool { return a.Working })...)
 	if err := r.addFindings(ctx, rec); err != nil {
 		return Report{}, err
@@ -77,8 +87,13 @@ func Build(ctx context.Context, rec *store.Recording, anonymize bool) (Report, e
 	if err != nil {
 		return Report{}, fmt.Errorf("reading objects: %w", err)
 	}
+	// Those known only from their queues are among the estimates.
+	r.Objects = slices.DeleteFunc(r.Objects, func(o model.ObjectTotal) bool { return o.Runs == 0 })
 	if r.Tasks, err = items(rec.Tasks(ctx, model.Query{Limit: maxCostliest})); err != nil {
 		return Report{}, fmt.Errorf("reading tasks: %w", err)
+	}
+	if err := r.addSamples(ctx, rec); err != nil {
+		return Report{}, err
 	}
 	if anonymize {
 		return r.anonymized(ctx, rec)
@@ -101,11 +116,11 @@ func items[T any](page model.Page[T], err error) ([]T, error) {
 }
 
 func (r *Report) addFindings(ctx context.Context, rec *store.Recording) error {
-	fresh, err := diagnose.Run(ctx, rec, r.Recorded.To)
+	fresh, err := diagnose.Diagnose(ctx, rec, r.Recorded.To)
 	if err != nil {
 		return fmt.Errorf("diagnosing: %w", err)
 	}
-	r.Findings, r.Cleared = append([]model.Finding{}, fresh...), []model.Finding{}
+	r.Findings, r.Checks = fresh.Findings, fresh.Checks
 	err = eachFinding(ctx, rec, model.Range{}, func(f model.Finding) {
 		switch {
 		case slices.ContainsFunc(r.Findings, func(known model.Finding) bool { return known.ID == f.ID }):
@@ -119,6 +134,13 @@ func (r *Report) addFindings(ctx context.Context, rec *store.Recording) error {
 		return fmt.Errorf("reading findings: %w", err)
 	}
 	slices.SortStableFunc(r.Findings, gravestFirst)
+	r.Findings, r.Cleared = withSymptomsBeneath(r.Findings), withSymptomsBeneath(r.Cleared)
+	for i, c := range r.Checks {
+		// One that the sidecar has yet to clear still stands.
+		if slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return f.Code == c.Code }) {
+			r.Checks[i] = diagnose.Check{Code: c.Code, State: diagnose.Found}
+		}
+	}
 	return nil
 }
 

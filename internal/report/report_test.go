@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -95,9 +97,21 @@ func golden(t *testing.T, name, got string) {
 }
 
 func TestReportOfAShortRun(t *testing.T) {
-	rec := record(t, "acme", 1, 0.3, history)
-	golden(t, "report.txt", written(t, rec, Options{}))
-	golden(t, "report.md", written(t, rec, Options{Format: FormatMarkdown}))
+	r, err := Build(t.Context(), record(t, "acme", 1, 0.3, history), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// One check in each state, so that a new finding changes nothing here.
+	r.Checks = slices.DeleteFunc(r.Checks, func(c diagnose.Check) bool {
+		return !slices.Contains([]string{"hot-loop", "zombies", "informer-cache"}, c.Code)
+	})
+	for name, format := range map[string]string{"report.txt": FormatText, "report.md": FormatMarkdown} {
+		var out strings.Builder
+		if err := r.Write(&out, format); err != nil {
+			t.Fatal(err)
+		}
+		golden(t, name, out.String())
+	}
 }
 
 func TestJSONHasListsEvenWhenEmpty(t *testing.T) {
@@ -113,7 +127,7 @@ func TestJSONHasListsEvenWhenEmpty(t *testing.T) {
 }
 
 func TestAnonymize(t *testing.T) {
-	rec := record(t, "acme", 1, 0.3)
+	rec := record(t, "acme", 1, 0.3, fromMemory)
 	for _, format := range []string{FormatText, FormatMarkdown, FormatJSON} {
 		out := written(t, rec, Options{Format: format, Anonymize: true})
 		for _, name := range []string{"acme", "tenant7", "payments", "billing"} {
