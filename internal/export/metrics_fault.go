@@ -23,7 +23,7 @@ type faultMetrics struct {
 
 type activeFinding struct {
 	id, code, severity, culprit string
-	suspected                   bool
+	suspected, symptom          bool
 }
 
 func newFaultMetrics(r *registry) *faultMetrics {
@@ -35,7 +35,7 @@ func newFaultMetrics(r *registry) *faultMetrics {
 		incidents: r.counters("incidents_total", "Deaths of the operator or of a child.", "reason"),
 		lastIncident: r.gauges("last_incident_timestamp_seconds",
 			"When the latest incident of each reason happened.", "reason", "culprit"),
-		findings: r.gauges("findings", "Findings that are active.", "code", "severity", "suspected", "culprit"),
+		findings: r.gauges("findings", "Findings that are active.", "code", "severity", "suspected", "symptom", "culprit"),
 	}
 	m.starts.add(unlabelled, 0)
 	for _, reason := range []string{
@@ -87,7 +87,7 @@ func (m *faultMetrics) countIncident(incident *model.Incident) {
 }
 
 func (m *faultMetrics) track(f *model.Finding) {
-	finding := activeFinding{f.ID, f.Code, f.Severity, f.Culprit, f.Suspected}
+	finding := activeFinding{f.ID, f.Code, f.Severity, f.Culprit, f.Suspected, f.SymptomOf != ""}
 	i := slices.IndexFunc(m.active, func(a activeFinding) bool { return a.id == f.ID })
 	switch cleared := !f.Cleared.IsZero(); {
 	case i >= 0 && cleared:
@@ -106,7 +106,7 @@ func (m *faultMetrics) showFindings() {
 		if named[f.code]++; named[f.code] > maxCulprits {
 			f.culprit = other
 		}
-		values[keyOf(f.code, f.severity, strconv.FormatBool(f.suspected), f.culprit)]++
+		values[keyOf(f.code, f.severity, strconv.FormatBool(f.suspected), strconv.FormatBool(f.symptom), f.culprit)]++
 	}
 	m.findings.replace(values)
 }

@@ -153,9 +153,9 @@ func TestMetricsShowTheRecords(t *testing.T) {
 		`ability_working{ability="pprof"}`:                        0,
 		`drops_total{cause="too_long"}`:                           3,
 
-		`captures_total{profile="cpu",state="done",trigger="cpu"}`:                    1,
-		`last_incident_timestamp_seconds{culprit="helm",reason="oom-killed"}`:         float64(noon.Unix()),
-		`findings{code="zombies",culprit="git",severity="warning",suspected="false"}`: 1,
+		`captures_total{profile="cpu",state="done",trigger="cpu"}`:                                    1,
+		`last_incident_timestamp_seconds{culprit="helm",reason="oom-killed"}`:                         float64(noon.Unix()),
+		`findings{code="zombies",culprit="git",severity="warning",suspected="false",symptom="false"}`: 1,
 	})
 }
 
@@ -271,8 +271,8 @@ func TestFindingsAreCappedAndClear(t *testing.T) {
 	m.Observe(model.Batch{Findings: findings})
 	m.Observe(model.Batch{Findings: findings})
 	wantSeries(t, m, map[string]float64{
-		`findings{code="hot-loop",culprit="0",severity="warning",suspected="false"}`:     1,
-		`findings{code="hot-loop",culprit="other",severity="warning",suspected="false"}`: 3,
+		`findings{code="hot-loop",culprit="0",severity="warning",suspected="false",symptom="false"}`:     1,
+		`findings{code="hot-loop",culprit="other",severity="warning",suspected="false",symptom="false"}`: 3,
 	})
 	for i := range findings {
 		findings[i].Cleared = noon
