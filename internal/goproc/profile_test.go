@@ -84,6 +84,7 @@ func TestHeapProfileEqualsPprof(t *testing.T) {
 	c := startTarget(t)
 	for _, collect := range []string{"gc", "allocate"} {
 		c.do(collect)
+		c.do(collect)
 		theirs := c.ownProfile("heap")
 		ours, _, err := c.HeapProfile()
 		if err != nil {
@@ -150,6 +151,7 @@ func TestStats(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	wantNear(t, "HeapBytes", int64(got.HeapBytes), want.heap, 0.05)
+	wantNear(t, "HeapBytes alone", int64(must(c.HeapBytes())(t)), want.heap, 0.05)
 	wantNear(t, "LiveBytes", int64(got.LiveBytes), want.heap, 0.05)
 }
 

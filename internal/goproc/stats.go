@@ -38,6 +38,16 @@ func (r *Reader) stats() (Stats, error) {
 	return stats, err
 }
 
+// HeapBytes is that field of Stats, for the cost of two reads.
+func (p *Process) HeapBytes() (uint64, error) {
+	r := p.Reader(1)
+	bytes, err := r.word(p.runtime.gcController + heapLiveAt)
+	if err := r.finish(err); err != nil {
+		return 0, err
+	}
+	return bytes, nil
+}
+
 // collections are memstats.numgc, and pause_end: a ring of the times at which they ended.
 type collections struct {
 	count    uint32

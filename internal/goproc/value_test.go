@@ -97,7 +97,7 @@ func TestTypes(t *testing.T) {
 			t.Errorf("Types finds %v for %s", found, want)
 		}
 	}
-	if found := must(c.Types("sync/atomic", "Pointer"))(t); len(found) < 2 {
+	if found := must(c.Types("main", "box"))(t); !slices.Contains(found, f.Field("Generic").Type()) || len(found) < 2 {
 		t.Errorf("Types finds %v for a generic type", found)
 	}
 	if found := must(c.Types("other", "fixture"))(t); len(found) > 0 {
@@ -158,13 +158,13 @@ func TestSampleIsFair(t *testing.T) {
 	t.Parallel()
 	c := startTarget(t)
 	f, rng := c.fixture(), rand.New(rand.NewPCG(1, 2))
-	for _, test := range []struct{ index, size, n int }{{2, 8, 100}, {4, 100, 1}, {5, 6200, 200}, {6, 6700, 200}} {
+	for _, test := range []struct{ index, size, n int }{{2, 8, 100}, {4, 100, 1}, {5, 6200, 1000}, {6, 6700, 1000}} {
 		m, drawn := f.Field("Maps").Index(test.index), map[int64]int{}
 		const timesEach = 30
 		want := min(test.n, test.size)
 		for range timesEach * test.size / want {
 			once := map[int64]bool{}
-			err := c.Reader(200).At(m.Addr(), m.Type()).Sample(test.n, rng, func(_, elem Value) bool {
+			err := c.Reader(1000).At(m.Addr(), m.Type()).Sample(test.n, rng, func(_, elem Value) bool {
 				n := must(elem.Int())(t)
 				once[n] = true
 				drawn[n]++

@@ -32,6 +32,7 @@ type fixture struct {
 	Func        func()
 	Chan        chan int
 	Generic     box[item]
+	Generics    [2]any
 	Labels      labels
 	NilMap      map[string]int
 	Maps        []map[int]int // each key is its element's negative
@@ -75,6 +76,7 @@ func newFixture() *fixture {
 	}
 	f.NowNanos, f.Self, anyFixture = f.Now.UnixNano(), f, f
 	f.Converted = anyFixture.(interface{ String() string }) // the runtime makes this itab
+	f.Generics = [2]any{new(box[item]), new(box[meta])}
 	f.Chan <- 1
 	f.Chan <- 2
 	// A map of buckets is left halfway through growing by 6,200 entries in Go 1.21, and by 6,700 since.
