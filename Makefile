@@ -9,7 +9,7 @@ FUZZTIME ?= 1m
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_PARALLEL ?= 6
 
-.PHONY: build demo test race browser e2e bench soak fuzz lint screenshot image push dist help
+.PHONY: build demo test race browser e2e thirdparty thirdparty-soak bench soak fuzz lint screenshot image push dist help
 
 build: ## Build bin/profiler
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
@@ -35,6 +35,14 @@ browser: node_modules ## Test the dashboard, in Node.js and in Chromium
 e2e: ## Run the end-to-end tests in a real cluster
 	test/lab/install e2e
 	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e $(TESTFLAGS)
+
+thirdparty: ## Run the tests beside operators that others wrote
+	test/lab/install thirdparty
+	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel 5 -v ./thirdparty -skip TestSoak $(TESTFLAGS)
+
+thirdparty-soak: ## Check that those operators, healthy and at work, get no warning
+	test/lab/install thirdparty
+	test/lab/with-cluster $(GO_TEST) -timeout 0 -parallel 5 -v ./thirdparty -run TestSoak $(TESTFLAGS)
 
 bench: ## Measure accuracy and cost, and fail on a missed target
 	test/lab/install e2e
@@ -70,7 +78,7 @@ dist: ## Build the release archives and their checksums in dist/
 	hack/dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "%-12s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-17s%s\n", $$1, $$2 }' Makefile
 
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund

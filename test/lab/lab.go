@@ -5,6 +5,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -31,12 +32,12 @@ func Cache(elem ...string) string {
 	return filepath.Join(base, "operator-profiler", filepath.Join(elem...))
 }
 
-// Tool gives the path of an installed program: tofu, helm, prometheus,
-// promtool, prometheus-process-exporter or ansible-operator.
+// Tool gives the path of an installed program, such as tofu, helm, prometheus or ansible-operator.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
-	for _, dir := range []string{"bin", "tools/bin", "deb/usr/bin"} {
-		if path, err := exec.LookPath(Cache(dir, name)); err == nil {
+	kubelab := cmp.Or(os.Getenv("KUBELAB_DIR"), Cache("kubelab"))
+	for _, dir := range []string{Cache("bin"), Cache("tools/bin"), Cache("deb/usr/bin"), filepath.Join(kubelab, "k8s/bin")} {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path
 		}
 	}

@@ -15,9 +15,17 @@ import (
 type Namespace struct {
 	Name string
 	t    testing.TB
+	*atEnd
+}
 
+type atEnd struct {
 	mu       sync.Mutex
 	cleanups [][]string // arguments of kubectl, run once the pods are told to go
+}
+
+// In gives the same namespace to a subtest, whose failures are then its own.
+func (ns *Namespace) In(t testing.TB) *Namespace {
+	return &Namespace{Name: ns.Name, t: t, atEnd: ns.atEnd}
 }
 
 // NewNamespace makes a namespace that admits any pod.
@@ -37,7 +45,7 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 func newNamespace(t testing.TB, podSecurity string) *Namespace {
 	t.Helper()
 	name := strings.ToLower(fmt.Sprintf("%.30s-%.5s", t.Name(), rand.Text()))
-	ns := &Namespace{Name: notInName.ReplaceAllString(name, "-"), t: t}
+	ns := &Namespace{Name: notInName.ReplaceAllString(name, "-"), t: t, atEnd: &atEnd{}}
 	ns.Apply(fmt.Sprintf(`
 apiVersion: v1
 kind: Namespace
@@ -60,12 +68,12 @@ func (ns *Namespace) Kubectl(args ...string) string {
 	return out
 }
 
-// Apply applies manifests. Cluster roles and their bindings among them go with the namespace.
+// Apply applies manifests. Cluster roles, their bindings and webhooks among them go with the namespace.
 func (ns *Namespace) Apply(manifest string) {
 	ns.t.Helper()
 	out, err := TryKubectl(manifest, "-n", ns.Name, "apply", "-o", "name", "-f", "-")
 	for name := range strings.FieldsSeq(out) {
-		if strings.HasPrefix(name, "clusterrole") {
+		if strings.HasPrefix(name, "clusterrole") || strings.Contains(name, "webhookconfiguration.") {
 			ns.AtEnd("delete", "--ignore-not-found", name)
 		}
 	}
