@@ -30,7 +30,7 @@ func explain(pid int, p *goproc.Process, err error, inPod bool) model.Ability {
 		check.Why, check.Remedy = readAccess(pid).explain(inPod)
 		check.Why += cost
 	case errors.Is(err, goproc.ErrNotGo):
-		check.Why, check.Remedy = "the operator is not a Go program, so its memory is not read", "none is needed"
+		check.Why, check.Optional = "the operator is not a Go program, so its memory is not read", true
 	case errors.Is(err, goproc.ErrUnsupported):
 		check.Why, check.Remedy = err.Error()+cost, "use a release of the profiler that supports the operator's Go version and platform"
 	default:

@@ -7,11 +7,8 @@ package inspect
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
-
-	"github.com/google/pprof/profile"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -25,9 +22,6 @@ const (
 	// growthStep is the rise in memory that has the caches read at once.
 	growthStep = 4 << 20
 )
-
-// ErrClosed is returned while no operator's memory can be read.
-var ErrClosed = errors.New("the operator's memory cannot be read")
 
 // Options configures a Sampler.
 type Options struct {
@@ -102,33 +96,6 @@ func (s *Sampler) notify() {
 	}
 }
 
-// Readable reports whether the operator's memory is being read.
-func (s *Sampler) Readable() bool { return s.operator.Load() != nil }
-
-// Profile returns a heap or goroutine profile, and the time of the state that it shows:
-// zero for the heap before the first collection.
-func (s *Sampler) Profile(kind string) (*profile.Profile, time.Time, error) {
-	o := s.operator.Load()
-	switch {
-	case o == nil:
-		return nil, time.Time{}, ErrClosed
-	case kind == model.ProfileHeap:
-		return o.process.HeapProfile()
-	case kind == model.ProfileGoroutine:
-		p, err := o.process.GoroutineProfile()
-		return p, time.Now(), err
-	}
-	return nil, time.Time{}, fmt.Errorf("a %s profile cannot be read from memory", kind)
-}
-
-// Stats reads the counters of the operator's Go runtime.
-func (s *Sampler) Stats() (goproc.Stats, error) {
-	if o := s.operator.Load(); o != nil {
-		return o.process.Stats()
-	}
-	return goproc.Stats{}, ErrClosed
-}
-
 // Work is an object that a worker has in hand. Its name is empty if the key is no valid object name.
 type Work struct {
 	Controller, Group, Kind string
@@ -147,7 +114,10 @@ func (s *Sampler) InWork() []Work {
 
 // Run samples until ctx ends.
 func (s *Sampler) Run(ctx context.Context) {
-	defer s.operator.Store(nil) // also after a panic, which leaves no state to trust
+	defer func() { // also after a panic, which leaves no state to trust
+		s.operator.Store(nil)
+		s.opts.Opened(nil)
+	}()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {

@@ -10,7 +10,8 @@ type CacheSample struct {
 
 // A Cache is the objects of one type that the operator's informers hold.
 type Cache struct {
-	// Type is the Go type, as in "v1.Secret" or "unstructured.Unstructured". Kind is known for the latter too.
+	// Type is the Go type, as in "v1.Secret" or "unstructured.Unstructured". Kind is known for the latter too,
+	// but is the resource, as in "secrets", where client-go's metadata informers know no more.
 	Type  string `json:"type"`
 	Group string `json:"group"`
 	Kind  string `json:"kind"`
@@ -18,8 +19,11 @@ type Cache struct {
 	Bytes int64  `json:"bytes"`
 	// Estimated is set where the bytes and namespaces are scaled up from a sample of the objects.
 	Estimated bool `json:"estimated"`
-	// Filling is set until the informer has its first full list.
+	// Filling is set until the informer has its first full list. While a LIST is being read,
+	// the count is zero and the bytes are what the heap has gained.
 	Filling bool `json:"filling,omitempty"`
+	// Unhandled is set where no event handler listens to the informers, so that only reads use the cache.
+	Unhandled bool `json:"unhandled,omitempty"`
 	// ManagedFieldsBytes and LastAppliedBytes are parts of Bytes that few controllers read.
 	ManagedFieldsBytes int64 `json:"managed_fields_bytes"`
 	LastAppliedBytes   int64 `json:"last_applied_bytes"`

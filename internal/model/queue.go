@@ -66,6 +66,9 @@ type ObjectWork struct {
 	Runs          float64 `json:"runs"`
 }
 
+// WaitRunning is what a worker waits for while it is on a CPU, or ready for one.
+const WaitRunning = "running"
+
 // A WorkerWait is the part of an interval that busy workers spent in one place.
 type WorkerWait struct {
 	// WaitsFor and Caller are as in a GoroutineGroup.

@@ -88,6 +88,7 @@ func cachesLayout(c *codec, s *model.CacheSample) {
 		c.bytes(&k.Bytes, &k.ManagedFieldsBytes, &k.LastAppliedBytes)
 		c.flag(&k.Estimated)
 		c.flag(&k.Filling)
+		c.flag(&k.Unhandled)
 		list(c, &k.Namespaces, func(c *codec, n *model.CachedNamespace) {
 			c.label(labelName, &n.Namespace)
 			integers(c, &n.Count)
