@@ -12,26 +12,26 @@ import (
 const (
 	// countInterval is how often a source counts the goroutines, where no metrics do.
 	countInterval = 15 * time.Second
-	// retakeInterval is how often it counts the collections while a retake waits for them.
+	// retakeInterval is how often, at first, it counts the collections while a retake waits for them.
 	retakeInterval = 2 * time.Second
 	// heapLag is how many collections the runtime takes to publish an allocation in
 	// the heap profile. See the diagram on memRecord in Go's runtime/mprof.go.
 	heapLag = 2
 )
 
-// A retake is a heap profile to take again. A rule fired for a rise in memory, and
-// a source that cannot force a collection could only show the heap before that rise.
+// A retake is a heap profile to take again. A source that cannot force a collection
+// shows the heap before the rise that a rule fired for, or for a baseline, before the end of the start-up.
 type retake struct {
 	request
 	// after is the count of collections from which the profile shows the rise.
-	after   uint32
-	checked time.Time
+	after          uint32
+	taken, checked time.Time
 }
 
 // askForCounts orders the counts that are due. The lock is held.
 func (c *Capturer) askForCounts() {
 	v := &c.view
-	if r := c.retake; r != nil && v.now.Sub(r.checked) >= retakeInterval-jitter {
+	if r := c.retake; r != nil && v.now.Sub(r.checked) >= max(retakeInterval-jitter, v.now.Sub(r.taken)/8) {
 		r.checked = v.now
 		offer(c.counts, func(ctx context.Context) { c.retakeIfPublished(ctx, r) })
 	}
@@ -54,16 +54,17 @@ func (c *Capturer) countGoroutines(ctx context.Context, source Source) {
 }
 
 // newRetake returns nil unless r asked for the heap as it is now, and got an older one.
-// A baseline is left old: a later one would hide the growth since.
 func newRetake(ctx context.Context, r request, got model.Capture) *retake {
-	if !r.capture.ForcedGC || got.ForcedGC || got.Trigger == model.TriggerBaseline || got.Trigger == model.TriggerManual {
+	if !r.capture.ForcedGC || got.ForcedGC || got.Trigger == model.TriggerManual {
 		return nil
 	}
 	counts, ok := r.source.Count(ctx)
 	if !ok {
 		return nil
 	}
-	return &retake{request: r.slot.request(r.source, model.ProfileHeap, got.Trigger), after: counts.Collections + heapLag}
+	again := r.slot.request(r.source, model.ProfileHeap, got.Trigger)
+	again.alone = true
+	return &retake{request: again, after: counts.Collections + heapLag, taken: got.Time}
 }
 
 func (c *Capturer) retakeIfPublished(ctx context.Context, r *retake) {
@@ -72,6 +73,9 @@ func (c *Capturer) retakeIfPublished(ctx context.Context, r *retake) {
 	defer c.mu.Unlock()
 	if ok && counts.Collections >= r.after && c.retake == r {
 		c.retake = nil
-		r.offer()
+		// A later baseline would hide any growth since the first.
+		if v := &c.view; r.capture.Trigger != model.TriggerBaseline || len(v.history) > 0 && v.latest(ownMemory)-v.settled < calmRise {
+			r.offer()
+		}
 	}
 }

@@ -27,6 +27,8 @@ type request struct {
 	source Source
 	// capture has no ID until the lane takes it up, unless it was announced as running.
 	capture model.Capture
+	// alone is set on a heap profile that needs no goroutine profile with it.
+	alone bool
 	// fallback, if set, asks the next source when it fires.
 	fallback *time.Timer
 	// done, if set, has room for the result.
@@ -199,7 +201,7 @@ func (c *Capturer) take(ctx context.Context, r request) {
 	if capture.ID == "" {
 		begin(&capture)
 	}
-	if capture.Profile == model.ProfileHeap {
+	if capture.Profile == model.ProfileHeap && !r.alone {
 		r.slot.request(r.source, model.ProfileGoroutine, capture.Trigger).offer()
 	}
 	var functions tally

@@ -114,6 +114,24 @@ func TestHeapIsRetakenOnceItShowsTheRise(t *testing.T) {
 	})
 }
 
+func TestBaselineIsRetakenUnlessMemoryHasGrown(t *testing.T) {
+	for own, want := range map[int64]int{idle.own: 2, idle.own + 8: 1} {
+		simulate(t, config.Capture{}, func(r *rig) {
+			r.SetEndpoint(nil)
+			memory := r.readMemory()
+			r.hold(time.Minute, idle)
+			for range 4 {
+				memory.collect()
+				r.hold(time.Minute, load{own: own})
+			}
+			heaps, stacks := r.taken(model.ProfileHeap, model.TriggerBaseline), r.taken(model.ProfileGoroutine, model.TriggerBaseline)
+			if len(heaps) != want || len(stacks) != 1 {
+				t.Errorf("at %d MiB it took %d baselines of the heap and %d of goroutines", own, len(heaps), len(stacks))
+			}
+		})
+	}
+}
+
 func TestGoroutinesAreCountedInMemory(t *testing.T) {
 	simulate(t, config.Capture{}, func(r *rig) {
 		r.SetEndpoint(nil)

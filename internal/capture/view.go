@@ -15,8 +15,9 @@ const (
 	historyLength = 61
 	// metricsLifetime is how long a scrape, or a count of goroutines, stands.
 	metricsLifetime = time.Minute
-	// calmSpan is the number of readings over which memory must be level to count as calm.
+	// calmSpan is the number of readings over which memory must gain less than calmRise to count as calm.
 	calmSpan = 10
+	calmRise = 4 * mebibyte
 )
 
 // A gauge is one figure of a reading.
@@ -181,5 +182,5 @@ func (v *view) climbToNewHigh(g gauge, span int) float64 {
 
 // calm reports whether the operator's own memory has stopped rising.
 func (v *view) calm() bool {
-	return len(v.history) > calmSpan && v.rise(ownMemory, calmSpan) < 4*mebibyte
+	return len(v.history) > calmSpan && v.rise(ownMemory, calmSpan) < calmRise
 }

@@ -201,14 +201,15 @@ func (s *scene) farFromLimit() bool {
 // lastHeap is the heap profile that shows the latest state, which need not be the last one taken.
 func (s *scene) lastHeap() (last model.Capture, ok bool) {
 	for _, c := range s.captures {
-		if c.Profile == model.ProfileHeap && len(c.Top) > 0 && (!ok || stateTime(c).After(stateTime(last))) {
+		if c.Profile == model.ProfileHeap && len(c.Top) > 0 && (!ok || asOf(c).After(asOf(last))) {
 			last, ok = c, true
 		}
 	}
 	return last, ok
 }
 
-func stateTime(c model.Capture) time.Time {
+// asOf is the time of the state that a capture shows.
+func asOf(c model.Capture) time.Time {
 	return c.Time.Add(-time.Duration(c.AgeSeconds * float64(time.Second)))
 }
 
@@ -243,7 +244,7 @@ func (s *scene) memoryEvidence() (lines []string) {
 			when = "as of the collection"
 		}
 		lines = append(lines, fmt.Sprintf("A heap profile %s %s earlier shows %s in use, %s of it %s.",
-			when, s.at.Sub(stateTime(heap)).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
+			when, s.at.Sub(asOf(heap)).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
 	}
 	return append(lines, s.caches.evidence(s.at)...)
 }
