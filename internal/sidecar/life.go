@@ -17,6 +17,8 @@ type life struct {
 	// operator is zero while nothing runs.
 	operator collect.ProcessID
 	started  time.Time
+	// leads is set once its log has shown it to take a leader lease.
+	leads bool
 }
 
 // shortestLife tells an operator's death from the end of a step in a script that goes on.
@@ -58,7 +60,7 @@ func (l *loop) noteKills(now time.Time, kills int) {
 
 func (l *loop) ended(now time.Time) {
 	termination := l.termination.Swap(nil)
-	l.life.running = false
+	l.life.running, l.life.leads = false, false
 	l.bus.emit(model.Batch{Signals: []model.Signal{{Time: now, Type: model.SignalOperatorExited}}})
 	l.bus.do(func() { l.incidents.Exited(now, termination) })
 	l.refreshPod()

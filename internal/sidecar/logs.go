@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/operator-profiler/operator-profiler/internal/health"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/survive"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -93,6 +94,14 @@ const maxSignals = 200
 func (l *loop) hear(h heard) {
 	if !l.failures.add(h) {
 		l.lines.dropped.Add(1)
+	}
+	if h.Dialect != "" {
+		l.recognizer.addDialect(h.Dialect)
+	}
+	// An operator with several leases leads once it has any.
+	if h.Lease != "" && !l.life.leads {
+		l.life.leads = h.Lease == attribute.LeaseAcquired
+		l.status.monitor(func(m *health.Monitor) { m.SetLeader(l.life.leads) })
 	}
 	signal := model.Signal{Time: h.at}
 	switch h.Event {

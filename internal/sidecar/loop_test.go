@@ -87,6 +87,22 @@ func TestLoopFollowsAProcessToItsEnd(t *testing.T) {
 	}
 }
 
+func TestTheLogTellsAStandbyReplica(t *testing.T) {
+	s, _ := watchSleeper(t)
+	for _, step := range []struct{ line, want string }{
+		{"attempting to acquire leader lease ops/one...", model.ConditionStandby},
+		{"successfully acquired lease ops/one", ""},
+		{"attempting to acquire leader lease ops/two...", ""},
+	} {
+		s.lines.add(collect.LogLine{Time: time.Now(), Text: "I0304 05:06:07.250000       1 leaderelection.go:257] " + step.line})
+		s.loop.drain()
+		s.status.observe(model.Batch{Usage: &model.Usage{}})
+		if got := s.status.operator().Condition; got != step.want {
+			t.Errorf("after %q the condition is %q", step.line, got)
+		}
+	}
+}
+
 func TestPaceScansForCause(t *testing.T) {
 	began := time.Now()
 	for name, test := range map[string]struct {

@@ -2,7 +2,6 @@ package sidecar
 
 import (
 	"context"
-	"debug/buildinfo"
 	"errors"
 	"path"
 	"reflect"
@@ -41,7 +40,7 @@ func newRecognizer(readBuild func(pid int) (*debug.BuildInfo, error), found func
 }
 
 func readBuild(pid int) (*debug.BuildInfo, error) {
-	return buildinfo.ReadFile("/proc/" + strconv.Itoa(pid) + "/exe")
+	return goproc.BuildInfo("/proc/" + strconv.Itoa(pid) + "/exe")
 }
 
 // update runs the detector if change says that it added evidence.
