@@ -14,7 +14,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-var oomKills = flag.Int("kills", 20, "OOM kills in each case of TestOOMRace")
+var oomKills = flag.Int("kills", 20, "OOM kills in each case of TestOOMRace and TestOOMNamesTheCache")
 
 // TestOOMRace measures the heap profile that is left when an operator fills
 // 128Mi. Each kill is a new pod's first, so no earlier crash has warned the sidecar.
@@ -58,7 +58,15 @@ func oomLargestProfile(t *testing.T, image, act string) (largest int64) {
 	s := lab.NewNamespace(t).Deploy(lab.Workload{
 		Image: image, Memory: "128Mi", Args: []string{"--pprof-bind-address=127.0.0.1:8082", "--do", act},
 	})
-	var first model.Incident
+	for _, id := range firstOOMKill(t, s).Captures {
+		if c := lab.MustGet[model.Capture](s, "captures/"+id); c.Profile == model.ProfileHeap {
+			largest = max(largest, c.Total)
+		}
+	}
+	return largest
+}
+
+func firstOOMKill(t *testing.T, s *lab.Sidecar) (first model.Incident) {
 	lab.Eventually(t, lab.Patience, func() error {
 		incidents, err := lab.List[model.Incident](s, "incidents")
 		if err != nil || len(incidents) == 0 {
@@ -70,10 +78,5 @@ func oomLargestProfile(t *testing.T, image, act string) (largest int64) {
 		}
 		return nil
 	})
-	for _, id := range first.Captures {
-		if c := lab.MustGet[model.Capture](s, "captures/"+id); c.Profile == model.ProfileHeap {
-			largest = max(largest, c.Total)
-		}
-	}
-	return largest
+	return first
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// runWithPprof watches a puppet that serves pprof and plays the acts.
+// runWithPprof watches a puppet that serves pprof, its only source of profiles, and plays the acts.
 func runWithPprof(t *testing.T, acts ...string) *lab.Local {
 	t.Helper()
 	addr := lab.FreeAddr(t)
-	args := []string{"run", "--pprof-url", "http://" + addr, "--", lab.Operator(t, "puppet"), "--pprof-bind-address", addr}
+	args := []string{"run", "--read-memory=false", "--pprof-url", "http://" + addr, "--", lab.Operator(t, "puppet"), "--pprof-bind-address", addr}
 	for _, act := range acts {
 		args = append(args, "--do", act)
 	}

@@ -32,7 +32,7 @@ func TestDegradedSetUps(t *testing.T) {
 		"nothing": {},
 		"another UID": {
 			inject:  []string{"--run-as", "1234:1234"},
-			missing: map[string]string{model.AbilityDetails: "--run-as 65532:65532", model.AbilityCgroup: "--run-as 65532:65532"},
+			missing: map[string]string{model.AbilityDetails: "--run-as 65532:65532", model.AbilityCgroup: "--run-as 65532:65532", model.AbilityMemory: "65532:65532"},
 		},
 		"no RBAC": {
 			inject: []string{"--no-rbac"}, mend: true,
@@ -58,7 +58,7 @@ func TestDegradedSetUps(t *testing.T) {
 		},
 		"a quiet log level": {
 			args:    []string{pprof, metrics, "--log-file=/tmp/unread.log", reconciles},
-			missing: map[string]string{model.AbilityLogLevel: "--zap-log-level"},
+			missing: map[string]string{model.AbilityLogLevel: "raise its log level"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -91,7 +91,7 @@ func TestDegradedSetUps(t *testing.T) {
 // awaitAbilities waits until just the given abilities are missing, and returns those.
 func awaitAbilities(t *testing.T, sidecar *lab.Sidecar, missing map[string]string) (found map[string]model.Ability) {
 	t.Helper()
-	needs := map[string]string{model.AbilityLogLevel: model.AbilityLogs, model.AbilityDetails: model.AbilityProcesses, model.AbilityCgroup: model.AbilityProcesses}
+	needs := map[string]string{model.AbilityLogLevel: model.AbilityLogs, model.AbilityDetails: model.AbilityProcesses, model.AbilityCgroup: model.AbilityProcesses, model.AbilityMemory: model.AbilityProcesses}
 	lab.Eventually(t, lab.Patience, func() error {
 		status, err := lab.Get[model.Status](sidecar, "status")
 		if err != nil {
@@ -100,7 +100,7 @@ func awaitAbilities(t *testing.T, sidecar *lab.Sidecar, missing map[string]strin
 		found = map[string]model.Ability{}
 		for _, name := range []string{
 			model.AbilityProcesses, model.AbilityDetails, model.AbilityCgroup, model.AbilityLogs, model.AbilityLogLevel, model.AbilityPodStatus,
-			model.AbilityEvents, model.AbilityNames, model.AbilityPprof, model.AbilityMetrics, model.AbilityRecording,
+			model.AbilityEvents, model.AbilityNames, model.AbilityPprof, model.AbilityMetrics, model.AbilityRecording, model.AbilityMemory,
 		} {
 			a := abilityOf(status, name)
 			_, moot := missing[needs[name]]
@@ -141,7 +141,11 @@ func checkDoctorAndLog(t *testing.T, ns *lab.Namespace, pod string, missing map[
 		t.Fatal(err)
 	}
 	for name, a := range missing {
-		if !strings.Contains(text, "MISSING  "+name) || !strings.Contains(text, a.Remedy) || abilityOf(status, name).Remedy != a.Remedy {
+		label := "MISSING  "
+		if name == model.AbilityPprof { // memory is read
+			label = "off      "
+		}
+		if !strings.Contains(text, label+name) || !strings.Contains(text, a.Remedy) || abilityOf(status, name).Remedy != a.Remedy {
 			t.Errorf("doctor does not give the remedy for %s:\n%s", name, text)
 		}
 		// The log quotes its values.
@@ -164,7 +168,7 @@ func checkStillUseful(t *testing.T, sidecar *lab.Sidecar, missing map[string]str
 	if has(model.AbilityLogs, model.AbilityLogLevel) {
 		lab.Await(sidecar, "reconciles", lab.Patience, func(r attribute.Reconcile) bool { return r.Result == attribute.ResultSuccess })
 	}
-	if has(model.AbilityPprof) {
+	if has(model.AbilityPprof) || has(model.AbilityMemory) {
 		if _, err := lab.Post(sidecar.URL+"/api/v1/captures", "application/json", `{"profile": "heap"}`); err != nil {
 			t.Error(err)
 		}

@@ -147,7 +147,7 @@ func TestFaultGzipBomb(t *testing.T) {
 		}
 	}))
 	defer endpoint.Close()
-	f := startFaulty(t, "--pprof-url", endpoint.URL)
+	f := startFaulty(t, "--pprof-url", endpoint.URL, "--read-memory=false")
 	lab.Eventually(t, lab.Patience, func() error {
 		_, _ = lab.Post(f.URL+"/api/v1/captures", "application/json", `{"profile": "heap"}`) // the list tells how it went
 		for _, c := range lab.MustList[model.Capture](f, "captures") {

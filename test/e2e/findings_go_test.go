@@ -21,14 +21,25 @@ const kubebuiltPprof = "--pprof-bind-address=127.0.0.1:8082"
 
 func deployKubebuilt(t *testing.T, ns *lab.Namespace, name string, args ...string) *lab.Sidecar {
 	t.Helper()
-	return ns.Deploy(lab.Workload{
+	return ns.Deploy(kubebuilt(t, ns, name, args...))
+}
+
+// deployBlind has a sidecar that gets no profile: there is no pprof, and it may not read memory.
+func deployBlind(t *testing.T, ns *lab.Namespace, args ...string) *lab.Sidecar {
+	t.Helper()
+	return ns.Deploy(kubebuilt(t, ns, "blind", args...), "--read-memory=false")
+}
+
+func kubebuilt(t *testing.T, ns *lab.Namespace, name string, args ...string) lab.Workload {
+	t.Helper()
+	return lab.Workload{
 		Name:         name,
 		Image:        lab.OperatorImage(t, "kubebuilt"),
 		Args:         append(args, "--namespace="+ns.Name, "--metrics-bind-address=:8080"),
 		Memory:       "1Gi",
 		Rules:        `[{apiGroups: [""], resources: [serviceaccounts, configmaps], verbs: ["*"]}]`,
 		ClusterRules: `[{apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}]`,
-	})
+	}
 }
 
 // createMany creates n objects with one run of kubectl.
@@ -74,7 +85,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 		}
 	})
 	faulty := deployKubebuilt(t, ns, "faulty", "--configmap", kubebuiltPprof)
-	blind := deployKubebuilt(t, ns, "blind", "--configmap")
+	shipped, blind := deployKubebuilt(t, ns, "shipped", "--configmap"), deployBlind(t, ns, "--configmap")
 	remedied := deployKubebuilt(t, ns, "remedied", "--configmap", "--configmap-cache=false", kubebuiltPprof)
 
 	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller declared", "DisableFor: {&ConfigMap{}}")
@@ -89,6 +100,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 	})
 	t.Logf("of %d MiB: %s", count*size>>20, sized.Summary)
 	keepRecording(t, faulty, "configmap-cache")
+	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: ConfigMap\n")
 	awaitFinding(t, blind, "informer-cache", true, "a cached read started", "DisableFor", "PprofBindAddress")
 	wantCacheCured(t, ns, faulty, remedied, "ConfigMap")
 
@@ -108,11 +120,12 @@ func TestFindingNodeCache(t *testing.T) {
 	createMany(t, 2000, func(i int) any { return fakeNode(ns.Name, i) })
 	node := "--node=" + fakeNode(ns.Name, 0).Name
 	faulty := deployKubebuilt(t, ns, "faulty", node, kubebuiltPprof)
-	blind := deployKubebuilt(t, ns, "blind", node)
+	shipped, blind := deployKubebuilt(t, ns, "shipped", node), deployBlind(t, ns, node)
 	remedied := deployKubebuilt(t, ns, "remedied", node, "--node-selector", kubebuiltPprof)
 
 	const selector = `fields.OneTermEqualSelector("metadata.name"`
 	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: Node\n", "declared a watch on Node", selector)
+	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: Node\n")
 	awaitFinding(t, blind, "informer-cache", true, "the cache of Node", selector, "PprofBindAddress")
 	wantCacheCured(t, ns, faulty, remedied, "Node")
 }
@@ -148,8 +161,10 @@ func TestFindingSlowDiscovery(t *testing.T) {
 	ns := lab.NewNamespace(t)
 	ns.Apply(ns.Manifest(lab.Workload{Name: "proxy", Image: lab.OperatorImage(t, "kubebuilt"), Args: []string{"--proxy-delay=800ms"}}))
 	afar := "--discover-at=http://" + ns.Kubectl("get", "pod", ns.Pod("proxy"), "-o", "jsonpath={.status.podIP}") + ":8001"
-	profiled, blind := deployKubebuilt(t, ns, "profiled", afar, kubebuiltPprof), deployKubebuilt(t, ns, "blind", afar)
+	profiled, blind := deployKubebuilt(t, ns, "profiled", afar, kubebuiltPprof), deployBlind(t, ns, afar)
+	shipped := deployKubebuilt(t, ns, "shipped", afar)
 
 	awaitFinding(t, profiled, "slow-discovery", false, "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
+	awaitFinding(t, shipped, "slow-discovery", false, "API discovery in main.discoverInSeries")
 	awaitFinding(t, blind, "slow-discovery", true, "to start serving", "net/http/pprof")
 }

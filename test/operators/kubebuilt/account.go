@@ -13,6 +13,9 @@ type accountReconciler struct{ client.Client }
 
 // Reconcile looks innocent, but the Get inside CreateOrUpdate starts an informer for all ConfigMaps.
 func (r *accountReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	if *child > 0 {
+		return ctrl.Result{RequeueAfter: 5 * *child}, runChild(ctx, *child)
+	}
 	if !*configMap {
 		return ctrl.Result{}, nil
 	}

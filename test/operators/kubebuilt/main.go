@@ -32,6 +32,12 @@ var (
 	configMap      = flag.Bool("configmap", false, "keep a ConfigMap for each service account, with CreateOrUpdate")
 	configMapCache = flag.Bool("configmap-cache", true, "read ConfigMaps through the cache")
 
+	leaderElect = flag.Bool("leader-elect", false, "wait for the lease kubebuilt")
+	readRate    = flag.Float64("read-rate", 0, "read the API server's answers at this many MiB a second")
+
+	child = flag.Duration("child", 0, "have each reconcile run a child that spins for this long, and log nothing")
+	spin  = flag.Duration("spin", 0, "be no operator, but that child")
+
 	discoverAt = flag.String("discover-at", "", "first discover every API group in series, at this URL")
 	proxyDelay = flag.Duration("proxy-delay", 0, "be no operator, but a proxy to the API server on port 8001 that adds this delay")
 )
@@ -46,6 +52,10 @@ func main() {
 }
 
 func run() error {
+	if *spin > 0 {
+		spinFor(*spin)
+		return nil
+	}
 	if *pprofAddr != "" {
 		server := &http.Server{Addr: *pprofAddr, ReadHeaderTimeout: time.Minute}
 		go func() { fmt.Fprintln(os.Stderr, "kubebuilt:", server.ListenAndServe()) }()
@@ -53,6 +63,9 @@ func run() error {
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return err
+	}
+	if *readRate > 0 {
+		limitReads(config, *readRate*(1<<20))
 	}
 	if *proxyDelay > 0 {
 		return serveFromAfar(config, *proxyDelay)
@@ -81,6 +94,8 @@ func options() ctrl.Options {
 	o := ctrl.Options{
 		Metrics: metrics.Options{BindAddress: *metricsAddr},
 		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{*namespace: {}}},
+
+		LeaderElection: *leaderElect, LeaderElectionID: "kubebuilt",
 	}
 	if *nodeSelector {
 		o.Cache.ByObject = map[client.Object]cache.ByObject{
