@@ -48,7 +48,9 @@ func (d *draft) follow(a family.Advice) {
 	}
 }
 
-func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
+func sentence(clause string) string { return capital(clause) + "." }
+
+func capital(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 // adviseFewerWorkers asks that at most total reconciles run at once, or as near as a count for each kind can come.
 func (w *window) adviseFewerWorkers(d *draft, total, kinds int) {
@@ -95,6 +97,20 @@ func (w *window) wantLog(d *draft, missing string) {
 	d.unseen("%s.", missing)
 	if advice := w.operator().Advise(family.LogLevel, ""); advice.User != "" && !advice.Applied {
 		d.unseen("For a fuller log, %s.", advice.User)
+	}
+}
+
+// wantObjects says that a controller's objects are unknown, and what would name them.
+func (w *window) wantObjects(d *draft) {
+	w.wantLog(d, "The log does not say which object it is")
+	w.wantMemory(d, "the objects in its queues")
+}
+
+// wantMemory says what reading a Go operator's memory would show, where that is not allowed.
+func (w *window) wantMemory(d *draft, shows string) {
+	check, made := first(w.status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityMemory })
+	if made && !check.Working && check.Remedy != "" && !w.operator().NotGo() {
+		d.unseen("Its memory would show %s, but is not being read: profiler doctor gives the step.", shows)
 	}
 }
 

@@ -117,6 +117,7 @@ func TestInformerCacheInACrashLoop(t *testing.T) {
 	t.Run("without pprof", func(t *testing.T) {
 		s := newScene(t, "manager")
 		start(s)
+		s.play(1, func(_ int, u *model.Usage) { u.ReceivedBytes = new(int64(5 * mib)) })
 		s.die(kill)
 		s.play(600, nothingRuns)
 		s.want(want{code: codeInformerCache, culprit: unnamed, severity: model.SeverityCritical, suspected: true, mentions: []string{"PprofBindAddress"}})
@@ -130,6 +131,13 @@ func TestInformerCacheSuspected(t *testing.T) {
 		s.declare("Widget", "Node")
 		s.play(30, holding(40*mib))
 		s.want(want{code: codeInformerCache, culprit: "the cache of Node", suspected: true, mentions: []string{"metadata.name", "pprof is off"}})
+	})
+	t.Run("among many watches", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.declare("Secret", "Pod", "Node")
+		s.signal(model.Signal{Type: model.SignalInformerStarted, Kind: "FailoverQuorum"})
+		s.play(30, holding(40*mib))
+		s.want(want{code: codeInformerCache, culprit: "an informer cache of an unknown type", suspected: true, severity: model.SeverityInfo})
 	})
 	t.Run("a small cache", func(t *testing.T) {
 		s := newScene(t, "manager")
@@ -172,7 +180,7 @@ func TestSlowDiscovery(t *testing.T) {
 	t.Run("suspected", func(t *testing.T) {
 		s := newScene(t, "manager")
 		start(s, 10, "", nil)
-		s.want(want{code: codeSlowDiscovery, culprit: "API discovery at start-up", suspected: true, mentions: []string{"top of main"}})
+		s.want(want{code: codeSlowDiscovery, culprit: "API discovery at start-up", suspected: true, severity: model.SeverityInfo, mentions: []string{"top of main"}})
 	})
 	for name, c := range map[string]struct {
 		seconds int

@@ -87,7 +87,9 @@ func ownMemoryAt(kill model.Incident) float64 {
 const roomyFill = 0.6
 
 // limitFor is a memory limit, as a manifest has it, under which a peak fits with room to spare.
-func limitFor(peak float64) string {
+func limitFor(peak float64) string { return fmt.Sprintf("%.0fMi", roomyMiB(peak)) }
+
+func roomyMiB(peak float64) float64 {
 	const step = 32
-	return fmt.Sprintf("%.0fMi", math.Ceil(peak/roomyFill/mib/step)*step)
+	return math.Ceil(peak/roomyFill/mib/step) * step
 }

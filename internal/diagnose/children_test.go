@@ -65,6 +65,10 @@ func TestCPUSaturation(t *testing.T) {
 			return oneController(collect.ControllerMetrics{ActiveWorkers: 1, QueueDepth: 2})
 		}
 		s.play(35, throttled)
+		s.wantNone()
+		s.play(60, throttled)
+		s.wantNoWarning()
+		s.play(40, throttled)
 		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, mentions: []string{"PprofBindAddress"}})
 		s.capture(model.Capture{
 			Profile: model.ProfileCPU, Total: 100,
@@ -78,8 +82,14 @@ func TestCPUSaturation(t *testing.T) {
 		s.metrics = func(int) collect.OperatorMetrics {
 			return oneController(collect.ControllerMetrics{ActiveWorkers: 2, QueueDepth: 9})
 		}
-		s.play(35, func(_ int, u *model.Usage) { u.CPUSeconds.Operator, u.Container.ThrottledPeriods = 4, 9 })
+		s.play(135, func(_ int, u *model.Usage) { u.CPUSeconds.Operator, u.Container.ThrottledPeriods = 4, 9 })
 		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, mentions: []string{"needs more CPU than the limit of 4 cores", "limits.cpu: 8"}})
+	})
+	t.Run("the Go process, in bursts", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.cores = 0.1
+		s.play(135, func(_ int, u *model.Usage) { u.CPUSeconds.Operator, u.Container.ThrottledPeriods = 0.044, 6 })
+		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, severity: model.SeverityInfo, mentions: []string{"although it averages 0.044 cores"}})
 	})
 	t.Run("playbooks that run Terraform", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")

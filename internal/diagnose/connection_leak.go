@@ -42,6 +42,7 @@ func connectionLeak(w *window) []model.Finding {
 		w.wantProfile(d, "goroutine", "what kind of client holds them")
 	}
 	describeTimeToLimit(w, d, g)
+	w.excuseWarmUp(d)
 	d.remedy("A restart closes the %.0f so far.", g.rise())
 	d.maintainer("Make each client once, not in each reconcile; close every response body and connection; and give idle connections a timeout.")
 	return d.done()

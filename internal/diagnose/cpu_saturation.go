@@ -51,7 +51,17 @@ func cpuSaturation(w *window) []model.Finding {
 	if !w.tooMany(h) && !starved {
 		return nil
 	}
-	return describeSaturation(w, h, w.at).done()
+	d := describeSaturation(w, h, w.at)
+	// Under a small quota the Go process is held back in its start and in each burst of work, and gets through them.
+	if lasting := w.recent(lastingSpan).since(w.warm()); h.rate(operatorCPU) > h.rate(allCPU)/2 {
+		switch {
+		case lasting.seconds() < h.seconds():
+			return nil
+		case lasting.seconds() < (w.patience(lastingSpan)-time.Second).Seconds() || lasting.lowestRate(allCPU) < w.cpuAvailable(h).amount/2:
+			d.Severity = model.SeverityInfo
+		}
+	}
+	return d.done()
 }
 
 // tooMany reports more reconciles at once than the CPU has room for.
@@ -97,15 +107,15 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		d.evidence("The quota ran out in %s of its periods.", human.Percent(h.throttled()))
 	}
 
-	user := fmt.Sprintf("child processes use %s of it, the operator's own process %s", human.Percent(1-ratio(own, used)), human.Percent(ratio(own, used)))
+	user := fmt.Sprintf("child processes use %s of its CPU time", human.Percent(1-ratio(own, used)))
 	if own > used/2 {
-		user = fmt.Sprintf("the operator's own process uses %s of it", human.Percent(ratio(own, used)))
+		user = "the CPU time is mostly its own process's"
 		blameReconciler(w, d, end)
 	} else {
 		blameKinds(d, h)
 	}
 	for _, c := range filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }) {
-		d.evidence("Controller %s has %d of %d workers busy, and %d queued.", c.Name, c.ActiveWorkers, c.MaxWorkers, c.QueueDepth)
+		d.evidence("Controller %s has %s busy, and %d queued.", c.Name, workersBusy(c.ActiveWorkers, c.MaxWorkers), c.QueueDepth)
 	}
 
 	kinds, fit := busyKinds(h), max(1, int(cpu.amount))
@@ -114,6 +124,8 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		cores = math.Ceil(running)
 		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
 		w.adviseFewerWorkers(d, fit, kinds)
+	} else if cpu.share(used) < roomyFill {
+		d.summary("The operator's bursts need more CPU than %s, although it averages %s: %s.", cpu, human.Count(used, "core"), user)
 	} else {
 		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
 	}

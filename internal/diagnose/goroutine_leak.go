@@ -30,6 +30,7 @@ func goroutineLeak(w *window) []model.Finding {
 		w.wantProfile(d, "goroutine", "the stack that grows")
 	}
 	describeTimeToLimit(w, d, g)
+	w.excuseWarmUp(d)
 	d.remedy("A restart frees the %.0f so far.", g.rise())
 	d.maintainer("Give each goroutine that %s starts a way to end: select on ctx.Done(), call the context's cancel, and Stop every watch and ticker. "+
 		"Make clients, informers and event broadcasters once, not in each reconcile.", d.Culprit)

@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// warmUp is the part of an operator's life in which everything grows.
-	warmUp = 10 * time.Second
 	// minGrowthSpan is the shortest rise that counts as a leak.
 	minGrowthSpan = 45 * time.Second
 	quarters      = 4
+	// keptPace is how much of its pace a short rise must keep in its second half. A warm-up slows down.
+	keptPace = 0.6
 )
 
 // A reading is a level at one moment.
@@ -43,26 +43,35 @@ func (g growth) rise() float64       { return g.to.value - g.from.value }
 func (g growth) span() time.Duration { return g.to.time.Sub(g.from.time) }
 func (g growth) perSecond() float64  { return ratio(g.rise(), g.span().Seconds()) }
 
-// growth looks for a steady rise of at least an amount, and of a share of where
-// it began. It tries ever longer spans: a fast leak shows in a minute, a slow one in hours.
+// growth returns the shortest of growths.
 func (w *window) growth(code string, read gauge, amount, share float64) (growth, bool) {
+	return first(w.growths(code, read, amount, share), func(growth) bool { return true })
+}
+
+// growths looks for steady rises of at least an amount, and of a share of where they
+// began. It tries ever longer spans: a fast leak shows in a minute, a slow one in hours.
+func (w *window) growths(code string, read gauge, amount, share float64) (found []growth) {
+	warm := w.warm()
 	for _, look := range []struct {
 		history history
 		span    time.Duration
 	}{
 		{w.detail, 65 * time.Second}, {w.detail, detailSpan}, {w.trend, trendSpan}, {w.long, time.Hour}, {w.long, longSpan},
 	} {
-		h := look.history.since(w.at.Add(-look.span)).since(w.born.Add(min(warmUp, w.patience(2*warmUp)/2)))
+		h := look.history.since(w.at.Add(-look.span)).since(warm)
 		readings := filter(read(h), func(r reading) bool { return r.value > 0 })
 		if len(readings) < quarters {
 			continue
 		}
 		g := growth{readings[0], readings[len(readings)-1], h}
+		if middle := readings[len(readings)/2]; g.span() < youth && (growth{from: middle, to: g.to}).perSecond() < keptPace*(growth{from: g.from, to: middle}).perSecond() {
+			continue
+		}
 		if g.span() >= w.patience(minGrowthSpan)-time.Second && w.reaches(code, g.rise(), max(amount, share*g.from.value)) && steady(readings) {
-			return g, true
+			found = append(found, g)
 		}
 	}
-	return growth{}, false
+	return found
 }
 
 // steady reports whether the lowest level rose from each quarter to the next,
@@ -114,6 +123,14 @@ func describeTimeToLimit(w *window, d *draft, g growth) {
 	}
 }
 
+// excuseWarmUp makes a mere note of a rise that nothing proves to be a leak, in a young operator with room to spare.
+func (w *window) excuseWarmUp(d *draft) {
+	if d.Suspected && w.age() < youth && w.memoryCeiling().share(w.usedMemory(w.detail.latest())) < roomyFill {
+		d.Severity = model.SeverityInfo
+		d.evidence("The operator is only %s old, so it may still be warming up.", human.Duration(w.age()))
+	}
+}
+
 // growingStack returns the group of goroutines that grew most, between the first profile and one taken during a growth.
 func (w *window) growingStack(g growth) (model.Capture, model.GoroutineGroup, int64, bool) {
 	profiles := takenSince(w.goroutines, w.born)
@@ -121,15 +138,17 @@ func (w *window) growingStack(g growth) (model.Capture, model.GoroutineGroup, in
 		return model.Capture{}, model.GoroutineGroup{}, 0, false
 	}
 	newest := profiles[0]
-	var before []model.GoroutineGroup
-	if len(profiles) > 1 {
-		before = profiles[len(profiles)-1].Goroutines
+	// Beside a profile from before the start was over, every informer would seem to be new.
+	before, warm := first(reversed(profiles[1:]), func(c model.Capture) bool { return !c.Time.Before(w.started()) })
+	if !warm && len(profiles) > 1 {
+		before = profiles[1]
 	}
+	suspects := filter(newest.Goroutines, func(g model.GoroutineGroup) bool { return warm || g.WaitsFor != waitWork && isOwnCode(g.Caller) })
 	added := func(now model.GoroutineGroup) int64 {
-		then, _ := first(before, func(b model.GoroutineGroup) bool { return b.Caller == now.Caller && b.WaitsFor == now.WaitsFor })
+		then, _ := first(before.Goroutines, func(b model.GoroutineGroup) bool { return b.Caller == now.Caller && b.WaitsFor == now.WaitsFor })
 		return now.Count - then.Count
 	}
-	group, ok := largest(newest.Goroutines, added)
+	group, ok := largest(suspects, added)
 	// A handful proves nothing: the profile may be from before the leak.
 	return newest, group, added(group), ok && float64(added(group)) >= min(20, g.rise()/2)
 }

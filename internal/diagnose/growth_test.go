@@ -44,7 +44,7 @@ func TestGoroutineLeak(t *testing.T) {
 	s.metrics = func(second int) collect.OperatorMetrics { return collect.OperatorMetrics{Goroutines: 540 + 3*second} }
 	stacks := func(second int, u *model.Usage) { u.MemoryBytes.Operator += int64(second) * 24 << 10 }
 	s.play(65, stacks)
-	s.want(want{code: codeGoroutineLeak, culprit: theOperator, suspected: true, mentions: []string{"180 a minute", "512 MiB in 5.7 h"}})
+	s.want(want{code: codeGoroutineLeak, culprit: theOperator, suspected: true, severity: model.SeverityInfo, mentions: []string{"warming up", "180 a minute", "512 MiB in 5.7 h"}})
 	s.capture(goroutinesIn("main.watch", "channel", 195))
 	s.play(30, stacks)
 	s.capture(goroutinesIn("main.watch", "channel", 285))
@@ -54,8 +54,8 @@ func TestGoroutineLeak(t *testing.T) {
 func TestConnectionLeakExplainsItsGoroutines(t *testing.T) {
 	s := newScene(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics { return collect.OperatorMetrics{Goroutines: 40 + 2*second} }
-	s.play(65, func(second int, u *model.Usage) { u.Sockets += second })
-	s.want(want{code: codeConnectionLeak, culprit: theOperator, suspected: true, mentions: []string{"60 a minute", "run out in 7.8 h"}})
+	s.play(620, func(second int, u *model.Usage) { u.Sockets += second })
+	s.want(want{code: codeConnectionLeak, culprit: theOperator, suspected: true, mentions: []string{"60 a minute", "run out in 7.7 h"}})
 }
 
 func TestMemoryGrowth(t *testing.T) {
@@ -66,11 +66,27 @@ func TestMemoryGrowth(t *testing.T) {
 		s := newScene(t, "manager")
 		s.declare("Pod")
 		s.play(60, leak(mib))
-		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityCritical, suspected: true, mentions: []string{"60 MiB a minute", "in 7 min"}})
+		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityInfo, suspected: true, mentions: []string{"60 MiB a minute", "in 7 min"}})
 		s.capture(model.Capture{Profile: model.ProfileHeap, Total: 64 * mib, Growth: []model.Share{{Name: "main.remember", Value: 58 * mib}}})
 		s.want(want{code: codeMemoryGrowth, culprit: "main.remember", severity: model.SeverityCritical})
 		s.play(30, func(_ int, u *model.Usage) { u.MemoryBytes.Operator += 60 * mib })
 		s.wantNone()
+	})
+	t.Run("by a profile from memory, however little", func(t *testing.T) {
+		s := newScene(t, "manager")
+		big := both(leak(mib), func(_ int, u *model.Usage) { u.MemoryBytes.Operator += 200 * mib })
+		s.play(120, big)
+		s.wantNone()
+		s.capture(model.Capture{
+			Profile: model.ProfileHeap, Source: model.SourceMemory, AgeSeconds: 20, Total: 150 * mib, Growth: []model.Share{{Name: "main.remember", Value: 40 * mib}},
+		})
+		s.want(want{code: codeMemoryGrowth, culprit: "main.remember", severity: model.SeverityCritical, mentions: []string{"as it was 20 s earlier"}})
+	})
+	t.Run("beside a cache that stays as it is", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.caches = func(int) []model.Cache { return []model.Cache{cache("Secret", 100, 2*mib)} }
+		s.play(120, leak(2*mib))
+		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityCritical, suspected: true})
 	})
 	t.Run("over hours", func(t *testing.T) {
 		s := newScene(t, "python")

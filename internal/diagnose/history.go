@@ -48,6 +48,12 @@ func (h history) rate(of func(model.Usage) float64) float64 {
 	return ratio(sum(h.usage, of), h.seconds())
 }
 
+// lowestRate is the rate in the third of the history where it is lowest.
+func (h history) lowestRate(of func(model.Usage) float64) float64 {
+	n := len(h.usage)
+	return min(history{usage: h.usage[:n/3]}.rate(of), history{usage: h.usage[n/3 : 2*n/3]}.rate(of), history{usage: h.usage[2*n/3:]}.rate(of))
+}
+
 // mean is the average of a level over time.
 func (h history) mean(of func(model.Usage) float64) float64 {
 	return h.rate(func(u model.Usage) float64 { return of(u) * u.Seconds })
@@ -101,6 +107,17 @@ func (h history) increase(of func(collect.OperatorMetrics) float64) float64 {
 	return max(0, of(h.metrics[len(h.metrics)-1])-of(h.metrics[0]))
 }
 
+// slowestIncrease is how much a counter rose each second, between the two scrapes where it rose least.
+func (h history) slowestIncrease(of func(collect.OperatorMetrics) float64) (slowest float64) {
+	for i := 1; i < len(h.metrics); i++ {
+		pair := history{metrics: h.metrics[i-1 : i+1]}
+		if rate := ratio(pair.increase(of), pair.scraped().Seconds()); i == 1 || rate < slowest {
+			slowest = rate
+		}
+	}
+	return slowest
+}
+
 // A controller is one controller's work over a history.
 type controller struct {
 	// ControllerMetrics is the newest scrape.
@@ -112,6 +129,19 @@ type controller struct {
 	// The queue's extremes, and the average of workers at work.
 	minDepth, maxDepth int
 	busyWorkers        float64
+	// slowest is the fewest reconciles a second between two scrapes.
+	slowest float64
+}
+
+// busy is how many workers the finished reconciles kept busy.
+func (c controller) busy() float64 {
+	return ratio(max(0, c.ReconcileSeconds-c.first.ReconcileSeconds), c.span.Seconds())
+}
+
+// timed reports that a tenth of the reconciles or more were retries or timers.
+func (c controller) timed() bool {
+	again := max(c.Retries-c.first.Retries, c.Requeues+c.RequeuesAfter-c.first.Requeues-c.first.RequeuesAfter)
+	return again >= (c.Reconciles-c.first.Reconciles)/10
 }
 
 // perSecond is the rate of finished reconciles.
@@ -140,7 +170,11 @@ func (h history) controllers() []controller {
 			minDepth:          oldest.QueueDepth,
 			busyWorkers:       ratio(sum(scrapes, func(s scrape) int { return s.ActiveWorkers }), len(scrapes)),
 		}
-		for _, s := range scrapes {
+		c.slowest = c.perSecond()
+		for i, s := range scrapes {
+			if i > 0 {
+				c.slowest = min(c.slowest, ratio(s.Reconciles-scrapes[i-1].Reconciles, s.time.Sub(scrapes[i-1].time).Seconds()))
+			}
 			c.minDepth, c.maxDepth = min(c.minDepth, s.QueueDepth), max(c.maxDepth, s.QueueDepth)
 		}
 		return c

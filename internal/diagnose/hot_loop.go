@@ -1,9 +1,8 @@
 package diagnose
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
@@ -16,157 +15,208 @@ var (
 	hotRuns = number(codeHotLoop, "runsPerMinute", 10)
 	// hotFactor is how far above its peers' median an object must be.
 	hotFactor = number(codeHotLoop, "timesPeers", 3)
+	// hotKindRuns is for objects that have no calm peers. Nobody polls that often on purpose.
+	hotKindRuns = number(codeHotLoop, "kindRunsPerMinute", 20)
 )
 
 const (
-	// hotSpan tells a loop from the burst that follows a change.
-	hotSpan = 30 * time.Second
-	// maxBusiest bounds the objects among which peers are counted.
-	maxBusiest = 200
-	// maxRetraced bounds those whose own reconciles are read, where the newest of all may not reach them.
-	maxRetraced = 10
-	// recentPauses is how many of an object's newest pauses tell its usual one.
-	recentPauses = 10
+	// minLoopingKind is the fewest objects that are named together, where some of their peers are calm.
+	minLoopingKind = 3
+	// minNewObjects is how many more objects the caches must hold for repeated runs to be taken for real work.
+	minNewObjects = 10
 )
 
-// hotLoop finds objects that are reconciled over and over, far more than their peers.
-func hotLoop(w *window) []model.Finding {
-	// Where many loop alike, those already named stay so, or each diagnosis would announce others.
-	looping := filter(w.busiest, w.loops)
-	looping = append(filter(looping, w.knownLoop), filter(looping, func(o model.ObjectTotal) bool { return !w.knownLoop(o) })...)
-	var found []model.Finding
-	for _, o := range looping[:min(len(looping), maxPerCode)] {
-		d := describeLoop(w, o)
-		if len(looping) > maxPerCode {
-			d.evidence("%s loop in all.", human.Count(len(looping), "object"))
-		}
-		found = append(found, d.Finding)
-	}
-	if len(found) == 0 {
-		return unloggedLoop(w)
-	}
-	return found
+// A loop is an object that is reconciled over and over, alone or with the rest of its kind.
+type loop struct {
+	activity
+	among population
+	// together is how many objects loop, where that is most of them.
+	together int
+	// queued is set where they are all back in the queue as soon as they have run.
+	queued bool
 }
 
-func (w *window) loops(o model.ObjectTotal) bool {
-	return o.Name+o.UID != "" &&
-		!w.silenced(codeHotLoop, o.Object, "") && w.exceeds(hotRuns, float64(o.Runs)) && w.exceeds(hotRuns, perMinute(o)+0.5) &&
-		o.Last.Sub(o.First) >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) &&
-		w.reaches(codeHotLoop, float64(o.Runs), w.level(hotFactor)*median(w.peerRuns(o))) &&
-		(w.knownLoop(o) || !mayBackOff(w.pauses(o.Object), failing(o)))
+// hotLoop finds objects that are reconciled over and over.
+func hotLoop(w *window) []model.Finding {
+	var loops []loop
+	for _, p := range slices.Concat(w.loggedPopulations(), w.sampledPopulations()) {
+		found := filter(w.loopsIn(p), func(l loop) bool { return !p.sampled || !slices.ContainsFunc(loops, l.repeats) })
+		loops = append(loops, found...)
+	}
+	if len(loops) == 0 {
+		return measuredLoop(w)
+	}
+	// Where many loop alike, those already named stay so, or each diagnosis would announce others.
+	loops = descending(loops, func(l loop) float64 { return l.perMinute * float64(max(1, l.together)) })
+	known := func(l loop) bool { return w.knownLoop(l.Object) }
+	loops = append(filter(loops, known), filter(loops, func(l loop) bool { return !known(l) })...)
+	return each(loops[:min(len(loops), maxPerCode)], func(l loop) model.Finding {
+		d := describeLoop(w, l)
+		if len(loops) > maxPerCode {
+			d.evidence("%s loop in all.", human.Count(sum(loops, func(l loop) int { return max(1, l.together) }), "object"))
+		}
+		return d.Finding
+	})
+}
+
+// repeats reports that a queue shows a loop which the log has shown.
+func (l loop) repeats(logged loop) bool {
+	sameKind := l.Kind == logged.Kind || controls(l.among.controller, logged.Kind) || l.among.controller == logged.among.controller
+	sameName := l.Namespace == logged.Namespace && l.Name == logged.Name
+	return !logged.among.sampled && (sameName && (sameKind || l.Kind == "" || logged.Kind == "") || sameKind && l.together+logged.together > 0)
+}
+
+func (w *window) loopsIn(p population) []loop {
+	silenced := func(a activity) bool { return w.silenced(codeHotLoop, a.Object, p.controller) }
+	repeating := filter(p.objects, func(a activity) bool { return a.lowest > 0 && !silenced(a) })
+	hot := filter(repeating, func(a activity) bool {
+		return w.exceeds(hotRuns, a.lowest) && (p.sampled || w.knownLoop(a.Object) || !mayBackOff(w.pauses(a.Object), a.failing))
+	})
+	var outliers []loop
+	for _, a := range hot {
+		if w.reaches(codeHotLoop, a.perMinute, w.level(hotFactor)*median(w.peerRates(p, a))) {
+			outliers = append(outliers, loop{activity: a, among: p})
+		}
+	}
+
+	// An object that fails has an error of its own to be named for.
+	together := filter(hot, func(a activity) bool { return !a.failing && w.exceeds(hotKindRuns, a.perMinute) })
+	most := w.exceeds(hotKindRuns, median(p.rates(silenced))) && len(together) >= 2
+	queued := w.allQueued(p)
+	if !most && queued {
+		together = filter(repeating, func(a activity) bool { return !a.failing && a.Runs >= minLoopingKind })
+		most = len(together) >= max(minLoopingKind, len(p.objects)/2)
+	}
+	if !most || len(together) < minLoopingKind && len(outliers) > 0 {
+		return outliers
+	}
+	example, named := first(together, func(a activity) bool { return w.knownLoop(a.Object) })
+	if !named {
+		example = together[0]
+	}
+	count := len(together)
+	if w.exceeds(hotKindRuns, p.othersRate) {
+		count += p.others
+	}
+	return append(filter(outliers, func(l loop) bool { return l.failing }), loop{example, p, count, queued})
+}
+
+// allQueued reports that a kind's objects are back in the queue as soon as they have run, and that no timers put
+// them there. Each then runs only as often as the workers get round to it.
+func (w *window) allQueued(p population) bool {
+	c, ok := first(w.recent(time.Minute).controllers(), func(c controller) bool { return c.Name == p.controller || controls(c.Name, p.kind) })
+	_, tuned := w.status.FindingSettings[codeHotLoop].Thresholds[hotKindRuns.Name]
+	return ok && !tuned && c.span >= hotSpan && c.minDepth > 0 && !c.timed() && float64(c.minDepth)+c.busyWorkers >= 0.7*float64(p.size())
+}
+
+// peerRates leaves out the objects that may loop. Those that fail are no measure for each other: often only failures are logged.
+func (w *window) peerRates(p population, a activity) []float64 {
+	return p.rates(func(peer activity) bool {
+		return peer.Object == a.Object || peer.failing && a.failing || w.silenced(codeHotLoop, peer.Object, p.controller)
+	})
 }
 
 // knownLoop reports whether an open finding names the object.
-func (w *window) knownLoop(o model.ObjectTotal) bool {
-	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Culprit == objectName(o.Object) })
+func (w *window) knownLoop(o attribute.Object) bool {
+	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Object == o })
 }
 
-func perMinute(o model.ObjectTotal) float64 { return ratio(o.Runs-1, o.Last.Sub(o.First).Minutes()) }
-
-func failing(o model.ObjectTotal) bool { return 2*o.Errors > o.Runs }
-
-// peerRuns is how often each other object of the kind ran in the last minute.
-// Failing objects are no measure for each other: often only failures are logged.
-func (w *window) peerRuns(o model.ObjectTotal) []float64 {
-	same := filter(w.busiest, func(p model.ObjectTotal) bool { return p.Group == o.Group && p.Kind == o.Kind })
-	peers := filter(same, func(p model.ObjectTotal) bool { return p.Object != o.Object && (!failing(p) || !failing(o)) })
-	runs := each(peers, func(p model.ObjectTotal) float64 { return float64(p.Runs) })
-	if kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == o.Group && k.Kind == o.Kind }); ok && len(w.busiest) < maxBusiest {
-		runs = append(runs, make([]float64, max(0, kind.Objects-len(same)))...) // those at rest
+func describeLoop(w *window, l loop) *draft {
+	d := newDraft(model.SeverityWarning, queuedName(l.Object, l.among.controller))
+	d.Object, d.Controller = l.Object, l.among.controller
+	rate := human.Number(l.perMinute) + " times a minute"
+	if l.among.sampled || slices.ContainsFunc(w.runsOf(l.Object), func(r attribute.Reconcile) bool { return r.Estimated }) {
+		rate = "about " + rate
 	}
-	return runs
-}
-
-// pauses is the seconds between an object's reconciles, newest first.
-func (w *window) pauses(o attribute.Object) []float64 {
-	runs, retraced := w.retraced[o]
-	if !retraced {
-		runs = filter(w.reconciles, func(r attribute.Reconcile) bool {
-			return r.Name == o.Name && r.Namespace == o.Namespace && strings.EqualFold(r.Kind, o.Kind) && (o.Name != "" || r.UID == o.UID)
-		})
-	}
-	var pauses []float64
-	for i := 1; i < len(runs); i++ {
-		if end := runs[i].End; !end.IsZero() {
-			pauses = append(pauses, max(0, runs[i-1].Start.Sub(end).Seconds()))
-		}
-	}
-	return pauses
-}
-
-// mayBackOff reports pauses that keep growing, or failures with too few pauses to tell.
-// The usual back-off makes a dozen tries in its first minute, and then slows by itself.
-func mayBackOff(pauses []float64, failing bool) bool {
-	if len(pauses) < 3 {
-		return failing
-	}
-	return pauses[0] >= 1 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] && pauses[0] == slices.Max(pauses)
-}
-
-func describeLoop(w *window, o model.ObjectTotal) *draft {
-	d := newDraft(model.SeverityWarning, objectName(o.Object))
-	d.Object = o.Object
-	pauses := w.pauses(o.Object)
-	pause := human.Seconds(median(pauses[:min(len(pauses), recentPauses)]))
-	how := "without errors"
 	switch {
-	case failing(o):
-		how = "failing and retried with no growing back-off"
-		d.remedy("Fix the error that its status conditions and the operator's log give.")
-		w.advisePause(d)
-		d.maintainer("Retries come %s apart.", pause)
-		w.advise(d, family.BackOff, "")
-	case 2*o.Changed > o.Runs:
-		how = "changing something each time"
-		fallthrough
-	default:
-		w.advise(d, family.StopLoop, "")
-		w.advisePause(d)
+	case l.failing:
+		rate += ", failing and retried with no growing back-off"
+	case 2*l.Changed > l.Runs:
+		rate += ", changing something each time"
 	}
-	d.summary("%s is reconciled %s times a minute, %s.", d.Culprit, human.Number(perMinute(o)), how)
-	d.evidence("%s in the last minute, of which %d failed. The usual pause between two is %s.", human.Count(o.Runs, "run"), o.Errors, pause)
-	if peers := w.peerRuns(o); len(peers) > 0 {
-		d.evidence("The median of its %s is %s.", human.Count(len(peers), "peer"), human.Count(median(peers), "run"))
+	d.summary("%s is reconciled %s.", d.Culprit, rate)
+	if l.together > 0 {
+		example := objectName(l.Object)
+		d.Culprit = "every " + cmp.Or(l.Kind, "object of controller "+cmp.Or(d.Controller, "(unnamed)"))
+		d.summary("%s loops, %d of the %d that are known. %s is reconciled %s.", capital(d.Culprit), l.together, l.among.size(), example, rate)
+		if l.queued {
+			d.evidence("Nearly all are in the queue at any moment, and no timers put them there.")
+		} else if 2*l.Changed <= l.Runs && !w.exceeds(hotKindRuns, l.perMinute/2) {
+			d.Severity = model.SeverityInfo
+			d.evidence("At that pace, changes from outside could still be the cause.")
+		}
+	} else if peers := w.peerRates(l.among, l.activity); len(peers) > 0 {
+		d.evidence("The median of its %s is %s a minute.", human.Count(max(len(peers), l.among.others), "peer"), human.Count(median(peers), "run"))
+	} else if !l.among.sampled {
+		w.wantLog(d, "No other object of its kind was seen to be reconciled without errors")
+	}
+	if l.among.sampled {
+		describeSampledRuns(w, d, l)
 	} else {
-		w.wantLog(d, "No sound object of its kind was seen to be reconciled")
+		describeLoggedRuns(w, d, l)
 	}
-	if o.Changed+o.Unchanged > 0 {
-		d.evidence("%d of them changed something, and %d did not.", o.Changed, o.Unchanged)
-	}
-	if cores := ratio(o.CPUSeconds, w.watched(time.Minute).Seconds()); cores >= 0.01 {
-		d.evidence("It alone keeps %s busy.", human.Count(cores, "core"))
-	}
-	d.linkObject("Its reconciles", o.Object)
-	return d
-}
+	w.describeCores(d)
+	w.excuseNewObjects(d)
 
-func (w *window) advisePause(d *draft) {
+	remedied := w.explainLoop(d, l.perMinute, l.failing)
+	switch {
+	case l.failing:
+		d.remedy("Fix the error that its status conditions and the operator's log give.")
+		w.advise(d, family.BackOff, "")
+	case !remedied:
+		w.adviseOnLoop(d)
+	}
 	if pause := w.operator().Advise(family.Pause, ""); pause.User != "" {
 		d.remedy("To stop it meanwhile, %s.", pause.User)
 	}
+	return d
 }
 
-// unloggedLoop suspects a loop where reconciles are not logged. A worker that is
-// busy most of the time, with no timers and never a queue, is feeding itself:
-// work from outside would pile up now and then.
-func unloggedLoop(w *window) []model.Finding {
-	c, ok := first(w.recent(90*time.Second).controllers(), func(c controller) bool {
-		runs := c.Reconciles - c.first.Reconciles
-		logged := slices.ContainsFunc(w.busiest, func(o model.ObjectTotal) bool { return controls(c.Name, o.Kind) })
-		busy := ratio(c.ReconcileSeconds-c.first.ReconcileSeconds, c.span.Seconds())
-		return !logged && c.span >= time.Minute && c.perSecond() >= 2 && c.maxDepth <= 1 &&
-			c.Retries-c.first.Retries < runs/10 && w.reaches(codeHotLoop, busy, 0.6) && busy <= 1.05
-	})
-	if !ok {
-		return nil
+func describeLoggedRuns(w *window, d *draft, l loop) {
+	d.evidence("The log shows %s in the last minute, and an error in %d.", human.Count(l.Runs, "run"), l.Errors)
+	if pauses := w.pauses(l.Object); len(pauses) > 0 {
+		d.evidence("The usual pause between two is %s.", human.Seconds(median(pauses[:min(len(pauses), recentPauses)])))
 	}
-	d := newDraft(model.SeverityWarning, fmt.Sprintf("an object of controller %s", c.Name))
-	d.Suspected, d.Controller = true, c.Name
-	d.summary("Controller %s reconciles %s times a minute, back to back with an empty queue, as if one object kept queueing itself.",
-		c.Name, human.Number(60*c.perSecond()))
-	d.evidence("Over %s the queue never held more than one item, and under a tenth of the runs were retries or timers.", human.Duration(c.span))
+	if l.Changed+l.Unchanged > 0 {
+		d.evidence("%d of them changed something, and %d did not.", l.Changed, l.Unchanged)
+	}
+	if cores := ratio(l.CPUSeconds, w.watched(time.Minute).Seconds()); cores >= 0.01 {
+		d.evidence("Its child processes keep %s busy.", human.Count(cores, "core"))
+	}
+	d.linkObject("Its reconciles", l.Object)
+}
+
+func describeSampledRuns(w *window, d *draft, l loop) {
+	d.evidence("Samples of the work queue over %s give an estimated %s, and %s of the time of its controller's workers.", human.Seconds(w.work.Seconds),
+		human.Count(l.SampledRuns, "run"), human.Percent(ratio(l.WorkerSeconds, w.workOf(d.Controller).WorkerSeconds)))
+	// A queue does not show what a run did. One every few seconds may well wait for something, as it should.
+	if !l.failing && !w.exceeds(hotKindRuns, l.perMinute) {
+		d.Severity = model.SeverityInfo
+	}
+	d.linkSpan("The workers' time", "work", w.at.Add(-workSpan), w.at)
+}
+
+// describeCores adds what the whole operator uses, since a reconcile inside it has no CPU time of its own.
+func (w *window) describeCores(d *draft) {
+	if cores := w.recent(hotSpan).rate(allCPU); cores >= 0.05 {
+		d.Summary += " The operator uses " + human.Count(cores, "core") + "."
+	}
+}
+
+// excuseNewObjects makes a loop a mere note for its first minutes if the operator is being given new objects,
+// each of which can wake its owner.
+func (w *window) excuseNewObjects(d *draft) {
+	count := func(s model.CacheSample) int { return sum(s.Caches, func(c model.Cache) int { return c.Count }) }
+	before := w.cachesAt(w.at.Add(-workSpan))
+	added := count(w.cachesAt(w.at)) - count(before)
+	open, isOpen := first(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Object == d.Object })
+	if added >= minNewObjects && !before.Time.Before(w.started()) && (!isOpen || open.Severity == model.SeverityInfo && w.within(totalsSpan, open.Raised)) {
+		d.Severity = model.SeverityInfo
+		d.evidence("The caches gained %s meanwhile, so this may be work that will end.", human.Count(added, "object"))
+	}
+}
+
+func (w *window) adviseOnLoop(d *draft) {
+	d.remedy("See whether another controller or a script keeps writing it, or an object that it owns: their managedFields name each writer.")
 	w.advise(d, family.StopLoop, "")
-	w.wantLog(d, "The log does not say which object it is")
-	d.linkSpan("The controller's metrics", "operator-metrics", w.at.Add(-detailSpan), w.at)
-	return d.done()
 }

@@ -23,7 +23,9 @@ func (w *window) explainLoop(d *draft, runsPerMinute float64, failing bool) (rem
 	if d.Object.Name == "" {
 		return false
 	}
-	open, _ := first(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Culprit == d.Culprit })
+	open, _ := first(w.open, func(f model.Finding) bool {
+		return f.Code == codeHotLoop && (f.Culprit == d.Culprit || f.Object == d.Object)
+	})
 	c, _ := first(w.loopCauses, func(c model.LoopCause) bool { return c.Finding == open.ID })
 	if c.Seconds == 0 {
 		w.wantLoopWatch(d, c)

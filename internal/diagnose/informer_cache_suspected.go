@@ -22,29 +22,16 @@ var bulkyKinds = []string{
 	"Node", "Pod", "Secret", "ConfigMap", "Event", "Endpoints", "EndpointSlice", "ReplicaSet", "CustomResourceDefinition",
 }
 
-// suspectedCache looks, without a heap profile, for memory that rose in one step and stayed.
-func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
+// suspectedCache looks, with no way to see into the heap, for memory that rose in one step and stayed.
+func suspectedCache(w *window) *draft {
 	h, held := w.trend, w.heldBeyondBare()
-	if len(h.usage) == 0 || w.age() <= detailSpan {
-		h = w.detail
-	}
-	if killed {
-		h, held = history{usage: kill.Usage}.since(kill.Time.Add(-stepSpan)), ownMemoryAt(kill)/2
-	}
 	received, _ := h.received()
 	fetched := float64(received) >= held/4
-	named := len(w.watches(false)) > 0 || len(w.bulkyWatches()) > 0
-	hasInformers := len(w.informers) > 0 || len(w.detail.controllers()) > 0
-
-	step := w.largestStep(h)
 	switch {
-	case killed && !fetched && (!hasInformers || !w.diedYoung(kill)):
+	case !w.hasInformers() && !fetched, !w.settled(held), w.largestStep(h) < held/2 && !w.isOpen(codeInformerCache):
 		return nil
-	case killed:
-	case !hasInformers && !fetched, !w.settled(held), step < held/2 && !w.isOpen(codeInformerCache):
-		return nil
-	case fetched && hasInformers, named:
-		if !w.largeCache(held, w.level(largeCache)) {
+	case fetched && w.hasInformers(), len(w.bulkyWatches(true))+len(w.bulkyWatches(false)) > 0:
+		if !w.isLargeCache("", held, 1) {
 			return nil
 		}
 	// Providers carry large schemas, and other operators' own caches need not be small.
@@ -53,21 +40,40 @@ func suspectedCache(w *window, kill model.Incident, killed bool) *draft {
 	}
 
 	d := guessCache(w)
-	d.Severity = w.cacheSeverity(held, len(w.watches(false)) > 0)
-	if killed {
-		d.summary("The operator's memory ran out within seconds, as it does when an informer lists too much. Suspected: %s.", d.Culprit)
-	} else {
-		d.summary("Up to %s of the operator's memory came in one step and stayed, as an informer's cache does. Suspected: %s.", human.Bytes(held), d.Culprit)
-		describeTraffic(w, d)
-	}
-	d.evidence("Its own memory reached %s.", human.Bytes(max(w.ownMemory(h.latest()), ownMemoryAt(kill))))
-	if killed && received > 0 {
-		d.evidence("The pod received %s in its last %s.", human.Bytes(received), human.Duration(stepSpan))
-	}
-	w.wantProfile(d, "heap", "the cached type and its size")
-	d.linkSpan("Memory and bytes received", "usage", w.at.Add(-trendSpan), w.at)
+	d.Severity = w.cacheSeverity(held, fetched && len(w.bulkyWatches(false)) > 0)
+	d.summary("Up to %s of the operator's memory came in one step and stayed, as an informer's cache does. Suspected: %s.", human.Bytes(held), d.Culprit)
+	d.evidence("Its own memory reached %s.", human.Bytes(w.ownMemory(h.latest())))
+	describeTraffic(w, d)
+	w.wantCaches(d)
 	return d
 }
+
+// suspectedFatalCache looks likewise for a kill amid much data, or just after the informers started.
+func suspectedFatalCache(w *window, kill model.Incident) *draft {
+	received, counted := history{usage: kill.Usage}.since(kill.Time.Add(-stepSpan)).received()
+	fetched := float64(received) >= max(2*mib, ownMemoryAt(kill)/8)
+	// Under a limit that hardly holds a bare operator, informers that have fetched little are not to blame.
+	bare := ownMemoryAt(kill) < bareProcess*0.8 || counted && received < mib && ownMemoryAt(kill) <= smallMemory
+	if !fetched && (bare || !w.diedYoung(kill)) {
+		return nil
+	}
+	d := guessCache(w)
+	d.summary("The operator's memory ran out within seconds, as it does when an informer lists too much. Suspected: %s.", d.Culprit)
+	d.evidence("Its own memory reached %s.", human.Bytes(ownMemoryAt(kill)))
+	if received > 0 {
+		d.evidence("The pod received %s in its last %s.", human.Bytes(received), human.Duration(stepSpan))
+	}
+	w.wantCaches(d)
+	return d
+}
+
+func (w *window) wantCaches(d *draft) {
+	w.wantMemory(d, "each cache's type and size")
+	w.wantProfile(d, "heap", "the cached type and its size")
+	d.linkSpan("Memory and bytes received", "usage", w.at.Add(-trendSpan), w.at)
+}
+
+func (w *window) hasInformers() bool { return len(w.informers) > 0 || len(w.detail.controllers()) > 0 }
 
 // startsSmall reports an operator of which bareProcess is true.
 func (w *window) startsSmall() bool {
@@ -115,25 +121,30 @@ func (w *window) largestStep(h history) (step float64) {
 	return step
 }
 
-func (w *window) bulkyWatches() []string {
-	return filter(w.watches(true), func(kind string) bool { return slices.Contains(bulkyKinds, kind) })
+func (w *window) bulkyWatches(declared bool) []string {
+	return filter(w.watches(declared), func(kind string) bool { return slices.Contains(bulkyKinds, kind) })
 }
 
-// guessCache starts a suspected finding, which names a type only where the log points to one.
+// guessCache starts a suspected finding. It names a type only where the log points to one alone,
+// and then only one of which every cluster has objects.
 func guessCache(w *window) *draft {
 	d := newDraft(model.SeverityWarning, "an informer cache of an unknown type")
 	d.Suspected = true
 	kind, declared := model.UnnamedType, false
-	switch implicit, bulky := w.watches(false), w.bulkyWatches(); {
-	case len(implicit) > 0:
-		kind, d.Culprit = implicit[0], "the cache of "+human.List(implicit, 3)
-		d.evidence("The log shows an informer that no controller declared, for %s.", human.List(implicit, 5))
-	case len(bulky) > 0:
-		kind, declared, d.Culprit = bulky[0], true, "the cache of "+human.List(bulky, 3)
-	case len(w.informers) > 0:
+	switch implicit, bulky := w.bulkyWatches(false), w.bulkyWatches(true); {
+	case len(implicit) == 1:
+		kind, d.Culprit = implicit[0], "the cache of "+implicit[0]
+	case len(implicit) == 0 && len(bulky) == 1:
+		kind, declared, d.Culprit = bulky[0], true, "the cache of "+bulky[0]
+	case len(implicit)+len(bulky) == 0 && len(w.informers) > 0:
 		d.Culprit = "an informer that a cached read started, such as a Get of a ConfigMap or Secret"
 	}
-	if len(w.watches(false)) == 0 {
+	if kind != model.UnnamedType {
+		d.Object.Kind = kind
+	}
+	if implicit := w.bulkyWatches(false); len(implicit) > 0 {
+		d.evidence("The log shows an informer that no controller declared, for %s.", human.List(implicit, 5))
+	} else if len(w.watches(false)) == 0 {
 		w.wantLog(d, "An informer that a cached read starts is logged only from verbosity 2")
 	}
 	describeWatches(w, d)

@@ -50,6 +50,12 @@ func descending[T any, N cmp.Ordered](items []T, size func(T) N) []T {
 	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(size(b), size(a)) })
 }
 
+func reversed[T any](items []T) []T {
+	items = slices.Clone(items)
+	slices.Reverse(items)
+	return items
+}
+
 // groupBy gathers the items that share a key, in the order in which keys first appear.
 func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T

@@ -21,6 +21,8 @@ const (
 	maxIncidents              = 5
 	samplePoints              = 24
 	workParts                 = 3
+	// maxCachesKept is how many caches the store gives in each sample of a history.
+	maxCachesKept = 20
 )
 
 // A loader reads a window. It keeps the first error, so that each step need not ask.
@@ -35,7 +37,7 @@ type loader struct {
 // load reads the window that ends at now, in which the open findings stand.
 func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
 	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
-	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.events, l.samples} {
+	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.events, l.readCaches, l.readQueues} {
 		if step(ctx); l.err != nil {
 			return nil, fmt.Errorf("reading the recording: %w", l.err)
 		}
@@ -204,24 +206,52 @@ func (l *loader) events(ctx context.Context) {
 	}
 }
 
-// samples reads what was seen in the operator's memory.
-func (l *loader) samples(ctx context.Context) {
-	cachesAt := func(at time.Time) model.CacheSample {
+func (l *loader) readCaches(ctx context.Context) {
+	// sampleOf returns the one that held at a time, in the life that began at another.
+	sampleOf := func(born, at time.Time) model.CacheSample {
 		s, err := l.rec.Caches(ctx, at)
-		l.note(err)
+		if l.note(err); !s.Time.After(born) {
+			return model.CacheSample{}
+		}
 		return s
 	}
 	if kill, killed := l.incident(model.ReasonOOMKilled); killed {
-		l.fatalCaches = cachesAt(kill.Time)
+		q := model.Query{Type: string(model.SignalOperatorStarted), Range: model.Range{To: kill.Time.Add(-time.Millisecond)}, Limit: 1}
+		for _, s := range list(ctx, l, l.rec.Signals, q) {
+			l.fatalBorn = s.Time
+		}
+		l.fatalCaches = sampleOf(l.fatalBorn, kill.Time)
 	}
-	var err error
-	if s := cachesAt(l.at); s.Time.After(l.born) {
-		l.caches = s
-		l.cacheHistory, err = l.rec.CacheHistory(ctx, l.lived(l.age()), samplePoints)
+	if l.caches = sampleOf(l.born, l.at); l.caches.Time.IsZero() {
+		return
+	}
+	for _, ago := range []time.Duration{longSpan, time.Hour} {
+		if l.age() > trendSpan {
+			l.cacheHistory = append(l.cacheHistory, sampleOf(l.born, later(l.at.Add(-ago), l.born.Add(detailSpan))))
+		}
+	}
+	// The last minutes are read apart, and so more finely.
+	for _, r := range []model.Range{{From: l.lived(trendSpan).From, To: l.lived(detailSpan).From}, l.lived(detailSpan)} {
+		samples, err := l.rec.CacheHistory(ctx, r, samplePoints/2)
 		l.note(err)
+		l.cacheHistory = append(l.cacheHistory, samples...)
 	}
-	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.lived(trendSpan), Limit: maxTotals})
+	l.cacheHistory = filter(l.cacheHistory, func(s model.CacheSample) bool { return !s.Time.IsZero() })
+	if cachedBytes(l.caches) < smallestCache {
+		return
+	}
+	started := l.born.Add(time.Minute)
+	if warm := l.warm(); warm.Before(started) && l.age() <= trendSpan {
+		started = warm
+	}
+	if l.age() > trendSpan {
+		l.startup = l.history(ctx, model.Range{From: l.born, To: l.born.Add(detailSpan)}, samplePoints)
+	}
+	l.startCaches = sampleOf(l.born, started)
+}
 
+func (l *loader) readQueues(ctx context.Context) {
+	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.lived(trendSpan), Limit: maxTotals})
 	s, err := l.rec.Queues(ctx, l.at)
 	if l.note(err); !s.Time.After(l.born) {
 		return

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
@@ -20,11 +21,14 @@ func memoryGrowth(w *window) []model.Finding {
 	if memory := w.memoryCeiling(); memory.isLimit {
 		amount = min(amount, w.level(leakedLimitShare)*memory.amount)
 	}
-	g, growing := w.growth(codeMemoryGrowth, usageGauge(w.ownMemory), amount, w.level(leakedMemoryShare))
+	rises := w.growths(codeMemoryGrowth, usageGauge(w.ownMemory), amount, w.level(leakedMemoryShare))
+	g, growing := first(rises, func(g growth) bool { return !w.fillsCaches(g) && !w.mayBeGarbage(g) })
 	kill, killed := w.incident(model.ReasonOOMKilled)
-	killed = killed && operatorDied(kill) && len(w.found[codeInformerCache]) == 0
+	killed = killed && operatorDied(kill) && !w.neverFit(kill) &&
+		!slices.ContainsFunc(w.found[codeInformerCache], func(f model.Finding) bool { return f.Severity == model.SeverityCritical })
 	if killed && (!growing || w.ended) {
-		g, growing = w.fatalGrowth(kill)
+		g = w.fatalGrowth(kill)
+		growing = g.rise() > 0
 	}
 	if !growing {
 		return nil
@@ -39,60 +43,102 @@ func memoryGrowth(w *window) []model.Finding {
 	}
 	if killed {
 		d.blame(kill)
+	} else if g.rise() < max(2*g.from.value, smallMemory) {
+		w.excuseWarmUp(d)
 	}
 	d.maintainer("Find what keeps the memory that %s allocates, such as a map, a cache or a metric's labels with an entry for each reconcile, and bound it.", d.Culprit)
 	if g.span() >= minGrowthSpan {
 		d.remedy("A higher limit only buys time: each 256Mi lasts %s.", human.Seconds(256*mib/g.perSecond()))
 	} else {
-		d.remedy("If it is one burst that the work needs, try resources.limits.memory: %s.", limitFor(g.to.value))
-		if w.operator().Language == family.Go {
-			d.remedy("Set GOMEMLIMIT a tenth below that.")
-		}
+		d.remedy("It may be one burst that the work needs.")
+		w.adviseLimit(d, g.to.value)
 	}
 	return d.done()
 }
 
+// fillsCaches reports that a rise is that of the informers' caches, which grow only as the cluster does.
+func (w *window) fillsCaches(g growth) bool {
+	if fromCaches.has(w) {
+		// Memory follows the caches at some distance, as the garbage builds up.
+		return cacheCost*w.cachedBetween(later(g.from.time.Add(-hotSpan), w.started()), g.to.time) >= g.rise()*2/3
+	}
+	if profile, riseByThen, ok := w.heapDuring(g); ok {
+		cached := func(c model.Capture) int64 { return sum(c.CachedTypes, typeBytes) + c.ListBytes }
+		before, _ := first(takenSince(w.heaps, w.born), func(c model.Capture) bool { return !asOf(c).After(g.from.time) })
+		return float64(cached(profile)-cached(before)) >= max(smallestCache/2, riseByThen/cacheCost/2)
+	}
+	received, _ := g.history.received()
+	return w.hasInformers() && float64(received) >= g.rise()/4 && g.span() < youth
+}
+
+// mayBeGarbage reports a short rise that a collector's slack explains. When work comes, a heap
+// can double with nothing more alive in it, so only a heap profile can prove a smaller rise.
+func (w *window) mayBeGarbage(g growth) bool {
+	language := w.operator().Language
+	if language != family.Go && language != family.Java || g.span() >= youth || w.reaches(codeMemoryGrowth, g.rise(), g.from.value) {
+		return false
+	}
+	profile, riseByThen, _ := w.heapDuring(g)
+	top, _ := largest(profile.Growth, shareValue)
+	return float64(top.Value) < max(smallestCache, riseByThen/cacheCost)
+}
+
+// heapDuring returns the largest heap profile of a growth, and how far that had come by then.
+func (w *window) heapDuring(g growth) (profile model.Capture, riseByThen float64, ok bool) {
+	during := filter(w.heaps, func(c model.Capture) bool { return !asOf(c).Before(g.from.time) })
+	if profile, ok = largest(during, func(c model.Capture) int64 { return c.Total }); ok {
+		riseByThen = min(g.rise(), g.perSecond()*asOf(profile).Sub(g.from.time).Seconds())
+	}
+	return profile, riseByThen, ok
+}
+
 // fatalGrowth is the rise that ended in an OOM kill, from the last time that memory was near its lowest.
-func (w *window) fatalGrowth(kill model.Incident) (growth, bool) {
+func (w *window) fatalGrowth(kill model.Incident) growth {
 	peak := reading{kill.Time, ownMemoryAt(kill)}
 	readings := filter(usageGauge(w.ownMemory)(history{usage: kill.Usage}), func(r reading) bool {
-		return r.value > 0 && r.time.Before(kill.Time)
+		return r.value > 0 && r.time.Before(kill.Time) && r.time.After(w.fatalBorn)
 	})
 	lowest, ok := largest(readings, func(r reading) float64 { return -r.value })
 	if !ok {
-		return growth{from: reading{time: kill.Time.Add(-time.Second)}, to: peak}, peak.value > 0
+		return growth{from: reading{time: kill.Time.Add(-time.Second)}, to: peak}
 	}
 	calm := filter(readings, func(r reading) bool { return r.value <= 1.1*lowest.value })
-	g := growth{from: calm[len(calm)-1], to: peak}
-	return g, g.rise() > 0
+	return growth{from: calm[len(calm)-1], to: peak}
 }
 
 // blameAllocator names the function whose memory grew.
 func blameAllocator(w *window, d *draft, g growth) {
-	profiles := takenSince(w.heaps, g.from.time)
-	profile, ok := largest(profiles, func(c model.Capture) int64 { return c.Total })
-	if !ok {
+	profile, riseByThen, ok := w.heapDuring(g)
+	top, verb := topAllocator(profile)
+	switch {
+	case !ok:
 		d.Suspected = true
 		w.wantProfile(d, "heap", "which function's memory grows")
-		return
-	}
-	d.linkCapture(profile)
-	shares, verb := profile.Growth, "has added"
-	if len(shares) == 0 {
-		shares, verb = profile.Top, "holds"
-	}
-	// The profile was taken part of the way up.
-	riseByThen := g.perSecond() * profile.Time.Sub(g.from.time).Seconds()
-	if top, ok := largest(shares, shareValue); ok && float64(top.Value) >= max(mib, riseByThen/10) {
+	case float64(top.Value) < max(mib, riseByThen/10):
+		d.Suspected = true
+		d.unseen("The heap profile, of %s, does not explain it: the memory may be goroutines' stacks, cgo's, or garbage not yet returned.", human.Bytes(profile.Total))
+		describeHeap(d, profile)
+	default:
 		d.Culprit = top.Name
 		part := "Most of it"
 		if float64(top.Value) < riseByThen/2 {
 			part = "The largest part that the heap profile shows"
 		}
 		d.Summary += " " + part + " is allocated in " + top.Name + "."
-		d.evidence("In the heap profile, %s %s %s of %s.", top.Name, verb, human.Bytes(top.Value), human.Bytes(profile.Total))
-		return
+		describeAllocator(d, profile, top, verb)
 	}
-	d.Suspected = true
-	d.unseen("The heap profile, of %s, does not explain it: the memory may be goroutines' stacks, cgo's, or garbage not yet returned.", human.Bytes(profile.Total))
+}
+
+// topAllocator is the function that "has added" the most since the baseline, or without one that "holds" the most.
+func topAllocator(profile model.Capture) (top model.Share, verb string) {
+	if top, ok := largest(profile.Growth, shareValue); ok {
+		return top, "has added"
+	}
+	top, _ = largest(profile.Top, shareValue)
+	return top, "holds"
+}
+
+func describeAllocator(d *draft, profile model.Capture, top model.Share, verb string) {
+	d.evidence("In the heap profile, %s %s %s of %s.", top.Name, verb, human.Bytes(top.Value), human.Bytes(profile.Total))
+	describeHeap(d, profile)
 }

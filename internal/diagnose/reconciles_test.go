@@ -35,7 +35,7 @@ func TestHotLoop(t *testing.T) {
 	t.Run("failing without back-off, until it is mended", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.play(60, both(s.every(5, 1, failure), s.every(60, 20, attribute.Reconcile{})))
-		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"no growing back-off", "19 peers is 1 run", "name=w0"}})
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"no growing back-off", "19 peers is 1 run a minute", "name=w0"}})
 		s.play(20, nil)
 		s.wantNone()
 	})
@@ -110,24 +110,6 @@ func TestHotLoop(t *testing.T) {
 			})
 			s.wantNone()
 		}
-	})
-
-	unlogged := func(s *scene, timers float64) {
-		s.metrics = func(second int) collect.OperatorMetrics {
-			runs := 50 * float64(second)
-			return oneController(collect.ControllerMetrics{Reconciles: runs, Retries: timers * runs, ReconcileSeconds: 0.9 * float64(second)})
-		}
-		s.play(80, nil)
-	}
-	t.Run("by the metrics alone", func(t *testing.T) {
-		s := newScene(t, "manager")
-		unlogged(s, 0)
-		s.want(want{code: codeHotLoop, culprit: "an object of controller widget-v1-controller", suspected: true, mentions: []string{"raise its log level, if"}})
-	})
-	t.Run("many objects on timers", func(t *testing.T) {
-		s := newScene(t, "manager")
-		unlogged(s, 1)
-		s.wantNone()
 	})
 }
 

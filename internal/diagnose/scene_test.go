@@ -27,6 +27,9 @@ type scene struct {
 	memory int64
 	// metrics, if set, answers the scrape of every 15 s, by the second of the operator's life.
 	metrics func(second int) collect.OperatorMetrics
+	// caches and queues, if set, are what is read from its memory every 5 s. A queue's work is that of those 5 s.
+	caches func(second int) []model.Cache
+	queue  func(second int) model.Queue
 	// observe, if set, sees each batch after the recording has.
 	observe func(model.Batch)
 
@@ -54,7 +57,7 @@ func newScene(t *testing.T, tool string) *scene {
 
 // identities are what the sidecar would recognise. Other tools play recordings of format 1, which name no family.
 var identities = map[string]family.Identity{
-	"manager":  {Family: "controller-runtime", MatchedBy: family.ByDependency, Language: family.Go},
+	"manager":  {Family: "controller-runtime", MatchedBy: family.ByDependency, Language: family.Go, ControllerRuntime: "v0.25.0"},
 	"provider": {Family: "upjet", MatchedBy: family.ByDependency, Language: family.Go},
 }
 
@@ -108,6 +111,14 @@ func (s *scene) play(seconds int, act func(second int, u *model.Usage)) {
 		if s.metrics != nil && second%15 == 1 {
 			m := s.metrics(second)
 			m.Time, b.Metrics = s.now, &m
+		}
+		if s.caches != nil && second%5 == 1 {
+			b.Caches = &model.CacheSample{Time: s.now, Caches: s.caches(second)}
+		}
+		if s.queue != nil && second%5 == 0 {
+			q := s.queue(second)
+			q.Controller, q.Group, q.Kind = "widget-v1-controller", "example.com", "Widget"
+			b.Queues = &model.QueueSample{Time: s.now, Seconds: 5, Queues: []model.Queue{q}}
 		}
 		s.emit(b)
 		if second%1000 == 0 {
@@ -174,7 +185,7 @@ func copies(n int, p attribute.Process) []attribute.Process {
 }
 
 func (s *scene) capture(c model.Capture) string {
-	c.ID, c.Time, c.State, c.ForcedGC = s.id(), s.now, model.CaptureDone, c.Profile == model.ProfileHeap
+	c.ID, c.Time, c.State, c.ForcedGC = s.id(), s.now, model.CaptureDone, c.Profile == model.ProfileHeap && c.Source != model.SourceMemory
 	s.emit(model.Batch{Captures: []model.Capture{c}})
 	return c.ID
 }
@@ -224,6 +235,14 @@ func (s *scene) wantNone() {
 	s.Helper()
 	for _, f := range s.findings() {
 		s.Errorf("unwanted finding:\n%s", text(f))
+	}
+}
+
+// wantNoWarning allows notes.
+func (s *scene) wantNoWarning() {
+	s.Helper()
+	for _, f := range filter(s.findings(), func(f model.Finding) bool { return f.Severity != model.SeverityInfo }) {
+		s.Errorf("unwanted warning after %s:\n%s", s.now.Sub(s.born), text(f))
 	}
 }
 

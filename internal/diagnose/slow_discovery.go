@@ -10,7 +10,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-var slowStart = duration(codeSlowDiscovery, "start", 5*time.Second)
+var (
+	slowStart = duration(codeSlowDiscovery, "start", 5*time.Second)
+	// discoveringWorkers is how many workers wait for discovery on average.
+	discoveringWorkers = number(codeSlowDiscovery, "waitingWorkers", 0.2)
+)
 
 const (
 	// idleCores is the most CPU that a start uses in its median second if it is
@@ -29,7 +33,7 @@ func slowDiscovery(w *window) []model.Finding {
 }
 
 func slowStartup(w *window) []model.Finding {
-	if len(w.startup.usage) == 0 {
+	if len(w.startup.usage) == 0 || w.age() > trendSpan {
 		return nil
 	}
 	took, served := w.startupTime()
@@ -50,12 +54,15 @@ func slowStartup(w *window) []model.Finding {
 		}
 		return 0
 	})
-	// A profile that shows another wait clears discovery, and so does a small number of requests.
-	refuted := slices.ContainsFunc(takenSince(w.goroutines, w.born), func(c model.Capture) bool { return c.Time.Before(ready) }) ||
-		requests > 0 && requests < minDiscoveryRequests
-	waited := median(each(h.usage, func(u model.Usage) float64 { return allCPU(u) / u.Seconds })) < idleCores &&
-		h.throttled() < leaseThrottled && connected >= 0.5
-	if !seen && (refuted || !waited) {
+	// A profile that shows another wait clears discovery, and so do one that was not worth taking, and a small number of requests.
+	profiles := filter(takenSince(w.goroutines, w.born), func(c model.Capture) bool { return !c.Time.After(ready) })
+	refuted := len(profiles) > 0 || w.works(model.AbilityMemory) || requests > 0 && requests < minDiscoveryRequests
+	cores := median(each(h.usage, func(u model.Usage) float64 { return allCPU(u) / u.Seconds }))
+	idle := cores < idleCores && h.throttled() < leaseThrottled
+	// Every start passes through discovery, so one that is short of CPU can be caught there by chance.
+	caught := filter(profiles, func(c model.Capture) bool { return slices.ContainsFunc(c.Goroutines, waitsFor(model.WaitDiscovery)) })
+	seen = seen && 2*len(caught) >= len(profiles) && (len(caught) >= 2 && h.throttled() < w.level(fullThrottled) || cores < 2*idleCores && h.throttled() < leaseThrottled)
+	if !seen && (refuted || !idle || connected < 0.5) {
 		return nil
 	}
 
@@ -75,8 +82,9 @@ func slowStartup(w *window) []model.Finding {
 		d.evidence("%s waited there: %s.", human.Count(g.Count, "goroutine"), callPath(g))
 		d.linkCapture(profile)
 	} else {
-		d.Suspected = true
+		d.Suspected, d.Severity = true, model.SeverityInfo // a start that a busy node starves looks the same
 		d.summary("The operator "+state+", idle with a connection open, as it is when discovery asks for one API group at a time.", human.Duration(took))
+		w.wantMemory(d, "what it waits for")
 		w.wantProfile(d, "goroutine", "what it waits for")
 		d.unseen("A pprof server that starts with the manager answers only after this, unless it is served from the top of main.")
 	}
@@ -102,6 +110,16 @@ func (w *window) startupTime() (took time.Duration, served bool) {
 
 // repeatedDiscovery finds reconciles that run discovery themselves.
 func repeatedDiscovery(w *window) []model.Finding {
+	if workers, c := w.lastingWait(codeSlowDiscovery, model.WaitDiscovery); w.exceeds(discoveringWorkers, workers) {
+		total, caller := waited(c, model.WaitDiscovery)
+		d := newDraft(model.SeverityWarning, "API discovery in "+caller)
+		d.Controller, d.Object.Kind = c.Controller, c.Kind
+		d.summary("Reconciles wait for %s.", d.Culprit)
+		d.evidence("By samples of their stacks, the workers of controller %s spend about %s of their time there.", c.Controller, human.Percent(ratio(total, c.WorkerSeconds)))
+		w.advise(d, family.SharedDiscovery, "")
+		d.linkSpan("The workers' time", "work", w.at.Add(-workSpan), w.at)
+		return d.done()
+	}
 	inReconcile := func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler != "" }
 	profiles := takenSince(takenSince(w.goroutines, w.born), w.at.Add(-totalsSpan))
 	caught := filter(profiles, func(c model.Capture) bool { return slices.ContainsFunc(c.Goroutines, inReconcile) })

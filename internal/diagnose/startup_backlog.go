@@ -76,13 +76,16 @@ func startupBacklog(w *window) []model.Finding {
 		d.linkObject("The object that waited", waited.Object)
 	} else {
 		d.Suspected = true
+		if !w.exceeds(longDrain, drainSeconds(queue)/5) { // every start queues every object
+			d.Severity = model.SeverityInfo
+		}
 		d.summary("A new object would wait behind %s.", d.Culprit)
 		d.evidence("The queue has not been empty for %s. The operator started %s ago.", human.Duration(queue.span), human.Duration(w.age()))
 		d.unseen("No new object has been seen to wait yet.")
 	}
 	if queued {
 		d.Summary += " " + drain
-		d.evidence("Controller %s finishes %s a minute with %s.", queue.Name, human.Count(60*queue.perSecond(), "reconcile"), human.Count(queue.MaxWorkers, "worker"))
+		d.evidence("Controller %s finishes %s a minute with %s busy.", queue.Name, human.Count(60*queue.perSecond(), "reconcile"), workersBusy(queue.ActiveWorkers, queue.MaxWorkers))
 		d.linkSpan("The queue's depth", "operator-metrics", w.at.Add(-w.watched(trendSpan)), w.at)
 	}
 	backlogRemedy(w, d, kind, queue)
@@ -91,7 +94,7 @@ func startupBacklog(w *window) []model.Finding {
 
 func backlogRemedy(w *window, d *draft, kind string, queue controller) {
 	h, cpu := w.recent(time.Minute), w.cpuCeiling()
-	workers := float64(max(1, queue.MaxWorkers))
+	workers := float64(max(1, queue.MaxWorkers, queue.ActiveWorkers))
 	if w.cpuFull(h) || cpu.share(h.rate(allCPU)) > 0.5 {
 		d.remedy("The operator uses %s of %s, so more workers alone will not help: with %s it would drain twice as fast.",
 			human.Count(h.rate(allCPU), "core"), cpu, human.Count(math.Ceil(2*cpu.amount), "core"))

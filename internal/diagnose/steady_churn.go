@@ -73,11 +73,10 @@ func (w *window) churns() []churn {
 	var churns []churn
 	seconds := w.watched(totalsSpan).Seconds()
 	allRuns := sum(w.kinds, func(k model.KindTotal) int { return k.Runs })
-	looping := filter(w.busiest, w.loops)
 	for _, k := range w.kinds {
 		// Only a longer span shows that objects with a long period come round again.
 		hour, _ := first(w.hourKinds, func(h model.KindTotal) bool { return h.Group == k.Group && h.Kind == k.Kind })
-		outlier := slices.ContainsFunc(looping, func(o model.ObjectTotal) bool { return o.Kind == k.Kind })
+		outlier := slices.ContainsFunc(w.found[codeHotLoop], func(f model.Finding) bool { return f.Object.Kind == k.Kind && !f.Suspected })
 		idle := w.idleShare(k)
 		if outlier || w.silenced(codeSteadyChurn, attribute.Object{Group: k.Group, Kind: k.Kind}, "") ||
 			hour.Objects < minChurnObjects || hour.Runs < 2*hour.Objects || idle < idleRuns {

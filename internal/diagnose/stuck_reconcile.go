@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
@@ -55,7 +54,8 @@ func stuckChild(w *window) []model.Finding {
 	for _, leaves := range groupBy(owned, func(p attribute.Process) string { return p.Reconcile }) {
 		lastToStop, _ := largest(leaves, func(p attribute.Process) time.Duration { return -w.idle(p) })
 		// A reconcile that has ended may leave a daemon behind, and holds no worker.
-		if _, running := w.stillRunning(lastToStop.Reconcile); running && w.overrun(lastToStop.Object.Kind, w.idle(lastToStop)) {
+		if _, running := w.stillRunning(lastToStop.Reconcile); running && w.overrun(lastToStop.Object.Kind, w.idle(lastToStop)) &&
+			!w.silenced(codeStuckReconcile, lastToStop.Object, "") {
 			stuck = append(stuck, lastToStop)
 		}
 	}
@@ -66,6 +66,7 @@ func stuckChild(w *window) []model.Finding {
 
 	r, _ := w.stillRunning(p.Reconcile)
 	d := newDraft(model.SeverityWarning, objectName(p.Object))
+	d.Object, d.Controller = p.Object, r.Controller
 	step := programName(p.Program)
 	if p.Task != "" {
 		step = fmt.Sprintf("task %q (%s)", p.Task, step)
@@ -92,64 +93,4 @@ func describeIdleChild(w *window, d *draft, p attribute.Process) {
 		d.unseen("What it is blocked on could not be read.")
 	}
 	d.linkProcesses(w.at)
-}
-
-// stuckWorker finds a reconcile that hangs inside the operator, by its metrics or its log.
-func stuckWorker(w *window) []model.Finding {
-	controllers := w.recent(time.Minute).controllers()
-	c, measured := largest(controllers, func(c controller) float64 { return c.LongestRunningSeconds })
-	age := time.Duration(c.LongestRunningSeconds * float64(time.Second))
-	r, logged := largest(filter(w.overdue, func(r attribute.Reconcile) bool {
-		return !measured || w.at.Sub(r.Start) <= age+time.Minute // else its end was missed
-	}), func(r attribute.Reconcile) time.Duration { return w.at.Sub(r.Start) })
-	if !measured && logged {
-		age = w.at.Sub(r.Start)
-	}
-	began := w.at.Add(-age)
-	children := filter(w.leaves(), func(p attribute.Process) bool {
-		return p.Start.After(began.Add(-time.Minute)) && (p.Reconcile == "" || p.Reconcile == r.ID)
-	})
-	usual := ratio(c.ReconcileSeconds, c.Reconciles)
-	working := logged && r.Evidence != attribute.EvidenceNone ||
-		slices.ContainsFunc(children, func(p attribute.Process) bool {
-			return w.idle(p) < w.span(stuckAfter)/2 && p.Start.Before(began.Add(w.span(stuckAfter)/2))
-		})
-	if working || !w.overrun(r.Kind, age) || age.Seconds() < w.level(stuckFactor)*usual {
-		return nil
-	}
-
-	d := newDraft(model.SeverityWarning, "controller "+c.Name)
-	if logged {
-		d.Culprit = objectName(r.Object)
-		d.evidence("The log has its start, and no end.")
-		d.link("The reconcile", "reconciles/"+r.ID)
-	} else {
-		w.wantLog(d, "The log does not say which object it is")
-	}
-	d.summary("A reconcile of %s has run for %s.", d.Culprit, human.Duration(age))
-	if measured {
-		d.evidence("Controller %s has %d of %d workers busy and %d queued.", c.Name, c.ActiveWorkers, c.MaxWorkers, c.QueueDepth)
-		if usual > 0 {
-			d.evidence("Its reconciles usually take %s.", human.Seconds(usual))
-		}
-		d.linkSpan("The controller's metrics", "operator-metrics", began, w.at)
-	}
-	if p, ok := largest(children, w.idle); ok && w.idle(p) >= w.span(stuckAfter)/2 {
-		describeIdleChild(w, d, p)
-	}
-	profile, g, seen := w.waiting(began, func(g model.GoroutineGroup) bool { return g.Reconciler != "" })
-	if seen {
-		d.Summary += fmt.Sprintf(" It waits in %s for: %s.", g.Caller, g.WaitsFor)
-		d.evidence("Its stack: %s.", callPath(g))
-		d.linkCapture(profile)
-	} else {
-		d.Suspected = true
-		w.wantProfile(d, "goroutine", "what it waits for")
-	}
-	if g.WaitsFor == model.WaitInformerSync {
-		d.remedy("An informer that never syncs usually lacks the permissions to list and watch its type: grant them.")
-	}
-	w.advise(d, family.Timeout, "")
-	d.remedy("A restart frees the worker, until the same call hangs again.")
-	return d.done()
 }

@@ -24,7 +24,10 @@ var relations = []relation{
 	{codeAPIThrottling, []string{codeQueueBacklog, codeStartupBacklog}, mayShareWork},
 	{codeSteadyChurn, []string{codeCPUSaturation, codeQueueBacklog}, mayShareWork},
 	{codeBackgroundCPU, []string{codeCPUSaturation}, always},
-	{codeCPUSaturation, []string{codeQueueBacklog, codeStartupBacklog}, harmful(always)},
+	{codeCPUSaturation, []string{codeStartupBacklog}, harmful(always)},
+	// Near its limit, a Go process does little but collect garbage.
+	{codeInformerCache, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
+	{codeMemoryLimit, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
 	{codeConnectionLeak, []string{"descriptor-leak", codeMemoryGrowth, codeMemoryLimit}, always},
 	{codeGoroutineLeak, []string{"thread-leak", codeMemoryGrowth, codeMemoryLimit}, always},
 	{"thread-leak", []string{codeMemoryGrowth, codeMemoryLimit}, always},
@@ -33,6 +36,8 @@ var relations = []relation{
 }
 
 func always(_, _ model.Finding) bool { return true }
+
+func fatal(cause, _ model.Finding) bool { return cause.Severity == model.SeverityCritical }
 
 func proven(cause, _ model.Finding) bool { return !cause.Suspected }
 

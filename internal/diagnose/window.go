@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
@@ -17,6 +18,13 @@ const (
 	trendSpan  = 15 * time.Minute
 	churnSpan  = time.Hour
 	longSpan   = 6 * time.Hour
+)
+
+const (
+	// warmUp is how long everything still grows after a start.
+	warmUp = 10 * time.Second
+	// youth is the part of an operator's life in which it first meets each kind of work.
+	youth = 10 * time.Minute
 )
 
 const mib = 1 << 20
@@ -39,7 +47,7 @@ type window struct {
 
 	// detail, trend and long cover their spans ever more coarsely.
 	detail, trend, long history
-	// startup is the operator's first minutes, while they are recent.
+	// startup is the operator's first minutes, while they are recent or its caches are large.
 	startup history
 
 	processes []attribute.Process
@@ -62,10 +70,13 @@ type window struct {
 	// caches and queues are the newest samples of this operator's memory. Their Time is zero if there is none.
 	caches model.CacheSample
 	queues model.QueueSample
-	// cacheHistory covers the operator's life, and queueHistory detailSpan.
+	// cacheHistory covers trendSpan, with a few samples from before it, and queueHistory detailSpan.
 	cacheHistory []model.CacheSample
 	queueHistory []model.QueueSample
-	// fatalCaches is the last sample before an OOM kill.
+	// startCaches is the sample at the end of the operator's start, if that was recorded.
+	startCaches model.CacheSample
+	// fatalBorn is the start of the life that an OOM kill ended, and fatalCaches its last sample.
+	fatalBorn   time.Time
 	fatalCaches model.CacheSample
 	// work covers workSpan, and workParts its equal parts, oldest first.
 	work      model.Work
@@ -82,6 +93,45 @@ type window struct {
 
 // age is how long the operator has run.
 func (w *window) age() time.Duration { return w.at.Sub(w.born) }
+
+// started is when the operator's start was over: when it served, and had filled the last of its first caches.
+func (w *window) started() time.Time {
+	end := w.born
+	note := func(t time.Time) {
+		if t.Sub(w.born) < youth {
+			end = later(end, t)
+		}
+	}
+	for _, s := range w.signalsOf(model.SignalServing) {
+		if s.Seconds > 0 {
+			note(w.born.Add(seconds(s.Seconds)))
+		}
+	}
+	ofThisLife := filter(w.informers, func(s model.Signal) bool { return !s.Time.Before(w.born) })
+	for _, same := range groupBy(ofThisLife, func(s model.Signal) string { return s.Kind }) {
+		note(same[len(same)-1].Time)
+	}
+	filling := func(s model.CacheSample) int {
+		return len(filter(s.Caches, func(c model.Cache) bool { return c.Filling }))
+	}
+	for i, s := range w.cacheHistory {
+		// One that never fills, for want of a permission, must not keep the start going.
+		if before := w.cacheHistory[max(0, i-1)]; i > 0 && (filling(s) < filling(before) || len(s.Caches) > len(before.Caches) && len(before.Caches) < maxCachesKept) ||
+			filling(s) > 0 && cachedBytes(s) > cachedBytes(before) {
+			note(s.Time)
+		}
+	}
+	return end
+}
+
+// warm is when that start's use of memory and CPU was over too.
+func (w *window) warm() time.Time {
+	margin := min(warmUp, w.patience(2*warmUp)/2)
+	if w.operator().Language == family.Java { // which compiles itself meanwhile
+		margin = w.patience(time.Minute)
+	}
+	return w.started().Add(margin)
+}
 
 // watchedSince is when the record of this operator begins.
 func (w *window) watchedSince() time.Time {
@@ -157,6 +207,13 @@ func (w *window) waiting(t time.Time, match func(model.GoroutineGroup) bool) (mo
 	}
 	return model.Capture{}, model.GoroutineGroup{}, false
 }
+
+// These are among the plain words for what goroutines wait for.
+const (
+	waitLock    = "lock"
+	waitWork    = "work"
+	waitNothing = "nothing"
+)
 
 func waitsFor(what string) func(model.GoroutineGroup) bool {
 	return func(g model.GoroutineGroup) bool { return g.WaitsFor == what }

@@ -111,6 +111,36 @@ func objectName(o attribute.Object) string {
 	return strings.TrimSpace(o.Kind + " " + name)
 }
 
+// queuedName is objectName, with the controller where a queue does not tell the kind.
+func queuedName(o attribute.Object, controller string) string {
+	if o.Kind == "" && controller != "" {
+		return objectName(o) + " of controller " + controller
+	}
+	return objectName(o)
+}
+
+// workersBusy is "2 of 3 workers", or "2 workers" where their number is unknown.
+func workersBusy(busy, all int) string {
+	if all == 0 {
+		return human.Count(busy, "worker")
+	}
+	return fmt.Sprintf("%d of %s", min(busy, all), human.Count(all, "worker"))
+}
+
+// isOwnCode reports a function that is neither Go's nor Kubernetes' libraries'.
+func isOwnCode(function string) bool {
+	return !slices.ContainsFunc([]string{"runtime", "(unknown)", "k8s.io/client-go/", "k8s.io/apimachinery/", "sigs.k8s.io/controller-runtime/"},
+		func(library string) bool { return strings.HasPrefix(function, library) })
+}
+
+// describeHeap links a heap profile, and says how old it was.
+func describeHeap(d *draft, profile model.Capture) {
+	if profile.AgeSeconds >= 1 {
+		d.evidence("The heap profile was read from its memory, and shows the heap as it was %s earlier.", human.Seconds(profile.AgeSeconds))
+	}
+	d.linkCapture(profile)
+}
+
 // kindName stands in for the kind of objects that are known by their UID alone.
 func kindName(kind string) string { return cmp.Or(kind, "unnamed") }
 

@@ -1,0 +1,182 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+const (
+	// hotSpan tells a loop from the burst that follows a change.
+	hotSpan = 30 * time.Second
+	// maxBusiest bounds the objects among which peers are counted.
+	maxBusiest = 200
+	// maxRetraced bounds those whose own reconciles are read, where the newest of all may not reach them.
+	maxRetraced = 10
+	// recentPauses is how many of an object's newest pauses tell its usual one.
+	recentPauses = 10
+)
+
+// A population is how often the objects of one kind have lately been reconciled, by the log or by a queue.
+type population struct {
+	// controller is empty where the log does not tell it.
+	controller, kind string
+	// objects are the busiest, first to last. Each of the others runs othersRate times a minute.
+	objects    []activity
+	others     int
+	othersRate float64
+	sampled    bool
+}
+
+// An activity is one object's part of a population.
+type activity struct {
+	// ObjectTotal has the log's totals, or the queue's estimates.
+	model.ObjectTotal
+	perMinute float64
+	failing   bool
+	// lowest is the rate that it has kept up all along, and zero after a burst.
+	lowest float64
+}
+
+func (p population) size() int { return len(p.objects) + p.others }
+
+// rates is how often each object runs in a minute, less some of the busiest.
+func (p population) rates(except func(activity) bool) []float64 {
+	kept := filter(p.objects, func(a activity) bool { return !except(a) })
+	// Past a few, more of the others would not move a median.
+	others := slices.Repeat([]float64{p.othersRate}, min(p.others, 2*maxBusiest))
+	return append(each(kept, func(a activity) float64 { return a.perMinute }), others...)
+}
+
+// loggedPopulations covers the last minute.
+func (w *window) loggedPopulations() []population {
+	type groupKind struct{ group, kind string }
+	named := filter(w.busiest, func(o model.ObjectTotal) bool { return o.Name+o.UID != "" })
+	return each(groupBy(named, func(o model.ObjectTotal) groupKind { return groupKind{o.Group, o.Kind} }), func(same []model.ObjectTotal) population {
+		p := population{kind: same[0].Kind, objects: each(same, w.loggedActivity)}
+		if runs := w.runsOf(same[0].Object); len(runs) > 0 {
+			p.controller = runs[0].Controller
+		}
+		if k, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == same[0].Group && k.Kind == p.kind }); ok && len(w.busiest) < maxBusiest {
+			p.others = max(0, k.Objects-len(same)) // those at rest
+		}
+		return p
+	})
+}
+
+func (w *window) loggedActivity(o model.ObjectTotal) activity {
+	a := activity{ObjectTotal: o, perMinute: ratio(o.Runs, w.watched(time.Minute).Minutes()), failing: 2*o.Errors > o.Runs}
+	if lasted := o.Last.Sub(o.First); lasted >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) {
+		a.perMinute = ratio(o.Runs-1, lasted.Minutes())
+		a.lowest = min(float64(o.Runs), a.perMinute+0.5)
+		if w.ended && o.Runs >= recentPauses { // it had no minute in which to reach a higher count
+			a.lowest = a.perMinute
+		}
+	}
+	return a
+}
+
+// sampledPopulations covers workSpan.
+func (w *window) sampledPopulations() []population {
+	minutes := w.work.Seconds / 60
+	return each(w.work.Controllers, func(c model.ControllerWork) population {
+		p := population{controller: c.Controller, kind: c.Kind, sampled: true}
+		queue, _ := first(w.queues.Queues, func(q model.Queue) bool { return q.Controller == c.Controller })
+		unlisted := c.SampledRuns
+		for _, o := range descending(c.Work, func(o model.ObjectWork) float64 { return o.Runs }) {
+			a := activity{perMinute: ratio(o.Runs, minutes), lowest: w.lowestRate(c.Controller, o)}
+			a.Object = attribute.Object{Group: c.Group, Kind: c.Kind, Namespace: o.Namespace, Name: o.Name}
+			a.Sampled = model.Sampled{WorkerSeconds: o.WorkerSeconds, SampledRuns: o.Runs}
+			a.failing = slices.ContainsFunc(queue.Failing, func(f model.QueuedObject) bool {
+				return f.Namespace == o.Namespace && f.Name == o.Name && float64(f.Failures) > o.Runs/2
+			})
+			p.objects, unlisted = append(p.objects, a), unlisted-o.Runs
+		}
+		cache, _ := first(w.caches.Caches, func(k model.Cache) bool { return k.Kind == c.Kind && k.Group == c.Group })
+		p.others = max(c.Objects, cache.Count) - len(p.objects)
+		if p.others = max(0, p.others); p.others > 0 {
+			p.othersRate = ratio(max(0, unlisted), minutes) / float64(p.others)
+		}
+		return p
+	})
+}
+
+// lowestRate is an object's runs a minute in the part of workSpan with the fewest.
+func (w *window) lowestRate(controller string, o model.ObjectWork) float64 {
+	return w.lowestOfWork(func(part model.Work) float64 {
+		c, _ := first(part.Controllers, func(c model.ControllerWork) bool { return c.Controller == controller })
+		own, _ := first(c.Work, func(p model.ObjectWork) bool { return p.Namespace == o.Namespace && p.Name == o.Name })
+		return 60 * own.Runs
+	})
+}
+
+// lowestOfWork is a quantity for each second, in the part of workSpan with the least. It is zero until that has mostly been watched.
+func (w *window) lowestOfWork(of func(model.Work) float64) float64 {
+	if len(w.workParts) == 0 || seconds(w.work.Seconds) < w.patience(workSpan*2/3) {
+		return 0
+	}
+	sampled := filter(w.workParts, func(part model.Work) bool { return part.Seconds > 0 || !w.ended })
+	return slices.Min(each(sampled, func(part model.Work) float64 { return ratio(of(part), part.Seconds) }))
+}
+
+// runsOf returns an object's logged reconciles, newest first.
+func (w *window) runsOf(o attribute.Object) []attribute.Reconcile {
+	if runs, retraced := w.retraced[o]; retraced {
+		return runs
+	}
+	return filter(w.reconciles, func(r attribute.Reconcile) bool {
+		return r.Name == o.Name && r.Namespace == o.Namespace && strings.EqualFold(r.Kind, o.Kind) && (o.Name != "" || r.UID == o.UID)
+	})
+}
+
+// pauses is the seconds between an object's reconciles, newest first.
+func (w *window) pauses(o attribute.Object) []float64 {
+	var pauses []float64
+	runs := w.runsOf(o)
+	for i := 1; i < len(runs); i++ {
+		if end := runs[i].End; !end.IsZero() {
+			pauses = append(pauses, max(0, runs[i-1].Start.Sub(end).Seconds()))
+		}
+	}
+	return pauses
+}
+
+// mayBackOff reports pauses that keep growing, or failures with too few pauses to tell.
+// The usual back-off makes a dozen tries in its first minute, and then slows by itself.
+func mayBackOff(pauses []float64, failing bool) bool {
+	if len(pauses) < 3 {
+		return failing
+	}
+	return pauses[0] >= 1 && pauses[0] >= 1.5*pauses[1] && pauses[1] >= 1.5*pauses[2] && pauses[0] == slices.Max(pauses)
+}
+
+// workOf is what a controller's workers did in workSpan.
+func (w *window) workOf(controller string) model.ControllerWork {
+	c, _ := first(w.work.Controllers, func(c model.ControllerWork) bool { return c.Controller == controller })
+	return c
+}
+
+func waitSeconds(w model.WorkerWait) float64 { return w.WorkerSeconds }
+
+// waited is the time that a controller's workers spent waiting for one thing, and the place where they did so most.
+func waited(c model.ControllerWork, what string) (total float64, caller string) {
+	waits := filter(c.Waits, func(w model.WorkerWait) bool { return w.WaitsFor == what })
+	longest, _ := largest(waits, waitSeconds)
+	return sum(waits, waitSeconds), longest.Caller
+}
+
+// lastingWait returns how many workers have all along been waiting for one thing, and the controller that has most of them.
+func (w *window) lastingWait(code, what string) (workers float64, most model.ControllerWork) {
+	heard := func(c model.ControllerWork) float64 {
+		if w.silenced(code, attribute.Object{Group: c.Group, Kind: c.Kind}, c.Controller) {
+			return 0
+		}
+		total, _ := waited(c, what)
+		return total
+	}
+	most, _ = largest(w.work.Controllers, heard)
+	return w.lowestOfWork(func(part model.Work) float64 { return sum(part.Controllers, heard) }), most
+}

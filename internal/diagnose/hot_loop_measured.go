@@ -1,0 +1,65 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+)
+
+// measuredRuns is for a whole controller, whose objects are not known.
+var measuredRuns = number(codeHotLoop, "controllerRunsPerMinute", 120)
+
+// backToBack is the share of its time for which a worker that feeds itself is busy.
+const backToBack = 0.6
+
+// measuredLoop suspects a loop from the metrics alone. Work from outside comes unevenly, and piles up
+// now and then. A loop without timers keeps one pace, and the same number of objects in its queue.
+func measuredLoop(w *window) []model.Finding {
+	h := w.recent(80 * time.Second)
+	c, ok := largest(filter(h.controllers(), func(c controller) bool {
+		objects := float64(c.maxDepth) + c.busyWorkers
+		same := c.maxDepth <= 1 && c.busy() <= 1.05 || c.maxDepth-c.minDepth <= max(1, c.maxDepth/10) && c.minDepth > 0
+		return c.span >= time.Minute-time.Second && same && !c.NoQueue && !c.timed() && c.slowest >= c.perSecond()/2 &&
+			w.exceeds(measuredRuns, 60*c.perSecond()) && w.exceeds(hotKindRuns, 60*c.perSecond()/max(1, objects)) &&
+			!w.runsAreNamed(c) && !w.silenced(codeHotLoop, attribute.Object{}, c.Name)
+	}), controller.perSecond)
+	if !ok {
+		return nil
+	}
+	d := newDraft(model.SeverityWarning, "an object of controller "+c.Name)
+	d.Suspected, d.Controller = true, c.Name
+	if rate := human.Number(60 * c.perSecond()); c.minDepth > 0 {
+		d.Culprit = "the objects of controller " + c.Name
+		d.summary("Controller %s reconciles %s times a minute with always about %d queued, as if the same objects kept queueing themselves.", c.Name, rate, c.QueueDepth)
+	} else {
+		d.summary("Controller %s reconciles a steady %s times a minute with an empty queue, as if one object kept queueing itself.", c.Name, rate)
+	}
+	w.describeCores(d)
+	d.evidence("Over %s its queue held %d to %d items, and under a tenth of the runs were retries or timers.", human.Duration(c.span), c.minDepth, c.maxDepth)
+	if !w.reaches(codeHotLoop, c.busy(), backToBack) {
+		d.Severity = model.SeverityInfo
+		d.evidence("One worker is busy for %s of the time, so a steady stream of changes to many objects would look the same.", human.Percent(c.busy()))
+	}
+	w.adviseOnLoop(d)
+	w.wantObjects(d)
+	d.linkSpan("The controller's metrics", "operator-metrics", w.at.Add(-detailSpan), w.at)
+	return d.done()
+}
+
+// runsAreNamed reports that the log or the queue tells whose a controller's runs are, and so would have shown a loop.
+func (w *window) runsAreNamed(c controller) bool {
+	its := func(o model.ObjectTotal) bool {
+		return o.Kind == "" || controls(c.Name, o.Kind) ||
+			slices.ContainsFunc(w.reconciles, func(r attribute.Reconcile) bool { return r.Controller == c.Name && r.Kind == o.Kind })
+	}
+	logged := filter(w.busiest, its)
+	work := w.workOf(c.Name)
+	named := max(
+		ratio(sum(logged, func(o model.ObjectTotal) int { return o.Runs }), w.watched(time.Minute).Seconds()),
+		ratio(sum(work.Work, func(o model.ObjectWork) float64 { return o.Runs }), w.work.Seconds))
+	const many = 10
+	return named >= c.perSecond()/2 || max(len(logged), work.Objects) >= max(many, 2*c.maxDepth)
+}

@@ -1,0 +1,140 @@
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/family"
+	"github.com/operator-profiler/operator-profiler/internal/human"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+)
+
+var (
+	tightMemory = share(codeMemoryLimit, "ofLimit", 80)
+	// listCost is the peak of a start, for each byte that it caches: the response, the objects, and the garbage between them.
+	listCost = number(codeMemoryLimit, "startPerCachedByte", 3)
+)
+
+const (
+	tightSpan = 30 * time.Second
+	// smallMemory is what any operator can reach while it starts.
+	smallMemory = 64 * mib
+	// fatalFill is where a single allocation can be the last.
+	fatalFill = 0.95
+)
+
+// memoryLimit finds a limit that is too small: for the operator to start, for what it holds now, or for its next start.
+func memoryLimit(w *window) []model.Finding {
+	memory := w.memoryCeiling()
+	if !memory.isLimit {
+		return nil
+	}
+	d := newDraft(model.SeverityWarning, "the memory limit of "+memory.text)
+	h := w.recent(tightSpan)
+	used := median(each(h.usage, w.usedMemory))
+	tight := h.seconds() >= (tightSpan-time.Second).Seconds() && w.exceeds(tightMemory, memory.share(used)) && median(each(h.usage, w.ownMemory)) >= 0.6*used
+	next, measured := w.nextStart()
+	wontStart := w.reaches(codeMemoryLimit, next, memory.amount)
+
+	switch kill, killed := w.incident(model.ReasonOOMKilled); {
+	case killed && len(w.found[codeInformerCache]) == 0 && w.neverFit(kill):
+		d.summary("The limit of %s is too small: the operator is killed while it starts, with no large cache or leak to blame.", memory.text)
+		d.blame(kill)
+		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
+		used = max(memory.amount, smallMemory)
+	case wontStart:
+		d.summary("The operator's next start would need about %s, and so not fit %s. It uses %s now.", human.Bytes(next), memory, human.Bytes(used))
+		d.evidence("Its caches hold %s. A start lists them all at once, which is taken to need %s times as much.", human.Bytes(cachedBytes(w.caches)), human.Number(w.level(listCost)))
+		if d.Suspected = !measured; measured {
+			d.evidence("They held %s after its last start, which peaked at %s.", human.Bytes(cachedBytes(w.startCaches)), human.Bytes(w.startPeak()))
+		} else {
+			d.unseen("Its last start was not recorded, so the estimate has no measured peak to go by.")
+		}
+		if tight {
+			d.Severity = model.SeverityCritical
+		}
+		d.link("The caches", "caches", "at", stamp(w.at))
+	case tight:
+		describeTight(w, d, used)
+	default:
+		return nil
+	}
+	w.adviseLimit(d, max(used, next))
+	d.linkSpan("Memory against the limit", "usage", w.at.Add(-trendSpan), w.at)
+	return d.done()
+}
+
+func describeTight(w *window, d *draft, used float64) {
+	memory := w.memoryCeiling()
+	d.summary("The operator holds %s, which is %s of %s.", human.Bytes(used), human.Percent(memory.share(used)), memory)
+	d.evidence("That is its usual use over the last %s.", human.Duration(tightSpan))
+	switch {
+	case memory.share(used) >= fatalFill:
+		d.Severity = model.SeverityCritical
+	case w.operator().Language == family.Java:
+		d.Severity = model.SeverityInfo
+		d.evidence("A JVM keeps the heap that it has grown to, so this may be as intended.")
+	}
+	if received, _ := w.trend.received(); !fromCaches.has(w) && w.hasInformers() && float64(received) >= used/8 {
+		describeTraffic(w, d)
+		d.unseen("If its caches hold that, its next start will need more than it does now, and may not fit.")
+	}
+}
+
+// neverFit reports a kill of an operator that was still starting, and no larger than any other.
+func (w *window) neverFit(kill model.Incident) bool {
+	m := kill.Memory
+	profile, _ := largest(w.heapsAt(kill), func(c model.Capture) int64 { return c.Total })
+	top, _ := topAllocator(profile)
+	return kill.Time.Sub(w.fatalBorn) < time.Minute && w.memoryCeiling().amount <= smallMemory &&
+		(operatorDied(kill) || len(m.Children)+len(m.Helpers) == 0) && w.memoryCeiling().share(float64(top.Value)) < 0.25 &&
+		w.fatalGrowth(kill).span() < tightSpan/2
+}
+
+// nextStart estimates the peak of a start with the caches as they are now. Objects that came one by one cost
+// little on their way in, so a running operator can hold more than it could list. It is zero without caches.
+func (w *window) nextStart() (peak float64, measured bool) {
+	if cachedBytes(w.caches) < smallestCache || w.at.Before(w.warm()) {
+		return 0, false
+	}
+	if w.startCaches.Time.IsZero() {
+		return bareProcess/2 + w.level(listCost)*cachedBytes(w.caches), false
+	}
+	// A cache that was added later has been listed under this limit too.
+	added := sum(w.caches.Caches, func(now model.Cache) int64 {
+		for _, s := range slices.Concat([]model.CacheSample{w.startCaches}, w.cacheHistory) {
+			if then, ok := first(s.Caches, func(c model.Cache) bool { return sameCache(c, now) && !c.Filling }); ok {
+				return now.Bytes - then.Bytes
+			}
+		}
+		return 0
+	})
+	// Memory fills up with garbage, so a start that came near the limit did not need all that it took.
+	if float64(added) < max(smallestCache, cachedBytes(w.startCaches)/5) {
+		return 0, true
+	}
+	return w.startPeak() + w.level(listCost)*float64(added), true
+}
+
+func sameCache(a, b model.Cache) bool {
+	return a.Type == b.Type && a.Group == b.Group && a.Kind == b.Kind
+}
+
+// startPeak is the most memory that the operator used while it first filled its caches.
+func (w *window) startPeak() float64 {
+	until := w.startCaches.Time.Add(warmUp / 2)
+	peak, _ := largest(filter(w.startup.usage, func(u model.Usage) bool { return !u.Time.After(until) }), w.usedMemory)
+	return max(w.usedMemory(peak), bareProcess/2)
+}
+
+// adviseLimit gives a limit under which a peak has room, unless the present one is such. It reports whether it did.
+func (w *window) adviseLimit(d *draft, peak float64) bool {
+	if w.memoryCeiling().share(peak) <= roomyFill {
+		return false
+	}
+	d.remedy("Set resources.limits.memory: %s.", limitFor(peak))
+	if w.operator().Language == family.Go {
+		d.remedy("With GOMEMLIMIT=%.0fMiB in its environment, Go collects garbage before it gets there.", 0.9*roomyMiB(peak))
+	}
+	return true
+}
