@@ -33,6 +33,16 @@ const (
 	codeZombies        = "zombies"
 )
 
+// The codes of failures, and of counts that rise.
+const (
+	codeRBACForbidden    = "rbac-forbidden"
+	codeFailingReconcile = "failing-reconcile"
+	codeCrashLoop        = "crash-loop"
+	codeThreadLeak       = "thread-leak"
+	codeDescriptorLeak   = "descriptor-leak"
+	codeChildLeak        = "child-leak"
+)
+
 // A check looks for one kind of fault, and returns the worst first.
 type check struct {
 	code string
@@ -63,6 +73,12 @@ var checks = []check{
 	{codeMemorySpike, memorySpike, []source{fromProcesses}, 0},
 	{codeMemoryLimit, memoryLimit, []source{fromProcesses}, tightSpan},
 	{codeZombies, zombies, []source{fromProcesses}, zombieAge},
+	{codeThreadLeak, threadLeak, []source{fromThreads}, time.Minute},
+	{codeDescriptorLeak, descriptorLeak, []source{fromDescriptors}, time.Minute},
+	{codeChildLeak, childLeak, []source{fromProcesses}, time.Minute},
+	{codeRBACForbidden, rbacForbidden, []source{fromLog, fromControllers}, 30 * time.Second},
+	{codeFailingReconcile, failingReconcile, []source{fromLog, fromQueues, fromControllers}, time.Minute},
+	{codeCrashLoop, crashLoop, []source{fromProcesses}, 0},
 }
 
 // A source is a kind of evidence that a window may lack.
@@ -78,6 +94,8 @@ var (
 	fromSockets = source{"a count of its sockets", func(w *window) bool {
 		return slices.ContainsFunc(w.detail.usage, func(u model.Usage) bool { return u.Sockets+u.Descriptors > 0 })
 	}}
+	fromThreads         = source{"a count of its threads", func(w *window) bool { return w.detail.latest().Threads > 0 }}
+	fromDescriptors     = source{"a count of its descriptors", func(w *window) bool { return w.detail.latest().Descriptors > 0 }}
 	fromLog             = source{"its log", func(w *window) bool { return w.works(model.AbilityLogs) }}
 	fromReconciles      = source{"reconciles in its log", func(w *window) bool { return len(w.kinds) > 0 || w.works(model.AbilityLogLevel) }}
 	fromTasks           = source{"reconciles that run child processes", func(w *window) bool { return len(w.tasks) > 0 }}

@@ -30,6 +30,9 @@ func connectionLeak(w *window) []model.Finding {
 	if left := ephemeralPorts - g.to.value; left > 0 {
 		d.evidence("If they go to one server, the %d local ports run out in %s.", ephemeralPorts, human.Seconds(left/g.perSecond()))
 	}
+	if now := w.detail.latest(); now.DescriptorLimit > 0 && now.DescriptorLimit < ephemeralPorts {
+		describeCountLimit(w, d, g, now.Descriptors, now.DescriptorLimit, "descriptors")
+	}
 	if profile, group, added, seen := w.growingStack(g); seen {
 		d.Culprit = group.Caller
 		d.evidence("%d more goroutines wait in %s for: %s. Their stack: %s.", added, group.Caller, group.WaitsFor, callPath(group))

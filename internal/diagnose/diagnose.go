@@ -78,13 +78,13 @@ func (w *window) diagnose() []model.Finding {
 }
 
 // perCulprit are the codes that have a finding for each culprit.
-var perCulprit = []string{codeHotLoop, codeExpensiveTask}
+var perCulprit = []string{codeHotLoop, codeExpensiveTask, codeFailingReconcile}
 
 // sameFault reports whether b carries a on. Most faults belong to the whole
 // operator, and stay the same while their culprit comes into sharper focus.
 func sameFault(a, b model.Finding) bool {
 	return a.Code == b.Code && (!slices.Contains(perCulprit, a.Code) || a.Culprit == b.Culprit ||
-		a.Code == codeHotLoop && sharesObject(b, a))
+		a.Code == codeHotLoop && sharesObject(b, a) || a.Code == codeFailingReconcile && sharesWork(a, b))
 }
 
 // withRange ties a link to a list to the time of the finding, which the list would soon move past.

@@ -32,6 +32,7 @@ func both(a, b func(int, *model.Usage)) func(int, *model.Usage) {
 var failure = attribute.Reconcile{Result: attribute.ResultError}
 
 func TestHotLoop(t *testing.T) {
+	failures := []string{codeFailingReconcile}
 	t.Run("failing without back-off, until it is mended", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.play(60, both(s.every(5, 1, failure), s.every(60, 20, attribute.Reconcile{})))
@@ -49,7 +50,7 @@ func TestHotLoop(t *testing.T) {
 		s.play(12, s.every(1, 1, failure))
 		s.wantNone()
 		s.signal(model.Signal{Type: model.SignalOperatorExited})
-		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0"})
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", symptoms: failures})
 	})
 	t.Run("two that fail are no excuse for each other", func(t *testing.T) {
 		s := newScene(t, "manager")
@@ -79,7 +80,7 @@ func TestHotLoop(t *testing.T) {
 				s.reconcile(attribute.Reconcile{Object: widget(100*second + i)}, 0)
 			}
 		})
-		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"pause between two is 4.9 s"}})
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"pause between two is 4.9 s"}, symptoms: failures})
 	})
 	t.Run("in Python", func(t *testing.T) {
 		s := newScene(t, "kopf")
@@ -89,7 +90,7 @@ func TestHotLoop(t *testing.T) {
 	t.Run("under ten a minute", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.play(120, s.every(7, 1, failure))
-		s.wantNone()
+		s.want(want{code: codeFailingReconcile, culprit: "Widget shop/w0"})
 	})
 	t.Run("no more than its peers", func(t *testing.T) {
 		s := newScene(t, "manager")
@@ -108,7 +109,9 @@ func TestHotLoop(t *testing.T) {
 				}
 				s.now = now
 			})
-			s.wantNone()
+			if c := s.checked(codeHotLoop); c.State == Found {
+				t.Errorf("got %v", s.findings())
+			}
 		}
 	})
 }

@@ -16,10 +16,11 @@ type relation struct {
 
 // relations has the likelier cause of a symptom first.
 var relations = []relation{
-	{"rbac-forbidden", []string{"failing-reconcile", "crash-loop", codeStuckReconcile}, mayShareWork},
-	{codeHotLoop, []string{"failing-reconcile"}, sharesObject},
+	{codeRBACForbidden, []string{codeFailingReconcile, codeCrashLoop}, citesRefusals},
+	{codeRBACForbidden, []string{codeStuckReconcile}, mayShareWork},
+	{codeHotLoop, []string{codeFailingReconcile}, sharesObject},
 	{codeHotLoop, []string{codeCPUSaturation, codeAPIThrottling, codeQueueBacklog, codeStartupBacklog}, harmful(mayShareWork)},
-	{codeStuckReconcile, []string{codeQueueBacklog, codeStartupBacklog, "failing-reconcile"}, sharesWork},
+	{codeStuckReconcile, []string{codeQueueBacklog, codeStartupBacklog, codeFailingReconcile}, sharesWork},
 	{codeSlowDiscovery, []string{codeAPIThrottling, codeQueueBacklog}, proven},
 	{codeAPIThrottling, []string{codeQueueBacklog, codeStartupBacklog}, mayShareWork},
 	{codeSteadyChurn, []string{codeCPUSaturation, codeQueueBacklog}, mayShareWork},
@@ -28,9 +29,11 @@ var relations = []relation{
 	// Near its limit, a Go process does little but collect garbage.
 	{codeInformerCache, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
 	{codeMemoryLimit, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
-	{codeConnectionLeak, []string{"descriptor-leak", codeMemoryGrowth, codeMemoryLimit}, always},
-	{codeGoroutineLeak, []string{"thread-leak", codeMemoryGrowth, codeMemoryLimit}, always},
-	{"thread-leak", []string{codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeConnectionLeak, []string{codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeGoroutineLeak, []string{codeThreadLeak, codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeThreadLeak, []string{codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeChildLeak, []string{codeChildMemory, codeThreadLeak, codeDescriptorLeak, codeMemoryLimit}, always},
+	{codeConnectionLeak, []string{codeDescriptorLeak}, func(_, symptom model.Finding) bool { return symptom.Culprit == "socket descriptors" }},
 	{codeMemoryGrowth, []string{codeMemoryLimit}, always},
 	{codeInformerCache, []string{codeMemoryLimit}, harmful(always)},
 }

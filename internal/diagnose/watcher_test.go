@@ -95,9 +95,9 @@ func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
 		s.play(backOff, nothingRuns)
 		s.startOperator()
 	}
-	d.want(t, "raised hot-loop")
+	d.want(t, "raised hot-loop", "raised crash-loop")
 	s.play(120, nil)
-	d.want(t, "raised hot-loop", "cleared hot-loop")
+	d.want(t, "raised hot-loop", "raised crash-loop", "cleared hot-loop", "cleared failing-reconcile")
 }
 
 func TestWatcherKeepsItsCulpritsAmongManyLoops(t *testing.T) {

@@ -89,6 +89,7 @@ type window struct {
 	incidents []model.Incident
 	// signals are the operator's own, within trendSpan; informers are all that were logged.
 	signals, informers []model.Signal
+	faults
 }
 
 // age is how long the operator has run.

@@ -92,6 +92,10 @@ func (d *draft) linkObject(title string, o attribute.Object) {
 func (d *draft) blame(i model.Incident) {
 	d.Severity = model.SeverityCritical
 	d.evidence("At %s UTC: %s", i.Time.UTC().Format(time.TimeOnly), i.Summary)
+	if i.Webhook {
+		d.evidence("It serves a webhook, which is down until it runs again. Unless another replica answers, " +
+			"or the failure policy is Ignore, the API server refuses the writes that the webhook covers.")
+	}
 	d.link("The incident", "incidents/"+i.ID)
 }
 
