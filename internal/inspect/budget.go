@@ -24,6 +24,9 @@ func (b *budget) next() time.Time { return b.paid.Add(-b.earning(b.burst)) }
 
 func (b *budget) allows(now time.Time) bool { return !now.Before(b.next()) }
 
+// hasSpare reports whether half of the burst is left.
+func (b *budget) hasSpare(now time.Time) bool { return b.allows(now.Add(-b.earning(b.burst / 2))) }
+
 func (b *budget) charge(now time.Time, cost time.Duration) {
 	if b.paid.Before(now) {
 		b.paid = now

@@ -22,7 +22,7 @@ const (
 // countInterval is short while a cache has yet to be sized well, which follows soon on its filling.
 // It is long where there are many and none has changed.
 func (o *operator) countInterval() time.Duration {
-	if slices.ContainsFunc(o.informers, func(inf *informer) bool { return inf.count > 0 && inf.size.rounds == 0 }) {
+	if slices.ContainsFunc(o.informers, func(inf *informer) bool { return inf.synced && inf.count > 0 && inf.size.rounds == 0 }) {
 		return restingPoll / 2
 	}
 	if time.Since(o.caches.Time) > 2*sampleInterval && len(o.informers) > manyInformers {
@@ -57,6 +57,9 @@ func (o *operator) sampleCaches(hurry bool) {
 	o.resizeCaches(now, hurry, stale)
 	caches := o.listCaches()
 	changed := !reflect.DeepEqual(caches, o.caches.Caches)
+	if changed && !slices.EqualFunc(caches, o.caches.Caches, func(a, b model.Cache) bool { return a.Kind == b.Kind && a.Group == b.Group }) {
+		o.nameQueues() // their kinds may have become known
+	}
 	if (changed || now.Sub(o.caches.Time) >= idleInterval) && o.process.Check() == nil {
 		o.caches = model.CacheSample{Time: now, Caches: caches}
 		o.emit(model.Batch{Caches: new(o.caches)})
@@ -72,12 +75,11 @@ func (o *operator) resizeCaches(now time.Time, hurry bool, stale []*informer) {
 	for _, inf := range o.informers {
 		switch s := &inf.size; {
 		case inf.count == 0:
-		case hurry || !inf.synced:
-			if s.moved(inf.count, 0.5) {
-				resize(inf, &o.growth, quick)
-			}
-		case s.rounds == 0 || s.moved(inf.count, 0.05):
+		// Half of the budget is kept for the next steep growth.
+		case !hurry && inf.synced && (s.rounds == 0 || s.moved(inf.count, 0.05)) && o.growth.hasSpare(time.Now()):
 			resize(inf, &o.growth, thorough)
+		case s.moved(inf.count, 0.5):
+			resize(inf, &o.growth, quick)
 		}
 	}
 	slices.SortFunc(stale, func(a, b *informer) int { return a.size.time.Compare(b.size.time) })
@@ -92,15 +94,17 @@ func (o *operator) resizeCaches(now time.Time, hurry bool, stale []*informer) {
 func (o *operator) listCaches() []model.Cache {
 	caches := []model.Cache{}
 	var sums []size
+	index := map[kind]int{}
 	listBytes := o.listBytes()
 	for _, inf := range o.informers {
 		k := inf.kind
-		if k.goType == "" || inf.synced && !inf.store.known() {
+		if k.goType == "" || inf.ended || inf.synced && !inf.store.known() {
 			continue
 		}
-		i := slices.IndexFunc(caches, func(c model.Cache) bool { return c.Type == k.goType && c.Group == k.group && c.Kind == k.name })
-		if i < 0 {
-			i = len(caches)
+		k.certain = false
+		i, ok := index[k]
+		if !ok {
+			i, index[k] = len(caches), len(caches)
 			caches, sums = append(caches, model.Cache{Type: k.goType, Group: k.group, Kind: k.name, Unhandled: true}), append(sums, size{})
 		}
 		c := &caches[i]
@@ -131,11 +135,11 @@ func (o *operator) listCaches() []model.Cache {
 // listBytes is what each LIST that is being read is taken to hold. Until it is decoded there are no objects to size,
 // so the lists share what the heap has gained since they began.
 func (o *operator) listBytes() float64 {
-	stats, err := o.process.Stats()
+	heap, err := o.process.HeapBytes()
 	if err != nil {
 		return 0
 	}
-	other, lists := int64(stats.HeapBytes), 0
+	other, lists := int64(heap), 0
 	for _, inf := range o.informers {
 		other -= round(inf.size.bytes * float64(inf.count))
 		if inf.receiving {

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -10,24 +11,31 @@ import (
 
 const (
 	discoveryUnits = 500_000
-	// maxMisses is how many goroutines in a row from one go statement may lead nowhere before the rest count as a leak.
-	maxMisses = 512
-	// rediscovery is how often goroutines are searched although their number has not changed.
-	rediscovery = time.Minute
+	// maxUnknown is how many goroutines one search reads. The next goes on with the rest.
+	maxUnknown = 4096
+	// maxMisses is how many goroutines from one go statement may lead nowhere before the rest count as a leak.
+	maxMisses = 256
+	// rediscovery is how often the goroutines that led nowhere are read again.
+	rediscovery = 2 * time.Minute
 )
 
-// A discovery is what the last search of the goroutines left for the next. Every informer and queue has goroutines
+// A discovery is what searches of the goroutines have learnt. Every informer and queue has goroutines
 // that stand in its methods for as long as it lives, and their frames hold the receiver.
 type discovery struct {
-	searched, compared time.Time
-	goroutines         int
-	// incomplete asks for another search: this one met something that it could not follow.
-	incomplete bool
-	roles      map[uint64]role // by goroutine ID
-	// looks counts how often each other goroutine was read since cleared. One that has just started may not have settled.
+	searched time.Time
+	roles    map[uint64]role // by goroutine ID
+	types    map[method][]*goproc.Type
+	// fruitful are the go statements whose goroutines have had a role, and workerSite is that of controller-runtime's workers.
+	fruitful   map[goproc.Frame]bool
+	workerSite goproc.Frame
+
+	// looks counts how often each goroutine has led nowhere, since one that has just started may not have settled.
+	// Misses counts such goroutines by go statement. Both were last emptied at cleared.
 	looks   map[uint64]int
+	misses  map[goproc.Frame]int
 	cleared time.Time
-	types   map[method][]*goproc.Type
+	// incomplete has them emptied early: a queue has workers that are not known.
+	incomplete bool
 }
 
 // A role is the structure that a goroutine belongs to.
@@ -36,94 +44,114 @@ type role struct {
 	informer *informer
 }
 
-// discoveryBudget returns what pays for counting the goroutines and searching them, or nil if that is not due.
+// discoveryBudget returns what pays for a search, or nil if none is due.
 func (o *operator) discoveryBudget(now time.Time, hurry bool) *budget {
 	b, interval := &o.searching, sampleInterval
 	if hurry {
-		b = &o.growth
+		b, interval = &o.growth, 0
 	} else if now.Sub(o.opened) < youth && o.starting.allows(now) {
 		b, interval = &o.starting, restingPoll/2
 	}
-	if !b.allows(now) || !hurry && now.Sub(o.compared) < interval {
+	if !b.allows(now) || now.Sub(o.searched) < interval {
 		return nil
 	}
 	return b
 }
 
-func (o *operator) searchDue(now time.Time, hurry bool) bool {
-	stats, _ := o.process.Stats() // a failure shows as a change
-	changed, since := stats.Goroutines != o.goroutines, now.Sub(o.searched)
-	o.compared, o.goroutines = now, stats.Goroutines
-	return changed || o.incomplete || since >= rediscovery || hurry && since >= time.Second
-}
-
 // A finder is one search of the goroutines.
 type finder struct {
 	*operator
-	r     *goproc.Reader
-	found map[uint64]role
+	r *goproc.Reader
 	// held maps the pointers in the keys that are in work to their queues.
 	held map[uint64][]*queue
-	// running are the goroutines that were on a CPU, and lists those that a reflector started.
-	running, lists []goproc.Goroutine
 }
 
-// discover searches the goroutines, and reports whether the informers have changed.
+// discover searches the goroutines that are new, and reports whether the informers have changed.
 func (o *operator) discover() (changed bool) {
-	f := finder{operator: o, r: o.process.Reader(discoveryUnits), found: map[uint64]role{}}
-	if o.searched = time.Now(); o.incomplete || o.searched.Sub(o.cleared) >= rediscovery {
-		o.looks, o.cleared, o.incomplete = map[uint64]int{}, o.searched, false
+	f := finder{operator: o, r: o.process.Reader(discoveryUnits)}
+	o.searched = time.Now()
+	if since := o.searched.Sub(o.cleared); since >= rediscovery || o.incomplete && since >= sampleInterval {
+		o.looks, o.misses, o.cleared, o.incomplete = map[uint64]int{}, map[goproc.Frame]int{}, o.searched, false
 	}
-	before := slices.Clone(o.informers)
-	f.noteHeldKeys()
-	misses := map[goproc.Frame]int{}
+	informers, roles := slices.Clone(o.informers), len(o.roles)
+	unknown := f.list()
+	ended := len(o.roles) != roles
+	if roles = len(o.roles); len(unknown) > 0 {
+		f.r = o.process.Reader(discoveryUnits)
+		f.noteHeldKeys()
+	}
+	// A parent comes before its children, as a rule.
+	slices.SortFunc(unknown, func(a, b goproc.Goroutine) int { return cmp.Compare(a.ID, b.ID) })
+	for _, g := range unknown {
+		f.visit(g)
+	}
+	if ended || len(o.roles) != roles {
+		o.forgetEnded()
+		o.nameQueues()
+	}
+	return !slices.Equal(informers, o.informers)
+}
+
+// list returns the goroutines that are worth reading. It first forgets those that have ended,
+// since a new structure can have the address of an old one.
+func (f *finder) list() (unknown []goproc.Goroutine) {
+	alive := make(map[uint64]role, len(f.roles))
 	err := f.r.List(func(g goproc.Goroutine) bool {
-		if f.visit(g, misses[g.Creator] < maxMisses) {
-			delete(misses, g.Creator)
-		} else {
-			misses[g.Creator]++
+		if r, ok := f.roles[g.ID]; ok {
+			alive[g.ID] = r
+		} else if f.looks[g.ID] < maxAttempts && !f.isLeak(g) && len(unknown) < maxUnknown {
+			unknown = append(unknown, g)
 		}
 		return true
 	})
-	f.adoptChildren()
-	if err != nil { // what was not reached may still be there
-		for id, r := range o.roles {
-			f.found[id] = r
-		}
+	if err == nil && len(alive) != len(f.roles) {
+		f.roles = alive
+		f.forgetEnded()
 	}
-	o.roles = f.found
-	o.forgetEnded()
-	o.nameQueues()
-	return !slices.Equal(before, o.informers)
+	return unknown
 }
 
-func (f *finder) visit(g goproc.Goroutine, readStack bool) bool {
-	if r, ok := f.roles[g.ID]; ok {
-		f.found[g.ID] = r
-		return true
-	}
-	if parseMethod(g.Start).of(cachePackage, "Reflector") && strings.Contains(g.Start, ".func") {
-		f.lists = append(f.lists, g)
-		return true
-	}
-	if !readStack || f.looks[g.ID] >= maxAttempts {
-		return false
+func (f *finder) isLeak(g goproc.Goroutine) bool {
+	return f.misses[g.Creator] >= maxMisses && !f.fruitful[g.Creator]
+}
+
+func (f *finder) visit(g goproc.Goroutine) {
+	parent := f.roles[g.Parent]
+	switch {
+	case parent.queue != nil && g.Creator == f.workerSite:
+		parent.queue.addWorker(g)
+		f.roles[g.ID] = parent
+		return
+	case parseMethod(g.Start).of(cachePackage, "Reflector") && strings.Contains(g.Start, ".func"):
+		if parent.informer != nil { // else the reflector's own goroutine has yet to be found
+			parent.informer.request = g
+			f.roles[g.ID] = parent
+		}
+		return
+	case f.isLeak(g):
+		return
 	}
 	g, err := f.r.Refresh(g)
-	if err != nil {
-		return false
+	if err != nil || len(g.Frames) == 0 {
+		f.adoptRunning(g, parent)
+		return
 	}
-	if len(g.Frames) == 0 {
-		f.running = append(f.running, g)
-		return false
+	if r := f.follow(g); r != (role{}) {
+		f.roles[g.ID], f.fruitful[g.Creator] = r, true
+	} else if g.Status != goproc.StatusRunnable && len(f.looks) < 4*maxUnknown {
+		if f.looks[g.ID]++; f.looks[g.ID] == 1 {
+			f.misses[g.Creator]++
+		}
 	}
-	r := f.follow(g)
-	if r != (role{}) {
-		f.found[g.ID] = r
-	} else if g.Status == goproc.StatusWaiting {
-		f.looks[g.ID]++
+}
+
+// adoptRunning takes a controller's child for a worker if it is on a CPU, where it may stay for good.
+func (f *finder) adoptRunning(g goproc.Goroutine, parent role) {
+	if parent.queue != nil && g.Status == goproc.StatusRunning && parseMethod(g.Creator.Func).of(controllerPackage, "Controller") &&
+		len(parent.queue.inWork) > 0 {
+		parent.queue.addWorker(g)
+		f.roles[g.ID] = parent
 	}
-	return r != role{}
 }
 
 // follow goes from a goroutine's outermost telling frame to its structure.
@@ -190,25 +218,6 @@ func (o *operator) typesNamed(pkg, name string) []*goproc.Type {
 		}
 	}
 	return types
-}
-
-// adoptChildren places, by their parents, the goroutines whose stacks do not tell.
-func (f *finder) adoptChildren() {
-	for _, g := range f.lists {
-		if inf := f.found[g.Parent].informer; inf != nil && !inf.synced {
-			inf.request = g
-		}
-	}
-	for _, g := range f.running {
-		q := f.found[g.Parent].queue
-		if q != nil && parseMethod(g.Creator.Func).of(controllerPackage, "Controller") {
-			q.addWorker(g)
-			f.found[g.ID] = role{queue: q}
-		}
-	}
-	for _, inf := range f.informers {
-		f.incomplete = f.incomplete || !inf.synced && (inf.loop.ID == 0 || !inf.store.known()) && len(f.running) > 0
-	}
 }
 
 // forgetEnded drops what has no goroutine left: its memory is about to be reused.

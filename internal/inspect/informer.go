@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"errors"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -25,7 +26,7 @@ type informer struct {
 	// attempts counts the tries to learn the kind without an object.
 	attempts int
 
-	synced bool
+	synced, ended bool
 	// unhandled is when the informer, synced, was first seen without an event handler; zero if it has one.
 	unhandled time.Time
 	// temporary is watch-list's threadSafeMap, while it is in use.
@@ -74,7 +75,6 @@ func (f *finder) followInformer(g goproc.Goroutine, i int) *informer {
 	controller, ok := f.receiver(g.Frames, i, intact)
 	reflector := controller.Field("reflector").Indirect()
 	if !ok || !valid(reflector) {
-		f.incomplete = f.incomplete || ok
 		return nil
 	}
 	inf := f.informerOf(reflector)
@@ -123,8 +123,12 @@ func (inf *informer) recount(r *goproc.Reader, now time.Time) {
 	count, err := inf.store.in(r).Field("items").Len()
 	if inf.synced {
 		inf.temporary, inf.receiving = ref{}, false
-		if err == nil {
-			inf.count = count
+		if err == nil && count != inf.count {
+			// The memory of an informer that has stopped can become another's before the next search.
+			_, err := r.Refresh(inf.loop)
+			if inf.count, inf.ended = count, inf.loop.ID != 0 && errors.Is(err, goproc.ErrGone); inf.ended {
+				inf.count = 0
+			}
 		}
 		if n, err := inf.listeners.in(r).Len(); err != nil || n > 0 {
 			inf.unhandled, inf.listeners = time.Time{}, ref{}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,14 +21,14 @@ const (
 	wakeCost = 60 * time.Microsecond
 )
 
-// An operator is what is known of one process. But for process and labels, it belongs to the sampler's goroutine.
+// An operator is what is known of one process. But for process, labels and asking, it belongs to the sampler's goroutine.
 type operator struct {
 	process *goproc.Process
 	emit    model.Emit
 	opened  time.Time
 	rng     *rand.Rand
 
-	// Together the budgets stay under 1% of a core. At rest only the last two can run out.
+	// Once the operator's youth has ended, all budgets add up to less than 1% of a core. At rest only the last two run out.
 	polling, growth, starting, searching, sizing budget
 
 	discovery
@@ -35,6 +36,9 @@ type operator struct {
 	informers []*informer
 	// labels are the queues as other goroutines may read them.
 	labels atomic.Pointer[[]queueLabel]
+	// asking pays for their reads.
+	asking   budget
+	askingMu sync.Mutex
 
 	flushed time.Time // the end of the last queue sample
 	counted time.Time // when the caches were last counted
@@ -51,10 +55,11 @@ func newOperator(p *goproc.Process, emit model.Emit) *operator {
 		rng:       newRand(),
 		polling:   budget{share: 0.005, burst: 20 * time.Millisecond},
 		growth:    budget{share: 0.002, burst: time.Second},
+		asking:    budget{share: 0.002, burst: 100 * time.Millisecond},
 		starting:  budget{share: 0.001, burst: 400 * time.Millisecond},
 		searching: budget{share: 0.0002, burst: 30 * time.Millisecond},
 		sizing:    budget{share: 0.0002, burst: 30 * time.Millisecond},
-		discovery: discovery{types: map[method][]*goproc.Type{}},
+		discovery: discovery{roles: map[uint64]role{}, types: map[method][]*goproc.Type{}, fruitful: map[goproc.Frame]bool{}},
 	}
 }
 
@@ -66,7 +71,7 @@ func (o *operator) step(hurry bool) (time.Time, error) {
 	hurry = hurry && o.growth.allows(now)
 	if b := o.discoveryBudget(now, hurry); b != nil {
 		var changed bool
-		b.spend(func() { changed = o.searchDue(now, hurry) && o.discover() })
+		b.spend(func() { changed = o.discover() })
 		hurry = hurry || changed && o.growth.allows(now)
 	}
 	if hurry || now.Sub(o.counted) >= o.countInterval() {

@@ -11,8 +11,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
 )
 
-// outerFrames is how far into a worker's stack its loop can be.
-const outerFrames = 12
+const (
+	// outerFrames is how far into a worker's stack its loop can be.
+	outerFrames = 12
+	unnamed     = "unnamed"
+)
 
 // An owner is the controller whose queue it is.
 type owner struct {
@@ -52,6 +55,7 @@ func (f *finder) followController(g goproc.Goroutine, i int, isWorker bool) *que
 		}
 	}
 	if isWorker {
+		f.workerSite = g.Creator
 		q.addWorker(g)
 	}
 	return q
@@ -76,17 +80,20 @@ func (f *finder) enlist(q *queue, g goproc.Goroutine) {
 			continue
 		}
 		q.owner.function = cmp.Or(q.owner.function, shortName(frame.Func))
-		var owned []*queue
+		var owned map[*queue]string
 		controller, ok := f.receiver(frames, i, func(v goproc.Value) bool {
 			owned = f.queuesOf(v)
-			return slices.Contains(owned, q)
+			return owned[q] != ""
 		})
-		if ok {
-			if q.owner.function = shortName(frame.Func); len(owned) == 1 {
-				q.owner.describe(controller)
-			}
-			break
+		if !ok {
+			continue
 		}
+		if q.owner.function = shortName(frame.Func); len(owned) == 1 {
+			q.owner.describe(controller)
+		} else {
+			q.owner.function += "." + owned[q]
+		}
+		break
 	}
 	if !q.failures.known() {
 		f.findRateLimiter(q, frames)
@@ -97,14 +104,15 @@ func outermost(g goproc.Goroutine) []goproc.Frame {
 	return g.Frames[max(len(g.Frames)-outerFrames, 0):]
 }
 
-func (f *finder) queuesOf(controller goproc.Value) []*queue {
-	var queues []*queue
+// queuesOf gives a controller's queues, each with the name of its field.
+func (f *finder) queuesOf(controller goproc.Value) map[*queue]string {
+	queues := map[*queue]string{}
 	for _, field := range controller.Type().Fields() {
 		if !mayHoldQueue(field) {
 			continue
 		}
 		if q := f.unwrap(controller.Field(field.Name)); q != nil {
-			queues = append(queues, q)
+			queues[q] = field.Name
 		}
 	}
 	return queues
@@ -165,7 +173,7 @@ func (o *operator) nameQueues() {
 		}
 		name := cmp.Or(slices.DeleteFunc(names, isUnprintable)...)
 		k := o.kindOf(q, name)
-		name = cmp.Or(name, "unnamed")
+		name = cmp.Or(name, unnamed)
 		if named[name]++; named[name] > 1 {
 			name = fmt.Sprintf("%s-%d", name, named[name])
 		}
@@ -183,49 +191,4 @@ func (o *operator) nameQueues() {
 
 func isUnprintable(s string) bool {
 	return strings.ContainsFunc(s, func(c rune) bool { return c < ' ' || c > '~' })
-}
-
-// kindOf takes the kind that controller-runtime's builder logs with, or else the cached kind that the controller is named after.
-func (o *operator) kindOf(q *queue, name string) kind {
-	if k := &q.owner.kind; !q.owner.asked && q.owner.known() && len(o.informers) > 0 {
-		q.owner.asked = true
-		r := o.process.Reader(queueUnits)
-		logger := q.owner.in(r).Field("LogConstructor")
-		if function, _ := logger.Func(); strings.Contains(function, ".doController.") {
-			k.fromClosure(r, logger, o.informers[0].reflector.in(r))
-		}
-	}
-	if q.owner.kind.certain {
-		return q.owner.kind
-	}
-	var found kind
-	subjects := subjectsOf(name)
-	for _, inf := range o.informers {
-		k := kind{group: inf.kind.group, name: inf.kind.name}
-		if k.name == "" || k == found || !slices.Contains(subjects, strings.ToLower(k.name)) {
-			continue
-		}
-		if found.name != "" { // of two groups
-			return kind{name: found.name}
-		}
-		found = k
-	}
-	return found
-}
-
-var separators = strings.NewReplacer("-", "", "_", "", " ", "")
-
-// subjectsOf lists the kinds, in lower case, that a name such as "replica-sets-controller"
-// or Crossplane's "managed/bucket.s3.aws.io" could be made of.
-func subjectsOf(name string) []string {
-	name = strings.ToLower(name)
-	if _, after, ok := strings.Cut(name, "kind="); ok {
-		name = after
-	}
-	name, _, _ = strings.Cut(path.Base(name), ".")
-	name = separators.Replace(name)
-	for _, suffix := range []string{"queue", "controller", "reconciler"} {
-		name = strings.TrimSuffix(name, suffix)
-	}
-	return []string{name, strings.TrimSuffix(name, "s"), strings.TrimSuffix(name, "es")}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
@@ -13,7 +14,8 @@ import (
 const (
 	queueUnits = 50_000
 	maxInWork  = 50
-	maxQueues  = 500
+	// Of more than manyQueues the empty ones are left out. A sample reads at most idlePerSample of those whole.
+	manyQueues, idlePerSample = 100, 64
 
 	restingPoll, fastestPoll = time.Second, 20 * time.Millisecond
 	// queuesPerPoll is about how many idle queues a poll at rest reads.
@@ -52,7 +54,7 @@ func (o *operator) pollQueues() error {
 			q.poll(o, r, now)
 			interval := max(time.Duration(float64(restingPoll)/(1+3*max(q.activity-calm, 0))), fastestPoll)
 			if q.activity < 1 {
-				interval *= time.Duration(1 + len(o.queues)/queuesPerPoll)
+				interval *= time.Duration(min(1+len(o.queues)/queuesPerPoll, 10))
 			}
 			// A steady pace could fall in step with the operator's.
 			q.due = now.Add(time.Duration(float64(interval) * (0.7 + 0.6*o.rng.Float64())))
@@ -119,7 +121,7 @@ func (q *queue) noteRuns(items []item, now time.Time, elapsed time.Duration) {
 	for i := range items {
 		it := &items[i]
 		last := slices.IndexFunc(before, func(b item) bool { return b.key == it.key && (!q.timed || b.time.Equal(it.time)) })
-		began := last < 0 || q.emptied
+		began := last < 0 || q.emptied && !q.timed
 		age := unknownAge
 		switch {
 		case q.timed && read.Sub(it.time).Abs() < maxAge:
@@ -169,12 +171,13 @@ func (o *operator) sampleQueues(fresh bool) {
 	now := time.Now()
 	sample := model.QueueSample{Time: now, Seconds: now.Sub(o.flushed).Seconds(), Queues: []model.Queue{}}
 	o.flushed = now
-	if fresh && slices.ContainsFunc(o.queues, func(q *queue) bool { return now.Sub(q.described) >= idleInterval }) {
-		o.nameQueues() // a kind may have become known
+	idle := slices.SortedFunc(slices.Values(o.queues), func(a, b *queue) int { return a.described.Compare(b.described) })
+	for _, q := range idle[:min(len(idle), idlePerSample)] {
+		q.stirred = q.stirred || now.Sub(q.described) >= idleInterval
 	}
-	for _, q := range o.queues[:min(len(o.queues), maxQueues)] {
+	for _, q := range o.queues {
 		var exact *totals
-		if fresh && (q.stirred || q.state.Depth > 0 || now.Sub(q.described) >= idleInterval) {
+		if fresh && (q.stirred || q.state.Depth > 0) {
 			exact = q.readTotals(o)
 			q.describe(o)
 		}
@@ -186,6 +189,11 @@ func (o *operator) sampleQueues(fresh bool) {
 			state.InWork = []model.QueuedObject{}
 		}
 		state.Work, state.Waits = q.tally.flush(sample.Seconds, exact)
+		empty := state.Depth+len(state.InWork)+len(state.Failing)+len(state.Work) == 0
+		// A queue's name may have to wait for its workers.
+		if q.described.IsZero() || empty && (len(o.queues) > manyQueues || strings.HasPrefix(state.Controller, unnamed)) {
+			continue
+		}
 		sample.Queues = append(sample.Queues, state)
 	}
 	slices.SortFunc(sample.Queues, func(a, b model.Queue) int { return cmp.Compare(a.Controller, b.Controller) })
@@ -213,14 +221,19 @@ func (q *queue) readTotals(o *operator) *totals {
 }
 
 // inWork may be called from any goroutine.
-func (o *operator) inWork() []Work {
-	labels := o.labels.Load()
-	if labels == nil {
-		return nil
+func (o *operator) inWork() (work []Work) {
+	o.askingMu.Lock()
+	defer o.askingMu.Unlock()
+	if labels := o.labels.Load(); labels != nil && o.asking.allows(time.Now()) {
+		o.asking.spend(func() { work = o.readWork(*labels) })
 	}
+	return work
+}
+
+func (o *operator) readWork(labels []queueLabel) []Work {
 	var work []Work
 	r, rng := o.process.Reader(queueUnits), newRand()
-	for _, l := range *labels {
+	for _, l := range labels {
 		if length(l.working.in(r)) == 0 {
 			continue
 		}

@@ -154,6 +154,7 @@ func TestKindsThatANameSuggests(t *testing.T) {
 		"deployment": "deployment", "replica_set": "replicaset", "certificate-requests-controller": "certificaterequest",
 		"ingresses": "ingress", "ingress": "ingress", "managed/bucket.s3.aws.upbound.io": "bucket",
 		"managed/s3.aws.upbound.io/v1beta1, kind=bucket": "bucket", "workflow_queue": "workflow",
+		"certificates-trigger": "certificate", "knative.dev.serving.pkg.reconciler.route.Reconciler": "route", "endpoint_slice": "service",
 	} {
 		if got := subjectsOf(name); !slices.Contains(got, kind) {
 			t.Errorf("%q suggests %q", name, got)

@@ -7,6 +7,8 @@ package inspect
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +49,8 @@ type Sampler struct {
 	opening  target
 	since    time.Time // when opening began
 	reported model.Ability
+	// unreadable is a program that is not worth opening again.
+	unreadable string
 }
 
 type target struct {
@@ -104,7 +108,7 @@ type Work struct {
 	Since time.Time
 }
 
-// InWork reads which objects are being worked on at this moment.
+// InWork reads which objects are being worked on at this moment. It gives nothing beyond its share of CPU.
 func (s *Sampler) InWork() []Work {
 	if o := s.operator.Load(); o != nil {
 		return o.inWork()
@@ -154,12 +158,22 @@ func (s *Sampler) open() bool {
 	if pid == 0 {
 		return false
 	}
+	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)) // Open says what is wrong
+	if program != "" && program == s.unreadable {
+		return false
+	}
+	if s.unreadable != "" {
+		s.unreadable, s.since = "", time.Now()
+	}
 	process, err := goproc.Open(pid)
 	if err == nil {
 		s.operator.Store(newOperator(process, s.opts.Emit))
 		s.opts.Opened(process)
 	}
 	if err == nil || !errors.Is(err, goproc.ErrExited) && time.Since(s.since) >= openPatience {
+		if errors.Is(err, goproc.ErrNotGo) || errors.Is(err, goproc.ErrUnsupported) {
+			s.unreadable = program
+		}
 		if check := explain(pid, process, err, s.opts.InPod); check != s.reported {
 			s.reported = check
 			s.opts.Emit(model.Batch{Abilities: []model.Ability{check}})
@@ -173,5 +187,5 @@ func (s *Sampler) close() {
 		s.opts.Opened(nil)
 		o.finish()
 	}
-	s.since = time.Now()
+	s.unreadable, s.since = "", time.Now()
 }

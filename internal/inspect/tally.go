@@ -172,6 +172,11 @@ func (t *tally) flush(interval float64, exact *totals) ([]model.ObjectWork, []mo
 	if exact != nil {
 		fitSeconds(work, totals{seen.runs + unseen, seen.seconds}, exact.seconds, interval)
 	}
+	for k, w := range work {
+		if k != (key{}) { // no two workers have one key
+			w.seconds = min(w.seconds, interval)
+		}
+	}
 	t.fade(interval)
 	objects, seconds := listWork(work)
 	return objects, t.listWaits(seconds)
@@ -226,15 +231,12 @@ func fitSeconds(work map[key]*totals, sampled totals, exact, interval float64) {
 	if exact < 0 || exact > 2*sampled.seconds+interval/10 {
 		return
 	}
-	for k, w := range work {
+	for _, w := range work {
 		switch {
 		case sampled.seconds > 0:
 			w.seconds *= exact / sampled.seconds
 		case sampled.runs > 0:
 			w.seconds = exact * w.runs / sampled.runs
-		}
-		if k != (key{}) { // no two workers have one key
-			w.seconds = min(w.seconds, interval)
 		}
 	}
 }
