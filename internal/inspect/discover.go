@@ -73,7 +73,7 @@ func (o *operator) discover() (changed bool) {
 	if since := o.searched.Sub(o.cleared); since >= rediscovery || o.incomplete && since >= sampleInterval {
 		o.looks, o.misses, o.cleared, o.incomplete = map[uint64]int{}, map[goproc.Frame]int{}, o.searched, false
 	}
-	informers, roles := slices.Clone(o.informers), len(o.roles)
+	informers, queues, roles := slices.Clone(o.informers), len(o.queues), len(o.roles)
 	unknown := f.list()
 	ended := len(o.roles) != roles
 	if roles = len(o.roles); len(unknown) > 0 {
@@ -85,7 +85,7 @@ func (o *operator) discover() (changed bool) {
 	for _, g := range unknown {
 		f.visit(g)
 	}
-	if ended || len(o.roles) != roles {
+	if ended || len(o.roles) != roles || len(o.queues) != queues {
 		o.forgetEnded()
 		o.nameQueues()
 	}
