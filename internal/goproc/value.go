@@ -272,6 +272,15 @@ func (v Value) Time() (time.Time, error) {
 	return time.Unix(seconds, int64(wall&(1<<nanoBits-1))), nil
 }
 
+// ReflectType is the type that a reflect.Type stands for, or nil.
+func (v Value) ReflectType() *Type {
+	if v = v.Indirect(); v.t.PkgPath() != "reflect" || v.t.Name() != "rtype" {
+		return nil
+	}
+	t, _ := v.r.typeAt(v.addr)
+	return t
+}
+
 // Func names the function that a func value holds.
 func (v Value) Func() (string, error) {
 	data, err := v.load(reflect.Func)

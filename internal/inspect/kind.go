@@ -18,7 +18,6 @@ const (
 var (
 	kindPattern    = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,62}$`)
 	versionPattern = regexp.MustCompile(`^v[0-9][a-z0-9]{0,30}$`)
-	goTypePattern  = regexp.MustCompile(`^\*(\w+\.(\w+))$`)
 )
 
 // A kind is what a cache holds.
@@ -56,11 +55,8 @@ func (inf *informer) identify(p *goproc.Process, object ref) {
 	}
 	r := p.Reader(identifyUnits)
 	reflector := inf.reflector.in(r)
-	t := cmp.Or(inf.example.typ, object.typ)
+	t := cmp.Or(reflector.Field("expectedType").ReflectType().Elem(), object.typ)
 	if t == nil {
-		if m := goTypePattern.FindStringSubmatch(text(firstField(reflector, "typeDescription", "expectedTypeName"))); m != nil {
-			k.goType, k.name = m[1], m[2]
-		}
 		return
 	}
 	k.goType = t.String()
@@ -130,9 +126,9 @@ func (k *kind) fromManagedFields(object goproc.Value) bool {
 // fromScheme asks the scheme that decodes the informer's watch, which knows also a kind of which there are no objects.
 func (k *kind) fromScheme(r *goproc.Reader, inf *informer) bool {
 	g, _ := r.Refresh(inf.loop)
-	expected := inf.reflector.in(r).Field("expectedType").Indirect()
+	expected := inf.reflector.in(r).Field("expectedType").ReflectType().Elem()
 	for _, frame := range g.Frames {
-		if !strings.HasPrefix(frame.Func, cachePackage) || !valid(expected) {
+		if !strings.HasPrefix(frame.Func, cachePackage) || expected == nil {
 			continue
 		}
 		values, _ := r.Interfaces(frame)
@@ -142,7 +138,8 @@ func (k *kind) fromScheme(r *goproc.Reader, inf *informer) bool {
 				continue
 			}
 			_ = scheme.Field("gvkToType").Range(func(gvk, t goproc.Value) bool {
-				return t.Indirect().Addr() != expected.Addr() || !k.setStruct(gvk)
+				// Reading a type keeps it, so the length of the kind's name first rules out most.
+				return length(gvk.Field("Kind")) != len(k.name) || t.ReflectType() != expected || !k.setStruct(gvk)
 			})
 			return k.certain
 		}
