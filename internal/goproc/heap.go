@@ -26,10 +26,13 @@ type bucket struct {
 
 type cycle struct{ allocs, frees int64 }
 
+func (c cycle) plus(d cycle) cycle { return cycle{c.allocs + d.allocs, c.frees + d.frees} }
+
 // heapRecords are all of the buckets.
 type heapRecords struct {
-	buckets []bucket
-	frames  int
+	buckets   []bucket
+	stackless map[int64]int // indexes of buckets, by size
+	frames    int
 	// published says that some counts are active, and unpublished that those of the last collection are not.
 	published, unpublished bool
 }
@@ -101,52 +104,62 @@ func (r *Reader) heapProfile() (heap *profile.Profile, asOf time.Time, err error
 // readBuckets follows the list from mbuckets. New buckets go in at its head, and none is ever freed.
 func (r *Reader) readBuckets(collections uint32) (records heapRecords, err error) {
 	const headerSize, memProfile, maxStack, maxBuckets = 6 * wordSize, 1, 1100, 1 << 19
-	cycleWords := r.p.release.memRecordCycle
+	recordWords := 4 * r.p.release.memRecordCycle
+	records.stackless = map[int64]int{}
 	addr, err := r.word(r.p.runtime.mbuckets)
 	if err != nil || addr == 0 {
 		return records, err
 	}
 	header, err := r.read(addr, headerSize)
-	buf := make([]byte, (maxStack+4*cycleWords)*wordSize)
-	for err == nil && addr != 0 {
+	buf := make([]byte, (maxStack+recordWords)*wordSize)
+	for n := 0; err == nil && addr != 0; n++ {
 		next, kind, size, depth := word(header, 1), word(header, 2), word(header, 4), word(header, 5)
-		if kind != memProfile || size > maxSize || depth > maxStack {
+		switch {
+		case kind != memProfile || size > maxSize || depth > maxStack:
 			return records, errBadBucket
-		}
-		if len(records.buckets) == maxBuckets || records.frames > maxProfileFrames {
+		case n == maxBuckets:
 			return records, ErrBudget
 		}
-		body := piece{addr + headerSize, buf[:(int(depth)+4*cycleWords)*wordSize]}
-		if addr = next; next != 0 {
-			err = r.readAll(body, piece{next, header})
-		} else {
-			err = r.readAll(body)
+		pieces := []piece{{addr + headerSize, buf[:(int(depth)+recordWords)*wordSize]}, {next, header}}
+		if addr = next; next == 0 {
+			pieces = pieces[:1]
 		}
-
-		b := bucket{size: int64(size)}
-		for i := range 4 {
-			at := int(depth) + i*cycleWords
-			allocs, frees := word(body.buf, at), word(body.buf, at+1)
-			switch {
-			case allocs > maxSize || frees > maxSize:
-				return records, errBadBucket
-			case i == 0:
-				b.active = cycle{int64(allocs), int64(frees)}
-				records.published = records.published || allocs > 0
-			default:
-				b.future = cycle{b.future.allocs + int64(allocs), b.future.frees + int64(frees)}
-				// The profile's cycle counts collections, and the last one's counts wait in the cycle after it (mProf_Malloc, mProf_Free).
-				records.unpublished = records.unpublished || uint32(i-1) == (collections+1)%3 && allocs+frees > 0
-			}
+		if err = r.readAll(pieces...); err == nil {
+			stack, record := buf[:depth*wordSize], pieces[0].buf[depth*wordSize:]
+			err = records.add(bucket{size: int64(size), stack: r.p.module.textOffsets(stack)}, record, collections)
 		}
-		// A program that has run for months has many buckets with nothing in use. Past a point they lose their stacks, but still count.
-		if records.frames < maxProfileFrames/2 || b.active.allocs+b.future.allocs > b.active.frees {
-			b.stack = r.p.module.textOffsets(body.buf[:depth*wordSize])
-			records.frames += len(b.stack)
-		}
-		records.buckets = append(records.buckets, b)
 	}
 	return records, err
+}
+
+// add takes a bucket and its memRecord.
+func (h *heapRecords) add(b bucket, record []byte, collections uint32) error {
+	var cycles [4]cycle // the active one, and the three to come
+	for i := range cycles {
+		data := record[i*len(record)/len(cycles):]
+		if word(data, 0) > maxSize || word(data, 1) > maxSize {
+			return errBadBucket
+		}
+		cycles[i] = cycle{int64(word(data, 0)), int64(word(data, 1))}
+	}
+	b.active, b.future = cycles[0], cycles[1].plus(cycles[2]).plus(cycles[3])
+	h.published = h.published || b.active != cycle{}
+	// The profile's cycle counts collections, and the last one's counts wait in the cycle after it (mProf_Malloc, mProf_Free).
+	h.unpublished = h.unpublished || cycles[1+(collections+1)%3] != cycle{}
+
+	// A program that has run for months has many buckets with nothing in use. Past a point they lose their stacks, but still count.
+	if h.frames > maxProfileFrames/2 && b.active.allocs+b.future.allocs == b.active.frees {
+		if i, ok := h.stackless[b.size]; ok {
+			h.buckets[i].active = h.buckets[i].active.plus(b.active)
+			return nil
+		}
+		b.stack, h.stackless[b.size] = nil, len(h.buckets)
+	}
+	h.buckets = append(h.buckets, b)
+	if h.frames += sampleFrames + len(b.stack); h.frames > maxProfileFrames {
+		return ErrBudget
+	}
+	return nil
 }
 
 // textOffsets leaves out the PCs of plugins and C code.

@@ -75,17 +75,14 @@ func FuzzCorruptMemory(f *testing.F) {
 	}
 	c := startTarget(f)
 	fixture := c.fixture()
-	mappings, identityAt, err := addressSpace(c.cmd.Process.Pid)
-	if err != nil {
-		f.Fatal(err)
-	}
+	mappings := must(dataSegments(c.cmd.Process.Pid))(f)
 	known := []error{ErrTorn, ErrBudget, ErrNil, ErrType, ErrUnsupported, ErrNotGo, ErrExited, ErrNoHeapProfile}
 	f.Fuzz(func(t *testing.T, seed uint64, every uint8, whileOpening bool) {
 		mem, first := corrupt(c.mem, rand.New(rand.NewPCG(seed, 0)), int(every)+1), c.mem
 		if whileOpening {
 			first = mem
 		}
-		p, err := open(first, mappings, identityAt)
+		p, err := open(first, mappings)
 		errs := []error{err}
 		if err == nil {
 			p.mem = mem

@@ -25,6 +25,28 @@ func TestParseVersion(t *testing.T) {
 	}
 }
 
+func TestBucketsWithNothingInUseLoseTheirStacksFirst(t *testing.T) {
+	t.Parallel()
+	records, stack := heapRecords{stackless: map[int64]int{}}, make([]uint32, 1000)
+	add := func(allocs, frees uint64) error {
+		record := append(le.AppendUint64(le.AppendUint64(nil, allocs), frees), make([]byte, 6*wordSize)...)
+		return records.add(bucket{size: 64, stack: stack}, record, 0)
+	}
+	const freed = 2 * maxProfileFrames / 1000
+	for range freed {
+		if err := add(3, 3); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err, all := add(3, 2), cycle{}
+	for _, b := range records.buckets {
+		all = all.plus(b.active)
+	}
+	if last := records.buckets[len(records.buckets)-1]; err != nil || last.stack == nil || all != (cycle{3*freed + 3, 3*freed + 2}) {
+		t.Errorf("%d buckets count %+v, and the one in use has %d frames: %v", len(records.buckets), all, len(last.stack), err)
+	}
+}
+
 func FuzzReferences(f *testing.F) {
 	const pc = 0x401000
 	for _, c := range []struct {

@@ -125,7 +125,7 @@ type call struct {
 
 func (s *site) function() *call { return &s.calls[len(s.calls)-1] }
 
-// maxSites bounds the cache. The 1,100 goroutines of kube-controller-manager stand at fewer than half as many PCs.
+// maxSites bounds the cache, at about 1 MiB. Goroutines mostly stand at the same few hundred PCs.
 const maxSites = 2048
 
 // site looks pc up, through the process's cache. For a return address, pass pc-1.

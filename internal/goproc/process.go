@@ -33,12 +33,9 @@ var (
 	ErrGone   = errors.New("the goroutine has ended")
 )
 
-// A Process is a running Go program. It is safe for concurrent use, and holds no descriptor, so needs no closing.
+// A Process is a running Go program. It is safe for concurrent use. Its one descriptor is closed once it is unreachable.
 type Process struct {
-	mem io.ReaderAt
-	// identityAt holds bytes that differ from one exec to the next.
-	identityAt uint64
-	identity   identity
+	mem io.ReaderAt // gives io.EOF once the program has ended
 
 	file    string
 	version string
@@ -52,10 +49,6 @@ type Process struct {
 	index []indexEntry     // nil until Types is called
 }
 
-// An identity is the 16 random bytes that the kernel puts on a new program's stack, and the platform's name after them.
-// Go 1.22 and 1.23 clear the former (randinit), which leaves the latter, at its random address.
-type identity [24]byte
-
 // A mapping is a writable part of a file in the process's memory.
 type mapping struct {
 	span
@@ -65,24 +58,14 @@ type mapping struct {
 const openBudget = 500_000
 
 // open finds the Go runtime in one of the mappings.
-func open(mem io.ReaderAt, mappings []mapping, identityAt uint64) (*Process, error) {
-	p := &Process{mem: mem, identityAt: identityAt, sites: map[uint64]*site{}, types: map[uint64]*Type{}}
+func open(mem io.ReaderAt, mappings []mapping) (*Process, error) {
+	p := &Process{mem: mem, sites: map[uint64]*site{}, types: map[uint64]*Type{}}
 	r := p.Reader(openBudget)
-	if err := r.readAll(piece{identityAt, p.identity[:]}); err != nil {
-		return nil, err
-	}
 	err := r.findModule(mappings)
 	if err == nil {
 		err = r.findRuntime()
 	}
-	// The runtime overwrites the random bytes as it starts, so a change need not mean an exec.
-	if checked := p.Check(); checked != nil {
-		if r.readAll(piece{identityAt, p.identity[:]}) == nil {
-			return nil, errStarting
-		}
-		return nil, checked
-	}
-	if err != nil {
+	if err := r.finish(err); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -95,10 +78,9 @@ func (p *Process) GoVersion() string { return p.version }
 
 // Check returns ErrExited once the process has exited or called exec. It costs one read.
 func (p *Process) Check() error {
-	var now identity
-	err := p.Reader(1).readAll(piece{p.identityAt, now[:]})
-	if errors.Is(err, ErrTorn) || err == nil && now != p.identity {
+	// Any address will do, mapped or not.
+	if _, err := p.mem.ReadAt(make([]byte, 1), int64(p.runtime.numGC)); errors.Is(err, io.EOF) {
 		return ErrExited
 	}
-	return err
+	return nil
 }

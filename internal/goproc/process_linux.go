@@ -5,97 +5,65 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
+	"syscall"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
 )
 
 // Open finds the Go runtime in a process. It fails with ErrPermission, ErrNotGo, ErrUnsupported or ErrExited,
 // or with ErrTorn if the runtime has not started yet.
+//
+// It opens /proc/PID/mem, read-only. That file stands for one address space, so it ends at an exit or an exec, whatever
+// becomes of the pid. process_vm_readv needs the same permission, and before containerd 1.7 is not in the default seccomp profile.
 func Open(pid int) (*Process, error) {
-	mappings, identityAt, err := addressSpace(pid)
-	if err != nil {
-		return nil, classify(err)
-	}
-	return open(processMemory(pid), mappings, identityAt)
-}
-
-// addressSpace returns the process's private, writable mappings of files, and where its identity is.
-// They lead to the runtime however the program was linked or loaded, with no need to read its file.
-func addressSpace(pid int) (mappings []mapping, identityAt uint64, err error) {
-	auxv, err := os.ReadFile(fmt.Sprintf("/proc/%d/auxv", pid))
-	if err != nil {
-		return nil, 0, err
-	}
-	const atRandom = 25
-	for ; len(auxv) >= 16; auxv = auxv[16:] {
-		if word(auxv, 0) == atRandom {
-			identityAt = word(auxv, 1)
+	mem, memErr := os.Open(fmt.Sprintf("/proc/%d/mem", pid))
+	mappings, err := dataSegments(pid)
+	var p *Process
+	switch {
+	case err != nil: // first, since a zombie's memory is refused too
+	case memErr != nil:
+		err = memErr
+	default:
+		if p, err = open(mem, mappings); err == nil {
+			return p, nil
 		}
 	}
+	mem.Close()
+	switch {
+	case errors.Is(err, syscall.ESRCH), errors.Is(err, fs.ErrNotExist):
+		return nil, ErrExited
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w: %w", ErrPermission, err)
+	}
+	return nil, err
+}
+
+// dataSegments returns those of the programs and libraries in a process.
+// They lead to the runtime however the program was linked or loaded, with no need to read its file.
+func dataSegments(pid int) (mappings []mapping, err error) {
 	proc, err := procfs.NewProc(pid)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	maps, err := proc.ProcMaps()
-	switch {
-	case err != nil:
-		return nil, 0, err
-	case len(maps) == 0: // a zombie
-		return nil, 0, unix.ESRCH
+	if err != nil {
+		return nil, err
 	}
+	if len(maps) == 0 {
+		return nil, ErrExited
+	}
+	// A loader maps a file's header read-only. Other files, such as a JVM's class archive, are not worth searching.
+	loaded := map[string]bool{}
 	for _, m := range maps {
-		if m.Inode != 0 && m.Perms.Write && m.Perms.Private {
+		if m.Offset == 0 && !m.Perms.Write {
+			loaded[m.Pathname] = true
+		}
+		if m.Inode != 0 && loaded[m.Pathname] && m.Perms.Write && m.Perms.Private {
 			mappings = append(mappings, mapping{span{uint64(m.StartAddr), uint64(m.EndAddr)}, m.Pathname})
 		}
 	}
-	return mappings, identityAt, nil
-}
-
-// processMemory reads a process, by its pid, with process_vm_readv: a call that cannot write, and takes many ranges.
-type processMemory int
-
-func (pid processMemory) ReadAt(buf []byte, addr int64) (int, error) {
-	if err := pid.readPieces([]piece{{uint64(addr), buf}}); err != nil {
-		return 0, err
+	if len(mappings) == 0 && !loaded["[vdso]"] { // which an exec maps last
+		return nil, errStarting
 	}
-	return len(buf), nil
-}
-
-func (pid processMemory) readPieces(pieces []piece) error {
-	const iovMax = 1024
-	for batch := range slices.Chunk(pieces, iovMax) {
-		local, remote, want := make([]unix.Iovec, 0, 4), make([]unix.RemoteIovec, 0, 4), 0
-		for _, p := range batch {
-			if len(p.buf) > 0 {
-				local = append(local, unix.Iovec{Base: &p.buf[0]})
-				local[len(local)-1].SetLen(len(p.buf))
-				remote = append(remote, unix.RemoteIovec{Base: uintptr(p.addr), Len: len(p.buf)})
-				want += len(p.buf)
-			}
-		}
-		n, err := unix.ProcessVMReadv(int(pid), local, remote, 0)
-		if err != nil {
-			return classify(err)
-		}
-		if n != want {
-			return errUnmapped
-		}
-	}
-	return nil
-}
-
-func classify(err error) error {
-	switch {
-	case errors.Is(err, unix.EFAULT):
-		return errUnmapped
-	case errors.Is(err, unix.ESRCH), errors.Is(err, fs.ErrNotExist):
-		return ErrExited
-	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%w: %w", ErrPermission, err)
-	case errors.Is(err, unix.ENOSYS):
-		return fmt.Errorf("%w: the kernel lacks process_vm_readv", ErrUnsupported)
-	}
-	return fmt.Errorf("%w: %w", ErrTorn, err)
+	return mappings, nil
 }

@@ -65,7 +65,7 @@ func TestOtherProgramsAreRefused(t *testing.T) {
 	}
 }
 
-// A process may always read itself, so this one gives up its capabilities on one thread, and reads a child that is not dumpable.
+// Without capabilities, no process may read one that is not dumpable.
 func TestPermission(t *testing.T) {
 	t.Parallel()
 	c := startTarget(t)
@@ -75,12 +75,9 @@ func TestPermission(t *testing.T) {
 		lockThreadWithoutCapabilities(t)
 		_, err := Open(c.cmd.Process.Pid)
 		result <- err
-		result <- c.Check()
 	}()
-	for _, when := range []string{"opening", "once open"} {
-		if err := <-result; !errors.Is(err, ErrPermission) {
-			t.Errorf("%s: %v", when, err)
-		}
+	if err := <-result; !errors.Is(err, ErrPermission) {
+		t.Error(err)
 	}
 }
 

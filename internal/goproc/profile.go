@@ -7,10 +7,12 @@ import (
 )
 
 const (
-	// profileBudget is enough for 700,000 goroutines.
+	// profileBudget is enough for about a million goroutines with shallow stacks.
 	profileBudget = 5_000_000
-	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory.
+	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 25 MiB.
 	maxProfileFrames = 2 << 20
+	// sampleFrames is how many frames take as much memory as the rest of a sample.
+	sampleFrames = 16
 )
 
 // Running stands for the frames of a goroutine that is on a CPU, which cannot be read.
@@ -117,7 +119,7 @@ func (p *Process) newBuilder(periodType profile.ValueType, period int64, sampleT
 // addSample gives one location to each run of calls that are inlined into one function, but starts a new one at a recursion (pcDeck).
 func (b *builder) addSample(calls []*call, values ...int64) *profile.Sample {
 	sample := &profile.Sample{Value: values, Location: make([]*profile.Location, 0, len(calls))}
-	b.frames += len(calls)
+	b.frames += sampleFrames + len(calls)
 	for len(calls) > 0 {
 		n := 1
 		for n < len(calls) && calls[n-1].inlined && calls[n].entry == calls[0].entry && calls[n].symbol != calls[n-1].symbol {

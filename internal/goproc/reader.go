@@ -3,7 +3,9 @@ package goproc
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 )
 
 // Both architectures are 64-bit and little-endian.
@@ -28,11 +30,6 @@ var errUnmapped = fmt.Errorf("%w: a pointer leads nowhere", ErrTorn)
 type piece struct {
 	addr uint64
 	buf  []byte
-}
-
-// A pieceReader is a memory that can read many pieces, in order, for the cost of one call.
-type pieceReader interface {
-	readPieces([]piece) error
 }
 
 // A Reader takes one sample of a process, within a budget. It is cheap to make, and not safe for concurrent use.
@@ -67,6 +64,7 @@ func (r *Reader) spend(units uint64) error {
 	return nil
 }
 
+// readAll reads the pieces in order.
 func (r *Reader) readAll(pieces ...piece) error {
 	for _, p := range pieces {
 		if err := r.spend(1 + uint64(len(p.buf))>>10); err != nil {
@@ -75,12 +73,9 @@ func (r *Reader) readAll(pieces ...piece) error {
 		if !userSpace.has(p.addr) {
 			return errUnmapped
 		}
-	}
-	if mem, ok := r.p.mem.(pieceReader); ok {
-		return mem.readPieces(pieces)
-	}
-	for _, p := range pieces {
-		if n, _ := r.p.mem.ReadAt(p.buf, int64(p.addr)); n < len(p.buf) {
+		if _, err := r.p.mem.ReadAt(p.buf, int64(p.addr)); errors.Is(err, io.EOF) {
+			return ErrExited
+		} else if err != nil {
 			return errUnmapped
 		}
 	}

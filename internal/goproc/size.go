@@ -7,7 +7,7 @@ import (
 )
 
 // A Sizer adds up the heap that values keep alive. It counts each allocation once, for the first value that reaches it,
-// so size a part (such as one field) before the whole to learn its share.
+// so size a part (such as one field) before the whole to learn its share. It fails with ErrBudget after 400,000 allocations.
 type Sizer struct {
 	r       *Reader
 	seen    map[uint64]struct{}
@@ -24,8 +24,10 @@ type unread struct {
 	group      *groupLayout // if the values are a map's groups
 }
 
-// sizerBatch is about how many bytes are read in one call.
-const sizerBatch = 32 << 10
+const (
+	sizerBatch = 32 << 10 // about how many bytes are read in one call
+	maxSeen    = 400_000  // allocations, which take a Sizer up to 10 MiB to remember
+)
 
 // Sizer starts with nothing counted.
 func (r *Reader) Sizer() *Sizer { return &Sizer{r: r, seen: map[uint64]struct{}{}} }
@@ -47,6 +49,9 @@ func (s *Sizer) Size(values ...Value) (int64, error) {
 		}
 	}
 	for len(s.pending) > 0 {
+		if len(s.seen) > maxSeen {
+			return 0, ErrBudget
+		}
 		if err := s.readPending(); err != nil {
 			return 0, err
 		}

@@ -37,7 +37,9 @@ var buildTarget = sync.OnceValues(func() (command []string, err error) {
 		return nil, err
 	}
 	path := filepath.Join(buildDir, "target")
-	if out, err := exec.Command("go", "build", "-C", "testdata/target", "-ldflags=-s -w", "-o", path).CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-C", "testdata/target", "-ldflags=-s -w", "-o", path)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the target: %w\n%s", err, out)
 	}
 	return []string{path}, nil
