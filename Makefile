@@ -9,7 +9,7 @@ FUZZTIME ?= 1m
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_PARALLEL ?= 6
 
-.PHONY: build demo test race browser e2e thirdparty thirdparty-soak bench soak fuzz lint screenshot image push dist help
+.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama bench soak fuzz lint screenshot image push dist help
 
 build: ## Build bin/profiler
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
@@ -43,6 +43,14 @@ thirdparty: ## Run the tests beside operators that others wrote
 thirdparty-soak: ## Check that those operators, healthy and at work, get no warning
 	test/lab/install thirdparty
 	test/lab/with-cluster $(GO_TEST) -timeout 0 -parallel 5 -v ./thirdparty -run TestSoak $(TESTFLAGS)
+
+matrix: ## Check the reader of memory on every supported release of Go, on amd64 and arm64
+	test/lab/install matrix
+	$(GO_TEST) -timeout 2h -v ./matrix $(TESTFLAGS)
+
+yama: ## Check in QEMU what a kernel that restricts reading memory allows, with the launcher and without
+	test/lab/install yama
+	$(GO_TEST) -timeout 30m -v ./yama $(TESTFLAGS)
 
 bench: ## Measure accuracy and cost, and fail on a missed target
 	test/lab/install e2e

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	_ "net/http/pprof" // as in every real operator; without it the linker turns the heap profile off
 	"os"
 	"sync"
 )
