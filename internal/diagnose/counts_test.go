@@ -4,12 +4,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 func TestThreadLeak(t *testing.T) {
 	s := newScene(t, "java")
+	s.emit(model.Batch{Status: &model.Status{Started: s.now, Operator: model.Operator{Identity: family.Identity{Family: family.Unknown, Language: family.Java}}}})
 	s.play(80, func(second int, u *model.Usage) { u.Threads, u.PIDLimit = 20+6*second, 4100 })
 	s.want(want{code: codeThreadLeak, culprit: theOperator, severity: model.SeverityCritical, mentions: []string{
 		"360 a minute", "limit of 4100 threads and processes in 10 min",

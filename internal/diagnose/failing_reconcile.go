@@ -56,7 +56,13 @@ func (w *window) coversWork(a, b model.Finding) bool {
 
 func describeFailingObjects(w *window, streaks []streak) *draft {
 	streaks = descending(streaks, func(s streak) time.Duration { return w.at.Sub(s.since()) })
-	s := streaks[0]
+	// One that a hot loop names leads, so that this goes beneath that.
+	s, loops := first(streaks, func(s streak) bool {
+		return slices.ContainsFunc(w.found[codeHotLoop], func(f model.Finding) bool { return sameName(s.object)(f.Object) })
+	})
+	if !loops {
+		s = streaks[0]
+	}
 	d := newDraft(model.SeverityWarning, objectName(s.object))
 	d.Object, d.Controller = s.object, s.controller
 	class := w.classOf(s)
@@ -86,6 +92,9 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 	if !slices.ContainsFunc(streaks, func(s streak) bool { return !s.abandoned || !w.mayHaveRecovered(s) }) {
 		d.Severity, d.Suspected = model.SeverityInfo, true
 		w.wantLog(d, "Its controller has worked since, and a success is not logged, so it may have recovered")
+	} else if !slices.ContainsFunc(streaks, func(s streak) bool { return !s.swallowed }) {
+		d.Severity, d.Suspected = model.SeverityInfo, true
+		d.unseen("It logged the error and counted a success, so the error may be harmless.")
 	}
 	if s.queued {
 		d.link("The queues", "queues", "at", stamp(w.at))

@@ -20,6 +20,8 @@ type streak struct {
 	class attribute.ErrorClass
 	// abandoned is set where the operator has given up, and queued where the source is a queue.
 	abandoned, queued bool
+	// swallowed is set where it was abandoned without a word: the error was logged, and not returned.
+	swallowed bool
 }
 
 func (s streak) since() time.Time { return s.times[len(s.times)-1] }
@@ -56,12 +58,26 @@ func (w *window) loggedStreaks() (streaks []streak) {
 			s.abandoned = slices.ContainsFunc(w.abandoned, func(a model.Signal) bool {
 				return sameName(a.Object)(s.object) && a.Time.Add(time.Second).After(s.times[0])
 			})
+			if !s.abandoned && w.swallowed(s) {
+				s.abandoned, s.swallowed = true, true
+			}
 			if s.abandoned || w.persists(s) && !isRoutine(s.class) {
 				streaks = append(streaks, s)
 			}
 		}
 	}
 	return streaks
+}
+
+// swallowed reports that a controller has counted no error, and so made no retry, since before a streak that has stopped.
+// One object that was not found is most likely the one reconciled, just deleted.
+func (w *window) swallowed(s streak) bool {
+	if isRoutine(s.class) || s.count == 1 && s.class == attribute.ErrorNotFound || w.within(w.span(failingFor), s.times[0]) || w.persists(s) {
+		return false
+	}
+	retries := func(c collect.ControllerMetrics) float64 { return c.Errors + c.Requeues + c.RequeuesAfter }
+	now := w.scrapeBefore(s.controller, w.at)
+	return now.Successes > 0 && retries(now) == retries(w.scrapeBefore(s.controller, s.since()))
 }
 
 // isRoutine reports the errors that a sound controller logs now and then, between successes that it does not log.

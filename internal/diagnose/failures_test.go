@@ -91,7 +91,30 @@ func TestAbandonedObjectMayRecoverInSilence(t *testing.T) {
 	s.want(want{code: codeFailingReconcile, culprit: "Widget shop/w1", severity: model.SeverityInfo, suspected: true})
 }
 
-func (s *scene) queue(q model.Queue) {
+func TestErrorThatIsLoggedAndNotReturned(t *testing.T) {
+	for _, returned := range []float64{0, 2} {
+		t.Run("", func(t *testing.T) {
+			s := newScene(t, "manager")
+			s.metrics = func(second int) collect.OperatorMetrics {
+				c := collect.ControllerMetrics{Name: "widget", Reconciles: 1, Successes: 1}
+				if second > 5 {
+					c.Reconciles, c.Successes, c.Errors = 4, 4-returned, returned
+				}
+				return collect.OperatorMetrics{Controllers: []collect.ControllerMetrics{c}}
+			}
+			s.play(5, nil)
+			s.fail(widget(1), attribute.ErrorInvalid)
+			s.fail(widget(1), attribute.ErrorInvalid)
+			if s.play(60, nil); returned > 0 { // so it was retried, and that logged nothing
+				s.wantNone()
+				return
+			}
+			s.want(want{code: codeFailingReconcile, culprit: "Widget shop/w1", severity: model.SeverityInfo, suspected: true})
+		})
+	}
+}
+
+func (s *scene) sampleQueue(q model.Queue) {
 	q.Controller, q.Kind = "widget-v1-controller", "Widget"
 	s.emit(model.Batch{Queues: &model.QueueSample{Time: s.now, Seconds: 5, Queues: []model.Queue{q}}})
 }
@@ -105,7 +128,7 @@ func TestFailingObjectInASilentOperatorsQueue(t *testing.T) {
 					failures++
 				}
 				if second%5 == 0 {
-					s.queue(model.Queue{Delayed: 1, Failing: []model.QueuedObject{{Namespace: "shop", Name: "w1", Failures: failures}}})
+					s.sampleQueue(model.Queue{Delayed: 1, Failing: []model.QueuedObject{{Namespace: "shop", Name: "w1", Failures: failures}}})
 				}
 			})
 			if retried {
@@ -139,7 +162,7 @@ func TestControllerThatWaitsAndOneThatPolls(t *testing.T) {
 			}
 			s.play(220, func(second int, _ *model.Usage) {
 				if second%5 == 0 {
-					s.queue(model.Queue{Delayed: objects, Work: []model.ObjectWork{{Namespace: "shop", Name: "w1", WorkerSeconds: 0.02, Runs: 0.1}}})
+					s.sampleQueue(model.Queue{Delayed: objects, Work: []model.ObjectWork{{Namespace: "shop", Name: "w1", WorkerSeconds: 0.02, Runs: 0.1}}})
 				}
 			})
 			if objects == 1 {

@@ -51,7 +51,10 @@ func (w *window) growth(code string, read gauge, amount, share float64) (growth,
 // growths looks for steady rises of at least an amount, and of a share of where they
 // began. It tries ever longer spans: a fast leak shows in a minute, a slow one in hours.
 func (w *window) growths(code string, read gauge, amount, share float64) (found []growth) {
-	warm := w.warm()
+	warm := w.ready()
+	if code == codeMemoryGrowth {
+		warm = w.warm()
+	}
 	for _, look := range []struct {
 		history history
 		span    time.Duration

@@ -127,12 +127,14 @@ func (w *window) started() time.Time {
 
 // warm is when that start's use of memory and CPU was over too.
 func (w *window) warm() time.Time {
-	margin := min(warmUp, w.patience(2*warmUp)/2)
 	if w.operator().Language == family.Java { // which compiles itself meanwhile
-		margin = w.patience(time.Minute)
+		return w.started().Add(w.patience(time.Minute))
 	}
-	return w.started().Add(margin)
+	return w.ready()
 }
+
+// ready is when that start had opened what it needs: connections, files and threads.
+func (w *window) ready() time.Time { return w.started().Add(min(warmUp, w.patience(2*warmUp)/2)) }
 
 // watchedSince is when the record of this operator begins.
 func (w *window) watchedSince() time.Time {

@@ -52,9 +52,10 @@ func certManagerController(logger string) string {
 // readTrustManager reads what controller-runtime does not tell: trust-manager returns
 // no error for a Bundle that it cannot build, and waits for the Bundle or a source to change.
 func readTrustManager(l *logline.Line, e *LogEvent) bool {
-	if l.String("controllerGroup") != "trust.cert-manager.io" || !readControllerRuntime(l, e) {
+	if l.String("controller") != "bundles" || !l.Has("bundle") || !readControllerRuntime(l, e) {
 		return false
 	}
+	e.Group, e.Kind = "trust.cert-manager.io", "Bundle" // which its controller does not declare
 	if l.Message == "syncing bundle" {
 		e.Event = EventStart
 	}

@@ -79,7 +79,7 @@ func classify(text string) ErrorClass {
 	return ErrorOther
 }
 
-// appendWording appends text in lower case, without single words in quotes: an object can be called "timeout".
+// appendWording appends text in lower case, without single words in quotes or after a slash: an object can be called "timeout".
 func appendWording(dst []byte, text string) []byte {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
@@ -87,6 +87,8 @@ func appendWording(dst []byte, text string) []byte {
 			if end := i + 1 + len(leading(text[i+1:], lowerAlnum+"-./")); end < len(text) && text[end] == c {
 				i = end
 			}
+		} else if c == '/' {
+			i += len(leading(text[i+1:], lowerAlnum+"-."))
 		} else if 'A' <= c && c <= 'Z' {
 			c += 'a' - 'A'
 		}

@@ -10,6 +10,9 @@ import (
 // readKubeRS reads a Rust operator's lines. kube-rs logs nothing of a reconcile itself, but
 // runs it in a span that names the object, and hands its result to the operator to print.
 func readKubeRS(l *logline.Line, e *LogEvent) bool {
+	if l.File != "" || l.Has("controller") || l.Has("reconcileID") { // a Go program's, which spares the search
+		return false
+	}
 	text := l.Text[:min(len(l.Text), maxSearched)]
 	_, ref, inSpan := strings.Cut(text, "object.ref")
 	if !inSpan && !strings.Contains(text, "econcile") {

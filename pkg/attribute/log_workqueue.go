@@ -48,7 +48,7 @@ func readSyncFailure(l *logline.Line, e *LogEvent) bool {
 		} else if rest, found := cutPhrase(text, "deletion of namespace"); found {
 			named = strings.Contains(rest, " failed") && readKey(firstWord(rest), &e.Object)
 		} else if key, _, found := strings.Cut(text, " failed with : "); found {
-			named = strings.Contains(key, "/") && readKey(key, &e.Object)
+			named = kindsByFile[l.File] != "" && readKey(key, &e.Object)
 		}
 		if named {
 			e.Event = EventError
