@@ -39,7 +39,13 @@ func (s *server) findings(req *http.Request) (page model.Page[model.Finding], er
 	return s.Recording.Findings(req.Context(), q, cleared)
 }
 
-func (s *server) status(req *http.Request) (model.Status, error) {
+type statusAnswer struct {
+	model.Status
+	// RecognizedAs is the operator's family and version in words, with how sure that is.
+	RecognizedAs string `json:"recognized_as,omitempty"`
+}
+
+func (s *server) status(req *http.Request) (statusAnswer, error) {
 	status, err := s.Recording.Status(req.Context())
 	if s.Status == nil {
 		status.Mode, status.Time = "view", cmp.Or(status.Recorded.To, status.Time)
@@ -58,7 +64,11 @@ func (s *server) status(req *http.Request) (model.Status, error) {
 	if status.Drops == nil {
 		status.Drops = map[string]int64{}
 	}
-	return status, err
+	answer := statusAnswer{Status: status}
+	if status.Operator.Family != "" {
+		answer.RecognizedAs = status.Operator.Describe()
+	}
+	return answer, err
 }
 
 // A mark is the cursor of a list that the server pages itself.

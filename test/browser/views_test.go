@@ -102,6 +102,8 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 		"#/tasks":     "Tasks are the steps",
 		"#/profiles":  "--pprof-url",
 		"#/operator":  "The operator's metrics:",
+		"#/caches":    "The operator's memory:",
+		"#/queues":    "The operator's memory:",
 	} {
 		b.visit(address)
 		b.see("main", why)

@@ -74,7 +74,14 @@ export function objectHref({ kind, namespace, name, uid }) {
 }
 
 /** @type {Record<string, string>} */
-const viewOfAPIRoute = { captures: "profiles", usage: "overview", "operator-metrics": "operator" };
+const viewOfAPIRoute = {
+  captures: "profiles",
+  usage: "overview",
+  "operator-metrics": "operator",
+  "cache-history": "caches",
+  work: "queues",
+  "loop-causes": "queues",
+};
 
 /**
  * The address of the view that shows a route of the API, as findings cite them.

@@ -1,9 +1,14 @@
 // The API's JSON, as internal/model and pkg/attribute define it. Times are RFC 3339, and Go writes an empty list as
-// null. Only the type checker reads this file.
+// null. It lists the fields that the dashboard reads. A test in internal/server compares them with the Go types.
 
 /**
  * @template T
  * @typedef {{ items: T[], next: string }} List
+ */
+
+/**
+ * @template T
+ * @typedef {List<T> & { time?: string }} Snapshot Without a time, nothing was recorded at that moment.
  */
 
 /**
@@ -12,8 +17,9 @@
  * @property {string} version
  * @property {"pod" | "watch" | "run" | "view"} mode
  * @property {string} started
- * @property {{ namespace: string, name: string, node?: string, container: string, image: string, restarts: number }} [pod]
- * @property {{ pid: number, tool: string, started: string, leader?: boolean, lease?: string }} [operator]
+ * @property {Pod} [pod]
+ * @property {Operator} [operator]
+ * @property {string} [recognized_as]
  * @property {{ cpus: number, memory_bytes: number }} node
  * @property {Ability[] | null} abilities
  * @property {Rule[] | null} rules
@@ -23,7 +29,31 @@
  * @property {{ from?: string, to?: string }} recorded
  */
 
-/** @typedef {{ name: string, working: boolean, why: string, remedy: string }} Ability */
+/**
+ * @typedef {object} Pod
+ * @property {string} namespace
+ * @property {string} name
+ * @property {string} [node]
+ * @property {string} container
+ * @property {string} image
+ * @property {number} restarts
+ * @property {number} [cpu_limit_cores]
+ * @property {number} [memory_limit_bytes]
+ */
+
+/**
+ * @typedef {object} Operator
+ * @property {number} pid
+ * @property {string} tool
+ * @property {string} started
+ * @property {boolean} [leader]
+ * @property {string} [lease]
+ * @property {string} [controller_runtime]
+ * @property {"crash-loop" | "down" | "standby"} [condition]
+ * @property {string} [condition_summary]
+ */
+
+/** @typedef {{ name: string, working: boolean, optional?: boolean, why: string, remedy: string }} Ability */
 /** @typedef {{ name: string, state: string, why: string, threshold: string, last_fired?: string, budget_left: number }} Rule */
 /** @typedef {"operator" | "reconciles" | "shared" | "unattributed"} Account */
 /** @typedef {{ cpu_seconds: number, memory_bytes: number }} Cost */
@@ -44,6 +74,8 @@
  * @property {number} reconciles_in_flight
  * @property {number} oldest_reconcile_seconds
  * @property {number} sockets
+ * @property {number} threads
+ * @property {number} descriptors
  * @property {number} [received_bytes]
  * @property {Container} [container]
  */
@@ -70,6 +102,8 @@
  * @property {string} reconcile_id
  * @property {string} [controller]
  * @property {"running" | "success" | "error" | "unknown"} result
+ * @property {string} [error_class]
+ * @property {boolean} [estimated]
  * @property {"changed" | "unchanged"} [effect]
  * @property {number} peak_memory_bytes
  * @property {"exact" | "inferred" | "none"} evidence
@@ -111,8 +145,9 @@
  * @property {number} peak_memory_bytes
  */
 /** @typedef {{ changed: number, unchanged: number }} Effects */
-/** @typedef {KubeObject & Totals & Effects & { first: string, last: string }} ObjectTotal */
-/** @typedef {Totals & Effects & { group: string, kind: string, objects: number }} KindTotal */
+/** @typedef {{ worker_seconds: number, sampled_runs: number }} Sampled */
+/** @typedef {KubeObject & Totals & Sampled & Effects & { first: string, last: string }} ObjectTotal */
+/** @typedef {Totals & Sampled & Effects & { group: string, kind: string, objects: number }} KindTotal */
 /** @typedef {Totals & { kind: string, name: string, role: string, module: string, path: string }} TaskTotal */
 
 /** @typedef {{ name: string, value: number }} Share */
@@ -125,6 +160,9 @@
  * @property {"running" | "done" | "failed"} state
  * @property {"heap" | "cpu" | "goroutine"} profile
  * @property {string} trigger
+ * @property {"pprof" | "memory"} source
+ * @property {boolean} [forced_gc]
+ * @property {number} [age_seconds]
  * @property {string} [error]
  * @property {number} [duration_seconds]
  * @property {number} total Bytes in use, nanoseconds or goroutines, like every share's value.
@@ -178,6 +216,7 @@
  * @property {string} summary
  * @property {string[] | null} evidence
  * @property {string} remedy
+ * @property {string} [symptom_of]
  * @property {string} [unseen]
  * @property {{ title: string, path: string }[] | null} links
  * @property {string} raised
@@ -195,6 +234,14 @@
  * @property {boolean} [declared]
  * @property {string} [rule]
  * @property {string} [summary]
+ * @property {string} [error_class]
+ * @property {number} [count]
+ * @property {string} [verb]
+ * @property {string} [resource]
+ * @property {string} [namespace]
+ * @property {string} [cause]
+ * @property {string} [detail]
+ * @property {KubeObject} [object]
  */
 
 /**
@@ -221,6 +268,49 @@
  * @property {number} reconcile_seconds_total
  * @property {number} dequeued_total
  * @property {number} queue_seconds_total
+ * @property {boolean} [no_results]
+ * @property {boolean} [no_queue]
  */
+
+/**
+ * @typedef {object} Cache
+ * @property {string} type
+ * @property {string} group
+ * @property {string} kind
+ * @property {number} count
+ * @property {number} bytes
+ * @property {boolean} estimated
+ * @property {boolean} [filling]
+ * @property {boolean} [unhandled]
+ * @property {number} managed_fields_bytes
+ * @property {number} last_applied_bytes
+ * @property {{ namespace: string, bytes: number }[]} [namespaces]
+ */
+/** @typedef {{ time: string, items: Cache[] }} CacheSample */
+
+/**
+ * @typedef {object} Queue
+ * @property {string} controller
+ * @property {string} [group]
+ * @property {string} [kind]
+ * @property {number} workers
+ * @property {number} depth
+ * @property {number} delayed
+ * @property {QueuedObject[]} in_work
+ * @property {QueuedObject[]} [waiting]
+ * @property {QueuedObject[]} [failing]
+ */
+/** @typedef {{ namespace: string, name: string, since?: string, failures?: number, worker?: GoroutineGroup }} QueuedObject */
+
+/**
+ * @typedef {object} ControllerWorkFields
+ * @property {string} controller
+ * @property {string} group
+ * @property {string} kind
+ * @property {{ namespace: string, name: string, worker_seconds: number, runs: number }[]} work
+ * @property {{ waits_for: string, caller: string, worker_seconds: number }[]} waits
+ */
+/** @typedef {Sampled & ControllerWorkFields} ControllerWork */
+/** @typedef {{ interval_seconds: number, items: ControllerWork[] }} Work */
 
 export {};

@@ -5,6 +5,7 @@ import { units, valueTicks } from "../js/chart/scale.js";
 import { increases } from "../js/chart/scrapes.js";
 import { gapsIn, linePath } from "../js/chart/shapes.js";
 import { layersOf } from "../js/chart/usage-series.js";
+import { sampleIntervals } from "../js/views/caches.js";
 
 test("an axis ends on a round value of its unit", () => {
   assert.deepEqual(valueTicks(500 << 20, units.bytes).map(units.bytes.format), [
@@ -50,4 +51,12 @@ test("every split adds up to the same total, also with more parts than colours",
     const total = layersOf([usage], split).reduce((sum, layer) => sum + layer.read(usage, "cpu_seconds"), 0);
     assert.equal(total, 42, split);
   }
+});
+
+test("a sample of the caches holds until the next, for five minutes at most, and within the span", () => {
+  const samples = [-30, 10, 20, 500].map((seconds) => ({ time: new Date(seconds * 1000).toISOString() }));
+  assert.deepEqual(
+    sampleIntervals(samples, { from: 0, to: 600_000 }).map(({ from, to }) => `${from / 1000}-${to / 1000}`),
+    ["0-10", "10-20", "20-320", "500-600"],
+  );
 });

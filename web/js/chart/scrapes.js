@@ -5,6 +5,8 @@ import { partColours } from "./usage-series.js";
 /** @import { Controller, Scrape } from "../types.js" */
 /** @import { Series } from "./time-chart.js" */
 
+/** @typedef {Exclude<keyof Controller, "name" | "no_results" | "no_queue">} Figure */
+
 const colours = ["blue", ...partColours];
 
 /**
@@ -48,23 +50,29 @@ export function controllerNames(scrapes) {
 /**
  * @param {Scrape[]} scrapes
  * @param {string} name
- * @param {Exclude<keyof Controller, "name">} field
+ * @param {Figure} field
  */
 export function controllerReadings(scrapes, name, field) {
   return scrapes.map((scrape) => scrape.controllers?.find((controller) => controller.name === name)?.[field] ?? 0);
 }
 
 /**
- * A series for each controller. Where there are more than colours, the least loaded are added up.
  * @param {Scrape[]} scrapes
  * @param {(name: string) => number[]} valuesOf
- * @returns {Series[]}
  */
 export function byController(scrapes, valuesOf) {
-  const all = controllerNames(scrapes).map((name) => ({ name, values: valuesOf(name) }));
+  return largestSeries(controllerNames(scrapes).map((name) => ({ name, values: valuesOf(name) })));
+}
+
+/**
+ * Gives each a colour. Where there are more than colours, the smallest are added up.
+ * @param {Omit<Series, "colour">[]} all
+ * @returns {Series[]}
+ */
+export function largestSeries(all) {
   const rest = all.toSorted((a, b) => largest(b.values) - largest(a.values)).slice(colours.length);
   const series = all.filter((each) => !rest.includes(each)).map((each, i) => ({ ...each, colour: colours[i] }));
   if (!rest.length) return series;
-  const values = scrapes.map((_, i) => rest.reduce((sum, each) => sum + each.values[i], 0));
+  const values = rest[0].values.map((_, i) => rest.reduce((sum, each) => sum + each.values[i], 0));
   return [...series, { name: `${rest.length} more`, colour: "grey", values }];
 }

@@ -5,11 +5,11 @@ import { card } from "../parts/text.js";
 import { units } from "./scale.js";
 import { largest, timeChart } from "./time-chart.js";
 import { layersOf, usageIntervals } from "./usage-series.js";
-/** @import { Cost, Usage } from "../types.js" */
+/** @import { Cost, Pod, Usage } from "../types.js" */
 /** @import { Chart } from "./time-chart.js" */
 /** @import { Split } from "./usage-series.js" */
 
-/** @typedef {Omit<Chart, "label" | "unit" | "intervals"> & { split?: Split }} Options */
+/** @typedef {Omit<Chart, "label" | "unit" | "intervals"> & { split?: Split, pod?: Pod }} Options The pod gives the limits where the cgroup is unread. */
 
 /** How many intervals to ask for: about one for every two or three pixels. */
 export const chartPoints = 200;
@@ -44,7 +44,7 @@ function allAccounts(byAccount) {
  * @param {Usage[]} usage
  * @param {Options} options
  */
-export function cpuCard(usage, { split = "account", marks, ...options }) {
+export function cpuCard(usage, { split = "account", marks, pod, ...options }) {
   const peaks = usage.map((u) => u.peak_cpu_cores);
   const mean = total(usage, (u) => allAccounts(u.cpu_seconds)) / (total(usage, (u) => u.interval_seconds) || 1);
   const throttled = total(usage, (u) => u.container?.throttled_periods) / total(usage, (u) => u.container?.periods);
@@ -64,7 +64,7 @@ export function cpuCard(usage, { split = "account", marks, ...options }) {
       intervals: usageIntervals(usage),
       areas: areasOf(usage, split, "cpu_seconds"),
       backdrop: merged ? { name: "Busiest second", colour: "pale", values: peaks } : undefined,
-      limits: usage.map((u) => u.container?.cpu_limit_cores || NaN),
+      limits: usage.map((u) => (u.container ?? pod)?.cpu_limit_cores || NaN),
       marks: marks?.filter(({ profile }) => !profile || profile === "cpu"),
     }),
   );
@@ -74,9 +74,9 @@ export function cpuCard(usage, { split = "account", marks, ...options }) {
  * @param {Usage[]} usage
  * @param {Options} options
  */
-export function memoryCard(usage, { split = "account", marks, ...options }) {
+export function memoryCard(usage, { split = "account", marks, pod, ...options }) {
   const used = usage.map((u) => u.container?.memory_bytes ?? allAccounts(u.memory_bytes));
-  const limits = usage.map((u) => u.container?.memory_limit_bytes || NaN);
+  const limits = usage.map((u) => (u.container ?? pod)?.memory_limit_bytes || NaN);
   const peak = largest(used);
   const limit = limits[used.indexOf(peak)];
   return card(

@@ -73,21 +73,22 @@ function shares({ profile, total }, head, rows, subject = "Function", label = fu
   );
 }
 
+/**
+ * A function, which opens into the stack.
+ * @param {GoroutineGroup} group
+ */
+export function goroutinePlace({ caller, reconciler, stack }) {
+  const within = reconciler && reconciler !== caller && h("span.muted", {}, ` in ${shortFunction(reconciler)}`);
+  return h("details", {}, h("summary", {}, shortFunction(caller), within), h("pre.stack", {}, stack?.join("\n")));
+}
+
 /** @param {GoroutineGroup[]} groups */
 function goroutineTable(groups) {
-  /** @param {GoroutineGroup} group */
-  const place = ({ caller, reconciler, stack }) =>
-    h(
-      "details",
-      {},
-      h("summary", {}, shortFunction(caller), reconciler && h("span.muted", {}, ` in ${shortFunction(reconciler)}`)),
-      h("pre.stack", {}, stack?.join("\n")),
-    );
   return table(
     [
       { title: "Goroutines", type: "figure", cell: ({ count }) => number(count) },
       { title: "Waiting for", cell: (group) => group.waits_for },
-      { title: "Where", type: "text", cell: place },
+      { title: "Where", type: "text", cell: goroutinePlace },
     ],
     groups,
   );

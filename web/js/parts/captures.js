@@ -17,6 +17,19 @@ export function captureHref({ id }) {
   return hrefTo(recordPath("profiles", id));
 }
 
+/** @type {Record<Capture["source"], string>} */
+export const sources = { pprof: "pprof port", memory: "memory" };
+
+/**
+ * A heap profile is as old as a past collection, unless one was forced for it.
+ * @param {Capture} capture
+ */
+export function heapAge({ profile, forced_gc, age_seconds }) {
+  if (profile !== "heap") return "";
+  if (forced_gc) return "after a forced collection";
+  return age_seconds ? `shows the heap ${duration(age_seconds)} earlier` : "shows the heap at an earlier collection";
+}
+
 /** @param {Capture} capture */
 export function captureTotal({ profile, total }) {
   return profile === "goroutine" ? plural(total, "goroutine") : profiles[profile].amount(total);
@@ -73,6 +86,13 @@ export function captureTable(captures, now) {
       { title: "Profile", cell: (c) => link(captureHref(c), `${profiles[c.profile].name} profile`) },
       { title: "Taken", cell: (c) => moment(c.time) },
       { title: "Trigger", cell: (c) => words(c.trigger) },
+      {
+        title: "From",
+        cell: (c) => [
+          sources[c.source],
+          c.age_seconds ? h("span.muted", { title: heapAge(c) }, `, ${duration(c.age_seconds)} old`) : "",
+        ],
+      },
       { title: "Total", type: "figure", cell: (c) => c.state === "done" && captureTotal(c) },
       { title: "What it shows", type: "name", cell: (c) => outcome(c, now) },
     ],

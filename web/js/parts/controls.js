@@ -1,6 +1,7 @@
+import { apiURL } from "../api.js";
 import { h } from "../dom.js";
 import { go, hrefWith } from "../route.js";
-/** @import { Route } from "../route.js" */
+/** @import { Params, Route } from "../route.js" */
 
 const icons = {
   left: "M10 3.5 5.5 8l4.5 4.5",
@@ -101,4 +102,21 @@ export function filterChip(params, name) {
   if (!params[name]) return null;
   const href = hrefWith({ [name]: undefined });
   return h("a.button", { href, title: "Remove this filter" }, `${name}: ${params[name]}`, icon("close"));
+}
+
+/**
+ * @param {string} route
+ * @param {Params} query
+ */
+export function csvButton(route, query) {
+  const href = apiURL(route, { ...query, format: "csv" });
+  return h("a.button.end", { href, download: `${route}.csv` }, icon("download"), "CSV");
+}
+
+/**
+ * Leaves the moment that the param `at` has picked.
+ * @param {Route["params"]} params
+ */
+export function latestButton(params) {
+  return params.at && h("a.button", { href: hrefWith({ at: undefined }) }, "Show the latest");
 }

@@ -19,6 +19,7 @@ const abilityTitles = {
   events: "Kubernetes Events",
   names: "Object names",
   pprof: "Go profiles",
+  memory: "The operator's memory",
   "operator-metrics": "The operator's metrics",
   recording: "The recording",
   config: "Configuration",
@@ -42,6 +43,14 @@ export function empty(title, explanation, ...more) {
 }
 
 /**
+ * @param {Status} status
+ * @param {string} name
+ */
+export function works(status, name) {
+  return Boolean(status.abilities?.some((ability) => ability.working && ability.name === name));
+}
+
+/**
  * Those of the named abilities that do not work.
  * @param {Status} status
  * @param {string[]} names
@@ -51,7 +60,7 @@ export function missingAbilities(status, names) {
 }
 
 /**
- * Says which of the named abilities are missing, and how to mend each.
+ * Says which of the named abilities are missing, and how to fix each.
  * @param {Status} status
  * @param {string[]} names
  */
@@ -61,7 +70,7 @@ export function blindSpots(status, names) {
       "div.blind-spot",
       {},
       h("p", {}, h("strong", {}, `${abilityTitle(name)}: `), prose(why)),
-      remedy && h("p.muted", {}, h("strong", {}, "To mend it: "), prose(remedy)),
+      remedy && h("p.muted", {}, h("strong", {}, "How to fix: "), prose(remedy)),
     ),
   );
 }
@@ -81,8 +90,20 @@ export function noReconciles(context) {
   return empty(
     "No reconciles in this range",
     "A reconcile appears when the operator logs one, or starts a process for one.",
-    blindSpots(context.status, ["processes", "process-details", "logs", "log-level"]),
+    blindSpots(context.status, ["processes", "process-details", "logs", "log-level", "memory"]),
     widenRange(context),
+  );
+}
+
+/**
+ * @param {Context} context
+ * @param {string} what
+ */
+export function notRead({ status }, what) {
+  return empty(
+    `No ${what} were recorded at this moment`,
+    "They are read from a Go operator's memory while it runs.",
+    blindSpots(status, ["processes", "memory"]),
   );
 }
 

@@ -3,6 +3,7 @@ import { capitalize, clock, moment } from "../format.js";
 import { spanParams } from "../range.js";
 import { hrefForAPI, hrefTo, recordPath } from "../route.js";
 import { badge, bullets, link, prose } from "./text.js";
+/** @import { Content } from "../dom.js" */
 /** @import { Params } from "../route.js" */
 /** @import { Finding, Incident, List } from "../types.js" */
 /** @import { Context } from "../views/index.js" */
@@ -37,10 +38,31 @@ export async function loadFindings(get, query) {
 }
 
 /**
- * @param {Finding} finding
+ * An entry for each finding that leads, with its symptoms beneath it.
+ * @param {Finding[]} findings
  * @param {{ brief?: boolean }} [options] A brief one folds its evidence away.
  */
-export function findingEntry(finding, { brief = false } = {}) {
+export function findingEntries(findings, { brief = false } = {}) {
+  /** @param {Finding} finding */
+  const leadOf = ({ symptom_of }) => findings.find((lead) => lead.id === symptom_of && !lead.symptom_of);
+  return findings
+    .filter((finding) => !leadOf(finding))
+    .map((lead) =>
+      findingEntry(
+        lead,
+        brief,
+        findings.filter((finding) => leadOf(finding) === lead),
+      ),
+    );
+}
+
+/**
+ * @param {Finding} finding
+ * @param {boolean} brief
+ * @param {Finding[]} symptoms
+ * @returns {Content}
+ */
+function findingEntry(finding, brief, symptoms) {
   const { severity, cleared, raised, remedy, unseen } = finding;
   const tone = cleared ? "neutral" : severity;
   const during = cleared ? spanParams({ from: Date.parse(raised) - evidenceSpan, to: Date.parse(cleared) }) : {};
@@ -68,6 +90,13 @@ export function findingEntry(finding, { brief = false } = {}) {
       h("div", {}, cleared ? `${moment(raised)} to ${clock(cleared)}` : `since ${moment(raised)}`),
       finding.code,
     ),
+    symptoms.length > 0 &&
+      h(
+        "section.symptoms",
+        {},
+        h("h4.muted.small", {}, "Its symptoms"),
+        symptoms.map((symptom) => findingEntry(symptom, true, [])),
+      ),
   );
 }
 

@@ -2,7 +2,7 @@ import { h } from "../dom.js";
 import { bytes, duration, elapsed, moment, objectName } from "../format.js";
 import { hrefTo, objectHref, recordPath } from "../route.js";
 import { dash, meter, table } from "./table.js";
-import { badge, link } from "./text.js";
+import { badge, estimate, link } from "./text.js";
 /** @import { KubeObject, Reconcile } from "../types.js" */
 /** @import { Column } from "./table.js" */
 /** @import { Tone } from "./text.js" */
@@ -16,8 +16,9 @@ export const results = {
 };
 
 /** @param {Reconcile} reconcile */
-export function resultBadge({ result }) {
-  return badge(results[result].label, results[result].tone);
+export function resultBadge({ result, error_class }) {
+  const { label, tone } = results[result];
+  return badge(error_class ? `${label}: ${error_class}` : label, tone);
 }
 
 /** @param {string} id */
@@ -48,7 +49,11 @@ export function reconcileTable(reconciles, now, subject = [{ title: "Object", ty
         title: "Result",
         cell: (r) => (r.result === "success" ? h("span.muted.unbadged", {}, "Success") : resultBadge(r)),
       },
-      { title: "Duration", type: "figure", cell: (r) => duration(elapsed(r, now)) },
+      {
+        title: "Duration",
+        type: "figure",
+        cell: (r) => (r.estimated ? estimate(duration(elapsed(r, now))) : duration(elapsed(r, now))),
+      },
       {
         title: "CPU time",
         type: "figure",

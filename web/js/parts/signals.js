@@ -1,11 +1,12 @@
-import { capitalize, duration, words } from "../format.js";
+import { capitalize, duration, objectName, plural, words } from "../format.js";
 /** @import { Signal } from "../types.js" */
 
 /**
  * Says what happened in one sentence.
  * @param {Signal} signal
  */
-export function describeSignal({ type, seconds = 0, group, kind, controller, declared, rule, summary }) {
+export function describeSignal(signal) {
+  const { type, seconds = 0, count = 1, group, kind, controller, declared, rule, summary, error_class } = signal;
   if (summary) return capitalize(summary);
   switch (type) {
     case "operator-started":
@@ -27,6 +28,19 @@ export function describeSignal({ type, seconds = 0, group, kind, controller, dec
       return `The log lines of the ${duration(seconds)} before could not be recovered.`;
     case "rule-fired":
       return `The rule ${rule} fired.`;
+    case "error":
+      return `${controller ? `Controller ${controller}` : "The operator"} logged ${plural(count, "error")} of the class ${error_class}.`;
+    case "forbidden": {
+      const resource = [signal.resource, group].filter(Boolean).join(".");
+      const scope = signal.namespace ? `in ${signal.namespace}` : "cluster-wide";
+      return `RBAC refused to ${signal.verb} ${resource} ${scope}, ${plural(count, "time")}.`;
+    }
+    case "abandoned":
+      return `The operator gave up on ${objectName(signal.object ?? {})}${error_class ? `, after an error of the class ${error_class}` : ""}.`;
+    case "fatal":
+      return `The operator logged a reason to exit: ${[signal.cause, signal.detail].filter(Boolean).join(", ")}.`;
+    case "webhook-serving":
+      return "The operator began to serve a webhook.";
     default:
       return words(type);
   }

@@ -62,13 +62,24 @@ function heading({ title, type, sort, hint }, sorting) {
 
 /**
  * A figure beside a bar that shows its part of the largest.
- * @param {string} text
+ * @param {Content} text
  * @param {number} fraction
  * @param {string} [colour]
  */
 export function meter(text, fraction, colour = "blue") {
   const style = { ...paint(colour), "--fraction": String(Math.min(1, Math.abs(fraction) || 0)) };
   return h("span.meter", {}, text, h("span.track", { style }));
+}
+
+/**
+ * Cuts a list that is not paged, and says what is left out.
+ * @template T
+ * @param {T[]} rows
+ * @returns {[T[], Content]}
+ */
+export function firstRows(rows) {
+  const more = rows.length - pageSize;
+  return [rows.slice(0, pageSize), more > 0 && h("p.muted.footnote", {}, `${number(more)} more are in the CSV.`)];
 }
 
 /** Stands for a figure that is unknown, or does not apply. */

@@ -13,6 +13,14 @@ export function badge(label, tone = "neutral") {
 }
 
 /**
+ * Marks a figure that is sampled, not counted.
+ * @param {string} figure
+ */
+export function estimate(figure) {
+  return h("span.estimate", { title: "An estimate" }, `≈ ${figure}`);
+}
+
+/**
  * Shows a sentence from the profiler, with its flags and what it puts in backticks as code.
  * @param {string} text
  */

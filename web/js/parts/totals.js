@@ -4,8 +4,8 @@ import { h } from "../dom.js";
 import { bytes, duration, number } from "../format.js";
 import { hrefTo } from "../route.js";
 import { dash, meter } from "./table.js";
-import { link } from "./text.js";
-/** @import { TaskTotal, Totals } from "../types.js" */
+import { estimate, link } from "./text.js";
+/** @import { Sampled, TaskTotal, Totals } from "../types.js" */
 /** @import { Column } from "./table.js" */
 
 /**
@@ -37,6 +37,31 @@ export function totalColumns(rows) {
       cell: (row) => (row.peak_memory_bytes ? bytes(row.peak_memory_bytes) : dash),
     },
   };
+}
+
+/**
+ * @param {Sampled[]} rows
+ * @returns {Column<Sampled>[]}
+ */
+export function sampledColumns(rows) {
+  const most = Math.max(...rows.map((row) => row.worker_seconds));
+  const hint = "An estimate, sampled from the work queues";
+  return [
+    {
+      title: "Sampled runs",
+      type: "figure",
+      sort: "sampled_runs",
+      hint,
+      cell: (row) => (row.sampled_runs ? estimate(number(row.sampled_runs)) : dash),
+    },
+    {
+      title: "Worker time",
+      type: "figure",
+      sort: "worker_seconds",
+      hint,
+      cell: ({ worker_seconds: seconds }) => (seconds ? meter(estimate(duration(seconds)), seconds / most) : dash),
+    },
+  ];
 }
 
 /** @param {TaskTotal} task */

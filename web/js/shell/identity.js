@@ -2,15 +2,16 @@
 
 import { h } from "../dom.js";
 import { plural } from "../format.js";
-import { badge, command } from "../parts/text.js";
+import { badge, command, prose } from "../parts/text.js";
 /** @import { Status } from "../types.js" */
 
 const defaultPort = 7070;
 
 /** @param {Status} status */
-export function identity({ pod, operator, mode }) {
+export function identity({ pod, operator, mode, recognized_as }) {
   const name = pod?.name ? [pod.namespace, pod.name].filter(Boolean).join("/") : operator?.tool || "No operator yet";
-  const source = pod?.name ? pod.image || "image unknown" : operator?.pid ? `PID ${operator.pid}, not in a pod` : "";
+  const place = pod?.name ? pod.image || "image unknown" : operator?.pid ? `PID ${operator.pid}, not in a pod` : "";
+  const source = [recognized_as, place].filter(Boolean).join(" · ");
   return h(
     "div.identity",
     {},
@@ -21,16 +22,28 @@ export function identity({ pod, operator, mode }) {
       h("p.clip.muted.small", { title: source }, source),
     ),
     operator?.leader === true && badge("Leader", "good"),
-    operator?.leader === false && badge("Standby", "warning"),
-    pod?.name && operator?.leader === undefined && badge("No leader election seen"),
+    onStandby(operator) && badge("Standby", "warning"),
+    pod?.name && operator?.leader === undefined && !onStandby(operator) && badge("No leader election seen"),
     pod && pod.restarts > 0 && badge(plural(pod.restarts, "restart"), "warning"),
     mode === "view" && badge("Saved recording", "info"),
   );
 }
 
+/** @param {Status["operator"]} operator */
+function onStandby(operator) {
+  return operator?.leader === false || operator?.condition === "standby";
+}
+
+/** @param {Status} status */
+export function conditionNotice({ operator, mode }) {
+  if (!operator?.condition_summary || operator.condition === "standby") return null;
+  const when = mode === "view" && h("strong", {}, "When the recording ended: ");
+  return h("div.notice.critical", {}, h("p", {}, when, prose(operator.condition_summary)));
+}
+
 /** @param {Status} status */
 export function standbyNotice({ pod, operator, mode, dashboard_port }) {
-  if (operator?.leader !== false || mode === "view") return null;
+  if (!onStandby(operator) || mode === "view") return null;
   return h(
     "div.notice.warning",
     {},
@@ -40,7 +53,7 @@ export function standbyNotice({ pod, operator, mode, dashboard_port }) {
       h("strong", {}, "This replica is on standby."),
       " Another holds the lease and does the work. To reach it:",
     ),
-    command(leaderCommand(pod?.namespace, operator.lease, dashboard_port)),
+    command(leaderCommand(pod?.namespace, operator?.lease, dashboard_port)),
   );
 }
 

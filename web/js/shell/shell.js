@@ -9,7 +9,7 @@ import { command } from "../parts/text.js";
 import { present } from "../range.js";
 import { hrefTo } from "../route.js";
 import { tabOf, tabs } from "../views/index.js";
-import { forwardCommand, identity, standbyNotice } from "./identity.js";
+import { conditionNotice, forwardCommand, identity, standbyNotice } from "./identity.js";
 import { rangePicker } from "./range-picker.js";
 import { toggleTheme } from "./theme.js";
 /** @import { Range } from "../range.js" */
@@ -28,7 +28,7 @@ export function shell({ route, status, range, page, lost }) {
     h(
       "main",
       { id: "main", tabindex: -1, key: `${route.view}/${route.id}`, "data-view": route.view },
-      status && standbyNotice(status),
+      status && [conditionNotice(status), standbyNotice(status)],
       page && [
         h(
           "div.page-head",
@@ -63,7 +63,7 @@ function topRow(status) {
  * @param {Status | undefined} status
  */
 function navigation(route, status) {
-  const missing = status?.abilities?.filter((ability) => !ability.working).length ?? 0;
+  const missing = status?.abilities?.filter((ability) => !ability.working && !ability.optional).length ?? 0;
   const links = tabs.map((tab) =>
     h(
       "a",

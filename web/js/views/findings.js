@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
 import { blindSpots, empty } from "../parts/empty.js";
-import { bySeverity, findingEntry, loadFindings } from "../parts/findings.js";
+import { bySeverity, findingEntries, loadFindings } from "../parts/findings.js";
 import { pageQuery, pager } from "../parts/table.js";
 
 /** @type {import("./index.js").View} */
@@ -15,25 +15,17 @@ export async function findingsView({ get, params, range, status }) {
       : range.query.from || range.query.to
         ? "No findings in this range"
         : "No findings",
-    "The profiler looks for saturated CPU, leaks, hot loops, stuck reconciles, oversized caches and slow API calls. " +
+    "The profiler looks for saturated CPU, leaks, hot loops, stuck or failing reconciles, oversized caches and slow API calls. " +
       "A fault appears here within about two minutes of its onset.",
-    blindSpots(status, ["processes", "logs", "log-level", "pprof", "operator-metrics"]),
+    blindSpots(status, ["processes", "logs", "log-level", "pprof", "memory", "operator-metrics"]),
   );
   return {
     title: "Findings",
     body: [
-      h(
-        "section.card.entries",
-        { "aria-label": "Open findings" },
-        open.length ? open.map((f) => findingEntry(f)) : none,
-      ),
+      h("section.card.entries", { "aria-label": "Open findings" }, open.length ? findingEntries(open) : none),
       cleared.length > 0 && [
         h("h2", {}, "Cleared"),
-        h(
-          "section.card.entries",
-          { "aria-label": "Cleared findings" },
-          cleared.map((f) => findingEntry(f, { brief: true })),
-        ),
+        h("section.card.entries", { "aria-label": "Cleared findings" }, findingEntries(cleared, { brief: true })),
       ],
       pager(params, list),
     ],

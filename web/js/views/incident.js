@@ -6,8 +6,8 @@ import { usageIntervals } from "../chart/usage-series.js";
 import { h } from "../dom.js";
 import { bytes, capitalize, moment, plural } from "../format.js";
 import { captureTable } from "../parts/captures.js";
-import { blindSpots, empty } from "../parts/empty.js";
-import { findingEntry, incidentTone, reasonName } from "../parts/findings.js";
+import { blindSpots, empty, works } from "../parts/empty.js";
+import { findingEntries, incidentTone, reasonName } from "../parts/findings.js";
 import { memorySplit } from "../parts/memory-split.js";
 import { processTree } from "../parts/process-tree.js";
 import { objectLink, reconcileTable } from "../parts/reconciles.js";
@@ -16,7 +16,7 @@ import { badge, bullets, card, columns, facts, link, prose } from "../parts/text
 import { parseTime, spanParams } from "../range.js";
 import { hrefTo, recordPath } from "../route.js";
 /** @import { Span } from "../range.js" */
-/** @import { Capture, Finding, Incident, List, Reconcile } from "../types.js" */
+/** @import { Capture, Finding, Incident, List, Pod, Reconcile } from "../types.js" */
 
 /** For this long after a death, late evidence can still change its reason. */
 const settling = 120_000;
@@ -38,25 +38,22 @@ export async function incidentView({ get, id, now, status }) {
   ]);
   const peak = parseTime(incident.memory.time) ?? time;
 
-  const noCaptures = empty("No profile was captured before it", "", blindSpots(status, ["pprof"]));
+  const noCaptures = empty("No profile was captured before it", "", blindSpots(status, ["pprof", "memory"]));
   return {
     title: `${reasonName(incident)} at ${moment(time)}`,
-    actions: h("a.button", { href: hrefTo("timeline", spanParams(span)) }, "Open these minutes in the timeline"),
+    actions: [
+      h("a.button", { href: hrefTo("timeline", spanParams(span)) }, "Open these minutes in the timeline"),
+      works(status, "memory") &&
+        h("a.button", { href: hrefTo("caches", { ...spanParams(span), at: incident.time }) }, "The caches then"),
+    ],
     state: now - time > settling ? "final" : undefined,
     body: [
       cause(incident),
       incident.memory.total_bytes > 0 &&
         card({ title: "Who held the memory", note: `at its peak, ${moment(peak)}` }, memorySplit(incident.memory)),
-      buildUp(incident, captures, span),
+      buildUp(incident, captures, span, status.pod),
       findings.items.length > 0 &&
-        card(
-          { title: "Findings at the time" },
-          h(
-            "div.entries",
-            {},
-            findings.items.map((f) => findingEntry(f, { brief: true })),
-          ),
-        ),
+        card({ title: "Findings at the time" }, h("div.entries", {}, findingEntries(findings.items, { brief: true }))),
       inFlight(incident.reconciles ?? [], time),
       incident.processes &&
         card(
@@ -106,11 +103,13 @@ function cause(incident) {
  * @param {Incident} incident
  * @param {Capture[]} captures
  * @param {Span} span
+ * @param {Pod} [pod]
  */
-function buildUp(incident, captures, span) {
+function buildUp(incident, captures, span, pod) {
   if (!incident.usage?.length) return null;
   const options = {
     span,
+    pod,
     marks: marksOf({ captures, incidents: [incident] }),
     spanHref: (/** @type {Span} */ picked) => hrefTo("overview", spanParams(picked)),
   };

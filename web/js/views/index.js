@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { empty } from "../parts/empty.js";
+import { cachesView } from "./caches.js";
 import { findingsView } from "./findings.js";
 import { incidentView } from "./incident.js";
 import { incidentsView } from "./incidents.js";
@@ -11,6 +12,7 @@ import { overviewView } from "./overview.js";
 import { processesView } from "./processes.js";
 import { profileView } from "./profile.js";
 import { profilesView } from "./profiles.js";
+import { queuesView } from "./queues.js";
 import { reconcileView } from "./reconcile.js";
 import { signalsView } from "./signals.js";
 import { statusView } from "./status.js";
@@ -55,6 +57,8 @@ const views = new Map([
   ["kinds", { list: kindsView, under: "objects" }],
   ["object", { list: objectView, under: "objects" }],
   ["tasks", { list: tasksView }],
+  ["queues", { list: queuesView }],
+  ["caches", { list: cachesView }],
   ["processes", { list: processesView }],
   ["profiles", { list: profilesView, record: profileView, whole: true }],
   ["operator", { list: operatorView }],

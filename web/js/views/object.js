@@ -6,7 +6,7 @@ import { noReconciles } from "../parts/empty.js";
 import { laneCard, mostBars } from "../parts/lane-card.js";
 import { reconcileTable } from "../parts/reconciles.js";
 import { dash, pageQuery, pager, table } from "../parts/table.js";
-import { card, facts } from "../parts/text.js";
+import { card, estimate, facts } from "../parts/text.js";
 import { taskName, totalColumns } from "../parts/totals.js";
 /** @import { List, ObjectTotal, Reconcile, TaskTotal } from "../types.js" */
 
@@ -28,7 +28,7 @@ export async function objectView(context) {
     title: objectName(params),
     subtitle: [kindName(total?.kind ?? kind ?? ""), total?.group, name && total?.uid].filter(Boolean).join(" · "),
   };
-  if (!bars.items.length) return { ...page, body: h("div.card", {}, noReconciles(context)) };
+  if (!bars.items.length) return { ...page, body: [total && summary(total), h("div.card", {}, noReconciles(context))] };
 
   const { runs, errors, wall, memory, cpu } = totalColumns(tasks.items);
   return {
@@ -48,17 +48,20 @@ export async function objectView(context) {
 
 /** @param {ObjectTotal} total */
 function summary(total) {
+  const counted = total.runs > 0;
   return h(
     "section.card.lead",
     { "aria-label": "Summary" },
     facts([
-      ["Reconciles", number(total.runs)],
-      ["Per minute", number(total.runs_per_minute)],
-      ["Errors", number(total.errors)],
+      ["Reconciles", counted && number(total.runs)],
+      ["Per minute", counted && number(total.runs_per_minute)],
+      ["Errors", counted && number(total.errors)],
       ["Changed nothing", total.changed + total.unchanged > 0 && plural(total.unchanged, "run")],
-      ["Wall time", duration(total.wall_seconds)],
+      ["Wall time", counted && duration(total.wall_seconds)],
       ["CPU time", total.cpu_seconds > 0 && duration(total.cpu_seconds)],
       ["Peak memory", total.peak_memory_bytes > 0 && bytes(total.peak_memory_bytes)],
+      ["Sampled runs", total.sampled_runs > 0 && estimate(number(total.sampled_runs))],
+      ["Worker time", total.worker_seconds > 0 && estimate(duration(total.worker_seconds))],
     ]),
   );
 }

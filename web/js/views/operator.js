@@ -11,6 +11,7 @@ import { blindSpots, empty, widenRange } from "../parts/empty.js";
 import { dash, meter, table } from "../parts/table.js";
 import { card } from "../parts/text.js";
 /** @import { Unit } from "../chart/scale.js" */
+/** @import { Figure } from "../chart/scrapes.js" */
 /** @import { Series } from "../chart/time-chart.js" */
 /** @import { Span } from "../range.js" */
 /** @import { Controller, List, Scrape, Usage } from "../types.js" */
@@ -70,9 +71,9 @@ function panels(heading, span, intervals, all) {
  * @returns {Panel[]}
  */
 function scrapePanels(scrapes) {
-  /** @param {Exclude<keyof Controller, "name">} field */
+  /** @param {Figure} field */
   const levels = (field) => byController(scrapes, (name) => controllerReadings(scrapes, name, field));
-  /** @param {Exclude<keyof Controller, "name">} field */
+  /** @param {Figure} field */
   const flows = (field) => byController(scrapes, (name) => rates(scrapes, controllerReadings(scrapes, name, field)));
   /** @param {"api_requests_total" | "api_rejections_total" | "rate_limit_seconds_total"} field */
   const flow = (field) =>
@@ -142,6 +143,8 @@ function usagePanels(usage) {
       ],
     },
     { title: "Sockets", unit: units.count, areas: [series("Open in the operator", "blue", (u) => u.sockets)] },
+    { title: "Descriptors", unit: units.count, areas: [series("Open in the operator", "blue", (u) => u.descriptors)] },
+    { title: "Threads", unit: units.count, areas: [series("In the operator", "blue", (u) => u.threads)] },
     {
       title: "Network input",
       unit: units.bytesPerSecond,
@@ -166,7 +169,7 @@ function controllersCard(scrapes) {
   if (!last.controllers?.length) return null;
   /**
    * @param {Controller} controller
-   * @param {Exclude<keyof Controller, "name">} field
+   * @param {Figure} field
    */
   const gain = ({ name }, field) =>
     increases(controllerReadings(scrapes, name, field)).reduce((sum, n) => sum + (n || 0), 0);
@@ -184,15 +187,15 @@ function controllersCard(scrapes) {
       [
         { title: "Controller", type: "name", cell: (c) => c.name },
         { title: "Busy workers", type: "figure", cell: workers },
-        { title: "Queue", type: "figure", cell: (c) => number(c.queue_depth) },
+        { title: "Queue", type: "figure", cell: (c) => (c.no_queue ? dash : number(c.queue_depth)) },
         {
           title: "Longest running",
           type: "figure",
           cell: (c) => (c.longest_running_seconds ? duration(c.longest_running_seconds) : dash),
         },
         { title: "Reconciles", type: "figure", cell: (c) => number(gain(c, "reconciles_total")) },
-        { title: "Errors", type: "figure", cell: (c) => number(gain(c, "errors_total")) },
-        { title: "Retries", type: "figure", cell: (c) => number(gain(c, "retries_total")) },
+        { title: "Errors", type: "figure", cell: (c) => (c.no_results ? dash : number(gain(c, "errors_total"))) },
+        { title: "Retries", type: "figure", cell: (c) => (c.no_queue ? dash : number(gain(c, "retries_total"))) },
         {
           title: "Mean time",
           type: "figure",

@@ -4,11 +4,11 @@ import { h } from "../dom.js";
 import { plural } from "../format.js";
 import { setting } from "../parts/controls.js";
 import { abilityTitle, missingAbilities, noReconciles, noSamples } from "../parts/empty.js";
-import { bySeverity, findingEntry, incidentEntry, loadFindings } from "../parts/findings.js";
+import { bySeverity, findingEntries, incidentEntry, loadFindings } from "../parts/findings.js";
 import { objectLink, reconcileTable } from "../parts/reconciles.js";
 import { table } from "../parts/table.js";
 import { badge, card, columns, link } from "../parts/text.js";
-import { taskLink, totalColumns } from "../parts/totals.js";
+import { sampledColumns, taskLink, totalColumns } from "../parts/totals.js";
 import { iso } from "../range.js";
 import { hrefTo } from "../route.js";
 /** @import { Mark } from "../chart/marks.js" */
@@ -20,7 +20,16 @@ const findingsShown = 3;
 const rowsShown = 6;
 
 /** The abilities without which a fault can go unnoticed. */
-const senses = ["processes", "process-details", "logs", "log-level", "pprof", "operator-metrics", "recording"];
+const senses = [
+  "processes",
+  "process-details",
+  "logs",
+  "log-level",
+  "pprof",
+  "memory",
+  "operator-metrics",
+  "recording",
+];
 
 /** @type {View} */
 export async function overviewView(context) {
@@ -38,6 +47,11 @@ export async function overviewView(context) {
     get("reconciles", top),
   ]);
 
+  // Reconciles that start no process have no CPU time to be ranked by.
+  /** @type {ObjectTotal[]} */
+  const byWork =
+    objects.items[0]?.cpu_seconds === 0 ? (await get("objects", { ...top, sort: "worker_seconds" })).items : [];
+  const busiest = byWork.filter((object) => object.worker_seconds);
   const recentCard = card(
     { title: "Recent reconciles", actions: link(hrefTo("timeline"), "Timeline") },
     recent.items.length ? reconcileTable(recent.items, now) : noReconciles(context),
@@ -45,10 +59,17 @@ export async function overviewView(context) {
   return {
     title: "Overview",
     body: [
-      verdict(context, findings.items, incidents.items[0]),
+      verdict(context, findings.items, incidents.items[0], usage.items.length > 0),
       charts(context, usage.items.toReversed(), marks),
       columns(
-        costliest("objects", "Object", objects.items, objectLink),
+        busiest.length
+          ? busiestCard(busiest)
+          : costliest(
+              "objects",
+              "Object",
+              objects.items.filter(({ runs }) => runs),
+              objectLink,
+            ),
         costliest("tasks", "Task", tasks.items, taskLink),
       ),
       recentCard,
@@ -61,38 +82,57 @@ export async function overviewView(context) {
  * @param {Context} context
  * @param {Finding[]} findings
  * @param {Incident | undefined} incident
+ * @param {boolean} recorded Whether the range has any samples.
  */
-function verdict({ range, status }, findings, incident) {
+function verdict({ range, status }, findings, incident, recorded) {
   const open = bySeverity(findings.filter(({ cleared }) => !cleared || Date.parse(cleared) > range.to));
-  const shown = open.slice(0, findingsShown);
+  const entries = findingEntries(open, { brief: true });
   const others = [
-    open.length > shown.length && plural(open.length - shown.length, "more finding"),
+    entries.length > findingsShown && plural(entries.length - findingsShown, "more finding"),
     findings.length > open.length && `${plural(findings.length - open.length, "finding")} that cleared`,
   ].filter(Boolean);
   return h(
     "section.card.entries",
     { "aria-label": "Findings and the latest incident" },
     incident && incidentEntry(incident),
-    !incident && !open.length && allClear(status),
-    shown.map((finding) => findingEntry(finding, { brief: true })),
+    !incident && !open.length && noFindings(status, recorded),
+    entries.slice(0, findingsShown),
     others.length > 0 && h("p.more", {}, link(hrefTo("findings"), others.join(", and "))),
   );
 }
 
-/** @param {Status} status */
-function allClear(status) {
-  const missing = missingAbilities(status, senses).map(({ name }) => abilityTitle(name));
+/**
+ * It is green only where nothing kept the profiler from finding something.
+ * @param {Status} status
+ * @param {boolean} recorded
+ */
+function noFindings(status, recorded) {
+  const missing = missingAbilities(status, senses)
+    .filter(({ optional }) => !optional)
+    .map(({ name }) => abilityTitle(name));
+  const tone = recorded && !missing.length && !status.operator?.condition ? "good" : "neutral";
+  const headline = recorded
+    ? "The profiler has found no fault in what it can see, and no incident."
+    : "Nothing was recorded in this range, so nothing could be found.";
   return h(
-    "article.entry.good",
-    {},
-    h("div.entry-kind", {}, badge("No findings", "good")),
+    "article.entry",
+    { class: tone },
+    h("div.entry-kind", {}, badge(recorded ? "No findings" : "No data", tone)),
     h(
       "div.entry-text",
       {},
-      h("h3", {}, "Nothing that the profiler can see is wrong, and there has been no incident."),
+      h("h3", {}, headline),
       missing.length > 0 &&
-        h("p.muted", {}, `Out of its sight: ${missing.join(" · ")}. `, link(hrefTo("status"), "How to turn these on")),
+        h("p.muted", {}, `Not monitored: ${missing.join(" · ")}. `, link(hrefTo("status"), "How to turn these on")),
     ),
+  );
+}
+
+/** @param {ObjectTotal[]} objects */
+function busiestCard(objects) {
+  return card(
+    { title: "Objects with the most worker time", actions: link(hrefTo("queues"), "Queues") },
+    table([{ title: "Object", type: "name", cell: objectLink }, ...sampledColumns(objects)], objects),
   );
 }
 
@@ -107,6 +147,7 @@ function charts(context, usage, marks) {
   const options = {
     span: context.range,
     split: by.value,
+    pod: context.status.pod,
     marks,
     momentHref: (/** @type {number} */ time) => hrefTo("processes", { at: iso(time) }),
   };

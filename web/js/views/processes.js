@@ -2,20 +2,21 @@ import { loadMarks } from "../chart/marks.js";
 import { chartPoints, cpuCard, memoryCard } from "../chart/usage-charts.js";
 import { h } from "../dom.js";
 import { bytes, moment, plural } from "../format.js";
+import { latestButton } from "../parts/controls.js";
 import { blindSpots, empty } from "../parts/empty.js";
 import { processTree } from "../parts/process-tree.js";
 import { badge, card, columns } from "../parts/text.js";
 import { iso, parseTime } from "../range.js";
 import { hrefWith } from "../route.js";
 /** @import { Mark } from "../chart/marks.js" */
-/** @import { List, Process, Usage } from "../types.js" */
+/** @import { List, Process, Snapshot, Usage } from "../types.js" */
 
 /** @type {import("./index.js").View} */
 export async function processesView(context) {
   const { get, params, range, status } = context;
   const picked = parseTime(params.at);
   const at = picked ?? parseTime(range.query.to);
-  /** @type {[List<Process> & { time: string }, List<Usage>, Mark[]]} */
+  /** @type {[Snapshot<Process>, List<Usage>, Mark[]]} */
   const [table, list, marks] = await Promise.all([
     get("processes", { at: at && iso(at), limit: 1000 }),
     get("usage", { ...range.query, points: chartPoints }),
@@ -26,6 +27,7 @@ export async function processesView(context) {
   const options = {
     span: range,
     marks,
+    pod: status.pod,
     short: true,
     selected: picked,
     momentHref: (/** @type {number} */ time) => hrefWith({ at: iso(time) }),
@@ -44,9 +46,9 @@ export async function processesView(context) {
         {
           title: `The tree at ${moment(time)}`,
           note: table.items.length > 0 && census(table.items),
-          actions: picked
-            ? h("a.button", { href: hrefWith({ at: undefined }) }, "Show the latest")
-            : usage.length > 0 && h("span.muted.hint", {}, "Click a chart to see another moment."),
+          actions:
+            latestButton(params) ||
+            (usage.length > 0 && h("span.muted.hint", {}, "Click a chart to see another moment.")),
         },
         table.items.length ? [processTree(table.items, time), blindSpots(status, ["process-details"])] : none,
       ),

@@ -4,7 +4,7 @@ import { apiURL } from "../api.js";
 import { h } from "../dom.js";
 import { capitalize, moment, words } from "../format.js";
 import { captureSummary } from "../parts/capture-summary.js";
-import { captureProgress, captureTotal, profiles } from "../parts/captures.js";
+import { captureProgress, captureTotal, heapAge, profiles, sources } from "../parts/captures.js";
 import { filterChip, icon, menu, setting } from "../parts/controls.js";
 import { blindSpots, empty } from "../parts/empty.js";
 import { recordPath, withQuery } from "../route.js";
@@ -18,14 +18,14 @@ export async function profileView(context) {
   /** @type {Capture} */
   const capture = await get(path);
   const title = `${profiles[capture.profile].name} profile`;
-  const subtitle = `${moment(capture.time)} · ${words(capture.trigger)}`;
+  const subtitle = `${moment(capture.time)} · ${words(capture.trigger)} · from the operator's ${sources[capture.source]}`;
 
   if (capture.state === "running") {
     const body = empty("The capture is under way", "It opens here when it is done.", captureProgress(capture, now));
     return { title, subtitle, actions: [], state: "busy", body: h("div.card", {}, body) };
   }
   if (capture.state === "failed") {
-    const body = empty("The capture failed", capitalize(capture.error ?? ""), blindSpots(status, ["pprof"]));
+    const body = empty("The capture failed", capitalize(capture.error ?? ""), blindSpots(status, [capture.source]));
     return { title, subtitle, actions: [], state: "final", body: h("div.card", {}, body) };
   }
 
@@ -35,7 +35,7 @@ export async function profileView(context) {
   const [leading, ...details] = captureSummary(capture);
   return {
     title,
-    subtitle: `${subtitle} · ${captureTotal(capture)}`,
+    subtitle: [subtitle, captureTotal(capture), heapAge(capture)].filter(Boolean).join(" · "),
     actions: h(
       "a.button",
       { href: apiURL(`${path}/pprof`), download: true },
@@ -61,7 +61,7 @@ function pprofCard({ params }, capture, others) {
   /** @type {[string, string][]} */
   const bases = others.map((other) => [
     other.id,
-    `${moment(other.time)} · ${words(other.trigger)} · ${captureTotal(other)}`,
+    `${moment(other.time)} · ${words(other.trigger)} · ${sources[other.source]} · ${captureTotal(other)}`,
   ]);
   if (capture.baseline && !others.some(({ id }) => id === capture.baseline))
     bases.push([capture.baseline, "The baseline"]);

@@ -2,7 +2,7 @@ import { post } from "../api.js";
 import { h } from "../dom.js";
 import { capitalize } from "../format.js";
 import { captureHref, captureTable, profiles } from "../parts/captures.js";
-import { blindSpots, empty } from "../parts/empty.js";
+import { blindSpots, empty, missingAbilities, works } from "../parts/empty.js";
 import { pageQuery, pager } from "../parts/table.js";
 import { card, link, prose } from "../parts/text.js";
 import { currentRoute, go, hrefTo } from "../route.js";
@@ -19,8 +19,8 @@ export async function profilesView(context) {
   const list = await get("captures", { ...range.query, ...pageQuery(params) });
   const none = empty(
     range.query.from || range.query.to ? "No captures in this range" : "No captures yet",
-    "The profiler takes a baseline once the operator is calm, and more when its CPU or memory climbs.",
-    blindSpots(status, ["pprof"]),
+    "The profiler takes a baseline once the operator has settled, and more when its CPU or memory climbs.",
+    blindSpots(status, ["pprof", "memory"]),
     link(hrefTo("status"), "See the rules"),
   );
   return {
@@ -36,7 +36,7 @@ export async function profilesView(context) {
 }
 
 /** @param {Context} context */
-function captureButtons({ update }) {
+function captureButtons({ update, status }) {
   /** @param {string} profile */
   const capture = async (profile) => {
     request = { pending: profile };
@@ -50,12 +50,18 @@ function captureButtons({ update }) {
       update();
     }
   };
-  const disabled = Boolean(request.pending);
+  // Memory holds a heap profile and goroutines, but no CPU profile.
+  const memoryOnly = works(status, "memory") && missingAbilities(status, ["pprof"]).length > 0;
   return [
     request.pending && h("progress", { "aria-label": "Capturing" }),
     h("span.muted", {}, "Capture now"),
-    Object.entries(profiles).map(([profile, { name }]) =>
-      h("button.button", { onclick: () => capture(profile), disabled }, name),
-    ),
+    Object.entries(profiles).map(([profile, { name }]) => {
+      const title = memoryOnly && profile === "cpu" && "A CPU profile needs the operator's pprof port";
+      return h(
+        "button.button",
+        { onclick: () => capture(profile), disabled: Boolean(request.pending || title), title },
+        name,
+      );
+    }),
   ];
 }

@@ -11,6 +11,10 @@ import { badge, prose } from "../parts/text.js";
 const tones = {
   "operator-exited": "critical",
   "leader-lost": "critical",
+  fatal: "critical",
+  error: "warning",
+  forbidden: "warning",
+  abandoned: "warning",
   "rule-fired": "warning",
   throttled: "warning",
   "log-gap": "warning",

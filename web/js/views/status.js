@@ -39,13 +39,17 @@ function abilitiesCard(abilities) {
   const rows = table(
     [
       { title: "Ability", cell: ({ name }) => h("strong", { title: name }, abilityTitle(name)) },
-      { title: "State", cell: (ability) => (ability.working ? badge("Working", "good") : badge("Off", "warning")) },
+      {
+        title: "State",
+        cell: (ability) =>
+          ability.working ? badge("Working", "good") : badge("Off", ability.optional ? "neutral" : "warning"),
+      },
       {
         title: "Why",
         type: "text",
         cell: ({ why, remedy }) => [
           h("p", {}, prose(why)),
-          remedy && h("p", {}, h("strong", {}, "To mend it: "), prose(remedy)),
+          remedy && h("p", {}, h("strong", {}, "How to fix: "), prose(remedy)),
         ],
       },
     ],
@@ -58,12 +62,14 @@ function abilitiesCard(abilities) {
 }
 
 /** @param {Status} status */
-function watchedCard({ pod, operator, node }) {
+function watchedCard({ pod, operator, node, recognized_as }) {
   const started = parseTime(operator?.started);
   return card(
     { title: "What it watches" },
     facts([
       ["Operator", operator?.pid ? `${operator.tool}, PID ${operator.pid}` : "None in sight"],
+      ["Recognised as", recognized_as],
+      ["controller-runtime", operator?.controller_runtime],
       ["Started", started !== undefined && moment(started)],
       ["Container", pod?.container],
       ["Restarts", pod?.name && number(pod.restarts)],

@@ -1,18 +1,17 @@
 // The tables of objects, kinds and tasks. The profiler sorts, filters and pages them, so their size does not matter.
 
-import { apiURL } from "../api.js";
 import { h } from "../dom.js";
 import { duration, kindName, number, percent } from "../format.js";
-import { choice, filterChip, icon, menu, searchBox } from "../parts/controls.js";
+import { choice, csvButton, filterChip, menu, searchBox } from "../parts/controls.js";
 import { empty, noReconciles, noTasks, widenRange } from "../parts/empty.js";
 import { objectLink } from "../parts/reconciles.js";
 import { dash, pageQuery, pager, table } from "../parts/table.js";
 import { link } from "../parts/text.js";
-import { taskName, totalColumns } from "../parts/totals.js";
+import { sampledColumns, taskName, totalColumns } from "../parts/totals.js";
 import { hrefTo } from "../route.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Column } from "../parts/table.js" */
-/** @import { Effects, KindTotal, List, ObjectTotal, TaskTotal, Totals } from "../types.js" */
+/** @import { Effects, KindTotal, List, ObjectTotal, Sampled, TaskTotal, Totals } from "../types.js" */
 /** @import { Context, View } from "./index.js" */
 
 /** @type {View} */
@@ -67,8 +66,9 @@ export async function tasksView(context) {
 }
 
 /**
- * @param {Totals[]} rows
- * @returns {Column<Totals & Effects>[]}
+ * Beside estimates, the exact columns that hold nothing make room.
+ * @param {(Totals & Sampled & Effects)[]} rows
+ * @returns {Column<Totals & Sampled & Effects>[]}
  */
 function reconcileColumns(rows) {
   const { runs, rate, errors, wall, memory, cpu } = totalColumns(rows);
@@ -79,7 +79,19 @@ function reconcileColumns(rows) {
     hint: "The part of the runs that changed nothing, among those whose effect is known",
     cell: (row) => (row.changed + row.unchanged ? percent(row.unchanged / (row.changed + row.unchanged)) : dash),
   };
-  return [runs, rate, errors, unchanged, wall, memory, cpu];
+  if (!rows.some((row) => row.worker_seconds || row.sampled_runs))
+    return [runs, rate, errors, unchanged, wall, memory, cpu];
+  const exact = [
+    ...(rows.some((row) => row.runs) ? [runs, errors, wall] : []),
+    ...(rows.some((row) => row.cpu_seconds) ? [memory, cpu] : []),
+  ];
+  return [
+    ...exact.map((column) => ({
+      ...column,
+      cell: (/** @type {Totals} */ row) => (row.runs ? column.cell(row) : dash),
+    })),
+    ...sampledColumns(rows),
+  ];
 }
 
 /**
@@ -91,13 +103,14 @@ function reconcileColumns(rows) {
  */
 async function totalsCard(context, route, columnsOf, whenEmpty) {
   const { get, params, range } = context;
-  const { q, kind, namespace, order, sort = "cpu_seconds" } = params;
+  /** @type {KindTotal[]} */
+  const kinds = (await get("kinds", { ...range.query, limit: 200 })).items;
+  // Reconciles that start no process have no CPU time to be ranked by.
+  const byWork = route !== "tasks" && !kinds[0]?.cpu_seconds && kinds.some((total) => total.worker_seconds);
+  const { q, kind, namespace, order, sort = byWork ? "worker_seconds" : "cpu_seconds" } = params;
   const query = { ...range.query, q, kind, namespace, sort, order };
-  /** @type {[List<T>, List<KindTotal> | false]} */
-  const [list, kinds] = await Promise.all([
-    get(route, { ...query, ...pageQuery(params) }),
-    route !== "kinds" && get("kinds", { ...range.query, limit: 200 }),
-  ]);
+  /** @type {List<T>} */
+  const list = await get(route, { ...query, ...pageQuery(params) });
 
   const grouping = [
     { label: "Objects", href: hrefTo("objects"), current: route === "objects" },
@@ -113,14 +126,9 @@ async function totalsCard(context, route, columnsOf, whenEmpty) {
       {},
       route !== "tasks" && choice("Add up by", grouping),
       searchBox(params, "Filter by name"),
-      kinds ? kindMenu(context, kinds.items) : filterChip(params, "kind"),
+      route === "kinds" ? filterChip(params, "kind") : kindMenu(context, kinds),
       filterChip(params, "namespace"),
-      h(
-        "a.button.end",
-        { href: apiURL(route, { ...query, format: "csv" }), download: `${route}.csv` },
-        icon("download"),
-        "CSV",
-      ),
+      csvButton(route, query),
     ),
     list.items.length ? table(columnsOf(list.items), list.items, { sorting: { sort, order } }) : none,
     pager(params, list),
