@@ -22,8 +22,11 @@ groups:
           runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorleaderlost
       - alert: OperatorCrashLooping
         expr: |
-          operator_profiler_last_incident_timestamp_seconds{reason="exited"}
-          and ignoring (culprit) increase(operator_profiler_incidents_total[15m]) > 2.5
+          operator_profiler_findings{code="crash-loop", symptom!="true"}
+          or on (namespace, pod) (
+            operator_profiler_last_incident_timestamp_seconds{reason="exited"}
+            and ignoring (culprit) increase(operator_profiler_incidents_total[15m]) > 2.5
+          )
         labels:
           severity: warning
         annotations:
@@ -41,7 +44,7 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.pod }} will run out of memory within 15 minutes. Culprit: the {{ $labels.account }} account."
           description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 before it dies."
           runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemoryrunningout
-      # A finding has already lasted a while when it is raised, and brings its own severity.
+      # A finding has already lasted a while when it is raised, and brings its own severity. Its cause speaks for a symptom.
       - alert: OperatorHelpersLeaking
         expr: operator_profiler_findings{code="leaked-helper"}
         annotations:
@@ -49,13 +52,54 @@ groups:
           description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
           runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhelpersleaking
       - alert: OperatorHotLoop
-        expr: operator_profiler_findings{code="hot-loop"}
+        expr: operator_profiler_findings{code="hot-loop", severity!="info"}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.pod }} reconciles one object over and over. Culprit: {{ $labels.culprit }}."
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} reconciles in a loop. Culprit: {{ $labels.culprit }}."
           description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
           runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhotloop
+      - alert: OperatorReconcilesFailing
+        expr: operator_profiler_findings{code="failing-reconcile", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} has reconciles that keep failing. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorreconcilesfailing
+      - alert: OperatorForbidden
+        expr: operator_profiler_findings{code="rbac-forbidden", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} is refused by RBAC. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
+      - alert: OperatorQueueBacklog
+        expr: operator_profiler_findings{code="queue-backlog", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} lets work wait behind full workers. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorqueuebacklog
+      - alert: OperatorBackgroundCPU
+        expr: operator_profiler_findings{code="background-cpu", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} uses CPU outside any reconcile. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorbackgroundcpu
+      - alert: OperatorMemoryTight
+        expr: operator_profiler_findings{code=~"memory-limit|memory-spike", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} has too little room under its memory limit. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemorytight
+      - alert: OperatorPileUp
+        expr: operator_profiler_findings{code=~"thread-leak|descriptor-leak|child-leak", severity!="info", symptom!="true"}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }} piles up threads, descriptors or children. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorpileup
       - alert: OperatorFinding
-        expr: operator_profiler_findings{code!~"leaked-helper|hot-loop", severity!="info"}
+        expr: |
+          operator_profiler_findings{
+            severity!="info", symptom!="true",
+            code!~"leaked-helper|hot-loop|crash-loop|failing-reconcile|rbac-forbidden|queue-backlog|background-cpu",
+            code!~"memory-limit|memory-spike|thread-leak|descriptor-leak|child-leak"
+          }
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pod }} has the finding {{ $labels.code }}. Culprit: {{ $labels.culprit }}."
           description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."

@@ -58,6 +58,25 @@ tests:
               summary: "ops/sick keeps exiting. Culprit: the operator."
               description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the post-mortems."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorcrashlooping
+  - name: OperatorCrashLooping fires once, with the finding's culprit, where there is one
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="crash-loop", severity="critical", symptom="false", culprit="its liveness probe"}
+        values: 1x5
+      - series: operator_profiler_last_incident_timestamp_seconds{namespace="ops", pod="sick", reason="exited", culprit="unknown"}
+        values: 0x5
+      - series: operator_profiler_incidents_total{namespace="ops", pod="sick", reason="exited"}
+        values: 0+1x5
+    alert_rule_test:
+      - alertname: OperatorCrashLooping
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: crash-loop, severity: warning, symptom: "false", culprit: its liveness probe}
+            exp_annotations:
+              summary: "ops/sick keeps exiting. Culprit: its liveness probe."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the post-mortems."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorcrashlooping
+      - {alertname: OperatorFinding, eval_time: 5m, exp_alerts: []}
   - name: OperatorMemoryRunningOut fires after five minutes of growth, and not for a burst
     interval: 1m
     input_series:
@@ -115,12 +134,132 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: ops, pod: sick, code: hot-loop, severity: warning, suspected: "false", culprit: Widget ops/a}
             exp_annotations:
-              summary: "ops/sick reconciles one object over and over. Culprit: Widget ops/a."
+              summary: "ops/sick reconciles in a loop. Culprit: Widget ops/a."
               description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhotloop
       - alertname: OperatorHotLoop
         eval_time: 3m
         exp_alerts: []
+  - name: OperatorReconcilesFailing fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="failing-reconcile", severity="warning", symptom="false", culprit="Widget ops/a"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="failing-reconcile", severity="warning", symptom="true", culprit="Widget ops/a"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorReconcilesFailing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: failing-reconcile, severity: warning, symptom: "false", culprit: Widget ops/a}
+            exp_annotations:
+              summary: "ops/sick has reconciles that keep failing. Culprit: Widget ops/a."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorreconcilesfailing
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorReconcilesFailing, eval_time: 3m, exp_alerts: []}
+  - name: OperatorForbidden fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="rbac-forbidden", severity="warning", symptom="false", culprit="list networkpolicies"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="rbac-forbidden", severity="warning", symptom="true", culprit="list networkpolicies"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorForbidden
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: rbac-forbidden, severity: warning, symptom: "false", culprit: list networkpolicies}
+            exp_annotations:
+              summary: "ops/sick is refused by RBAC. Culprit: list networkpolicies."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorForbidden, eval_time: 3m, exp_alerts: []}
+  - name: OperatorQueueBacklog fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="queue-backlog", severity="warning", symptom="false", culprit="the queue of controller widget"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="queue-backlog", severity="warning", symptom="true", culprit="the queue of controller widget"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorQueueBacklog
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: queue-backlog, severity: warning, symptom: "false", culprit: the queue of controller widget}
+            exp_annotations:
+              summary: "ops/sick lets work wait behind full workers. Culprit: the queue of controller widget."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorqueuebacklog
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorQueueBacklog, eval_time: 3m, exp_alerts: []}
+  - name: OperatorBackgroundCPU fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="background-cpu", severity="warning", symptom="false", culprit="main.poll"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="background-cpu", severity="warning", symptom="true", culprit="main.poll"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorBackgroundCPU
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: background-cpu, severity: warning, symptom: "false", culprit: main.poll}
+            exp_annotations:
+              summary: "ops/sick uses CPU outside any reconcile. Culprit: main.poll."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorbackgroundcpu
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorBackgroundCPU, eval_time: 3m, exp_alerts: []}
+  - name: OperatorMemoryTight fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="memory-limit", severity="warning", symptom="false", culprit="the memory limit of 200 MiB"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="memory-spike", severity="warning", symptom="false", culprit="the memory limit of 200 MiB"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="memory-limit", severity="warning", symptom="true", culprit="the memory limit of 200 MiB"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorMemoryTight
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: memory-limit, severity: warning, symptom: "false", culprit: the memory limit of 200 MiB}
+            exp_annotations: &OperatorMemoryTight
+              summary: "ops/sick has too little room under its memory limit. Culprit: the memory limit of 200 MiB."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemorytight
+          - exp_labels: {namespace: ops, pod: sick, code: memory-spike, severity: warning, symptom: "false", culprit: the memory limit of 200 MiB}
+            exp_annotations: *OperatorMemoryTight
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorMemoryTight, eval_time: 3m, exp_alerts: []}
+  - name: OperatorPileUp fires in place of OperatorFinding until the finding clears, and not for a symptom
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="thread-leak", severity="warning", symptom="false", culprit="git"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="descriptor-leak", severity="warning", symptom="false", culprit="git"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="child-leak", severity="warning", symptom="false", culprit="git"}
+        values: 1 1 stale
+      - series: operator_profiler_findings{namespace="ops", pod="other", code="thread-leak", severity="warning", symptom="true", culprit="git"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: OperatorPileUp
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: thread-leak, severity: warning, symptom: "false", culprit: git}
+            exp_annotations: &OperatorPileUp
+              summary: "ops/sick piles up threads, descriptors or children. Culprit: git."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorpileup
+          - exp_labels: {namespace: ops, pod: sick, code: descriptor-leak, severity: warning, symptom: "false", culprit: git}
+            exp_annotations: *OperatorPileUp
+          - exp_labels: {namespace: ops, pod: sick, code: child-leak, severity: warning, symptom: "false", culprit: git}
+            exp_annotations: *OperatorPileUp
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorPileUp, eval_time: 3m, exp_alerts: []}
   - name: OperatorFinding fires with the finding's severity, and not for information or a code with an alert of its own
     interval: 1m
     input_series:

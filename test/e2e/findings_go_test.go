@@ -24,10 +24,16 @@ func deployKubebuilt(t *testing.T, ns *lab.Namespace, name string, args ...strin
 	return ns.Deploy(kubebuilt(t, ns, name, args...))
 }
 
-// deployBlind has a sidecar that gets no profile: there is no pprof, and it may not read memory.
-func deployBlind(t *testing.T, ns *lab.Namespace, args ...string) *lab.Sidecar {
+// deployShipped has the operator as most are shipped: it serves no pprof, and logs nothing.
+func deployShipped(t *testing.T, ns *lab.Namespace, args ...string) *lab.Sidecar {
 	t.Helper()
-	return ns.Deploy(kubebuilt(t, ns, "blind", args...), "--read-memory=false")
+	return deployKubebuilt(t, ns, "shipped", append(args, "--quiet")...)
+}
+
+// deployProfiled has a sidecar that may not read memory, and so goes by pprof and the log.
+func deployProfiled(t *testing.T, ns *lab.Namespace, args ...string) *lab.Sidecar {
+	t.Helper()
+	return ns.Deploy(kubebuilt(t, ns, "profiled", append(args, kubebuiltPprof)...), "--read-memory=false")
 }
 
 func kubebuilt(t *testing.T, ns *lab.Namespace, name string, args ...string) lab.Workload {
@@ -71,8 +77,7 @@ func wantCacheCured(t *testing.T, ns *lab.Namespace, faulty, remedied *lab.Sidec
 
 func TestFindingConfigMapInformer(t *testing.T) {
 	t.Parallel()
-	// A whole number of pages, so that each takes as much of the heap as it holds. They are large because
-	// Go samples the heap once in 512 KiB: of 800 objects of 64 KiB, one profile in eight is 15% off.
+	// A whole number of pages, so that each takes as much of the heap as it holds.
 	const count, size = 100, 960 << 10
 	ns := lab.NewNamespace(t)
 	createMany(t, count, func(i int) any {
@@ -85,11 +90,11 @@ func TestFindingConfigMapInformer(t *testing.T) {
 		}
 	})
 	faulty := deployKubebuilt(t, ns, "faulty", "--configmap", kubebuiltPprof)
-	shipped, blind := deployKubebuilt(t, ns, "shipped", "--configmap"), deployBlind(t, ns, "--configmap")
+	shipped := deployShipped(t, ns, "--configmap")
 	remedied := deployKubebuilt(t, ns, "remedied", "--configmap", "--configmap-cache=false", kubebuiltPprof)
 
-	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller declared", "DisableFor: {&ConfigMap{}}")
-	holds := regexp.MustCompile(`holds (\d+) MiB of ConfigMap`)
+	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller watches", "DisableFor: {&ConfigMap{}}")
+	holds := regexp.MustCompile(`holds (?:about )?(\d+) MiB of ConfigMap`)
 	sized := lab.Await(faulty, "findings", lab.Patience, func(f model.Finding) bool {
 		match := holds.FindStringSubmatch(f.Summary)
 		if match == nil {
@@ -100,8 +105,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 	})
 	t.Logf("of %d MiB: %s", count*size>>20, sized.Summary)
 	keepRecording(t, faulty, "configmap-cache")
-	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: ConfigMap\n")
-	awaitFinding(t, blind, "informer-cache", true, "a cached read started", "DisableFor", "PprofBindAddress")
+	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller watches", "DisableFor", ns.Name+" has 10", "with no cache")
 	wantCacheCured(t, ns, faulty, remedied, "ConfigMap")
 
 	inside := []string{"exec", faulty.Pod, "-c", "profiler", "--", "/profiler", "report", "--anonymize", "--format=markdown"}
@@ -119,14 +123,12 @@ func TestFindingNodeCache(t *testing.T) {
 	ns.AtEnd("delete", "--raw", "/api/v1/nodes?labelSelector=fake%3D"+ns.Name)
 	createMany(t, 2000, func(i int) any { return fakeNode(ns.Name, i) })
 	node := "--node=" + fakeNode(ns.Name, 0).Name
-	faulty := deployKubebuilt(t, ns, "faulty", node, kubebuiltPprof)
-	shipped, blind := deployKubebuilt(t, ns, "shipped", node), deployBlind(t, ns, node)
+	faulty, shipped := deployProfiled(t, ns, node), deployShipped(t, ns, node)
 	remedied := deployKubebuilt(t, ns, "remedied", node, "--node-selector", kubebuiltPprof)
 
 	const selector = `fields.OneTermEqualSelector("metadata.name"`
 	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: Node\n", "declared a watch on Node", selector)
-	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: Node\n")
-	awaitFinding(t, blind, "informer-cache", true, "the cache of Node", selector, "PprofBindAddress")
+	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: Node\n", "Read from its memory", selector)
 	wantCacheCured(t, ns, faulty, remedied, "Node")
 }
 
@@ -161,10 +163,22 @@ func TestFindingSlowDiscovery(t *testing.T) {
 	ns := lab.NewNamespace(t)
 	ns.Apply(ns.Manifest(lab.Workload{Name: "proxy", Image: lab.OperatorImage(t, "kubebuilt"), Args: []string{"--proxy-delay=800ms"}}))
 	afar := "--discover-at=http://" + ns.Kubectl("get", "pod", ns.Pod("proxy"), "-o", "jsonpath={.status.podIP}") + ":8001"
-	profiled, blind := deployKubebuilt(t, ns, "profiled", afar, kubebuiltPprof), deployBlind(t, ns, afar)
-	shipped := deployKubebuilt(t, ns, "shipped", afar)
+	profiled, shipped := deployProfiled(t, ns, afar), deployShipped(t, ns, afar)
 
-	awaitFinding(t, profiled, "slow-discovery", false, "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
-	awaitFinding(t, shipped, "slow-discovery", false, "API discovery in main.discoverInSeries")
-	awaitFinding(t, blind, "slow-discovery", true, "to start serving", "net/http/pprof")
+	for _, s := range []*lab.Sidecar{profiled, shipped} {
+		awaitFinding(t, s, "slow-discovery", false, "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
+	}
+}
+
+func TestFindingsInsideASilentOperator(t *testing.T) {
+	t.Parallel()
+	ns := lab.NewNamespace(t)
+	for _, name := range []string{"frozen", "leaky"} {
+		ns.Kubectl("create", "serviceaccount", name)
+	}
+	s := deployShipped(t, ns, "--faults")
+
+	awaitFinding(t, s, "hot-loop", false, "hot-loop: ServiceAccount "+ns.Name+"/leaky\n", "is reconciled about")
+	awaitFinding(t, s, "goroutine-leak", false, "goroutine-leak: main.refreshToken\n")
+	awaitFinding(t, s, "stuck-reconcile", false, "stuck-reconcile: ServiceAccount "+ns.Name+"/frozen\n", "waits in main.awaitApproval")
 }

@@ -16,6 +16,9 @@ func (r *accountReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	if *child > 0 {
 		return ctrl.Result{RequeueAfter: 5 * *child}, runChild(ctx, *child)
 	}
+	if *faults {
+		return misbehave(ctx, request.Name), nil
+	}
 	if !*configMap {
 		return ctrl.Result{}, nil
 	}

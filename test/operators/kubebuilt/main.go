@@ -1,4 +1,4 @@
-// Kubebuilt is a controller-runtime operator with three of the mistakes that
+// Kubebuilt is a controller-runtime operator with mistakes that
 // real ones have made, each behind a flag, and with the remedy for each.
 //
 // It reconciles the service accounts of its namespace.
@@ -7,6 +7,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
 	_ "net/http/pprof"
 	"os"
@@ -32,6 +33,9 @@ var (
 	configMap      = flag.Bool("configmap", false, "keep a ConfigMap for each service account, with CreateOrUpdate")
 	configMapCache = flag.Bool("configmap-cache", true, "read ConfigMaps through the cache")
 
+	faults = flag.Bool("faults", false, "hang on the service account frozen, and loop and leak on leaky")
+	quiet  = flag.Bool("quiet", false, "log nothing")
+
 	leaderElect = flag.Bool("leader-elect", false, "wait for the lease kubebuilt")
 	readRate    = flag.Float64("read-rate", 0, "read the API server's answers at this many MiB a second")
 
@@ -44,7 +48,11 @@ var (
 
 func main() {
 	flag.Parse()
-	ctrl.SetLogger(zap.New())
+	if *quiet {
+		ctrl.SetLogger(zap.New(zap.WriteTo(io.Discard)))
+	} else {
+		ctrl.SetLogger(zap.New())
+	}
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "kubebuilt:", err)
 		os.Exit(1)
@@ -96,6 +104,9 @@ func options() ctrl.Options {
 		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{*namespace: {}}},
 
 		LeaderElection: *leaderElect, LeaderElectionID: "kubebuilt",
+	}
+	if *faults {
+		o.Controller.MaxConcurrentReconciles = 2
 	}
 	if *nodeSelector {
 		o.Cache.ByObject = map[client.Object]cache.ByObject{
