@@ -202,3 +202,31 @@ func TestASlowStartUnderSmallLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestMemoryLimit(t *testing.T) {
+	const culprit = "the memory limit of 200 MiB"
+	for name, c := range map[string]struct {
+		used     float64
+		noCgroup bool
+		want     want
+	}{
+		"with room":         {used: 150},
+		"nearly full":       {used: 195, want: want{culprit: culprit, severity: model.SeverityCritical}},
+		"without a cgroup":  {used: 221, noCgroup: true, want: want{culprit: culprit, suspected: true, mentions: []string{"holds 200 MiB"}}},
+		"or perhaps not so": {used: 170, noCgroup: true, want: want{culprit: culprit, suspected: true, severity: model.SeverityInfo}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "python")
+			s.memory, s.status.Pod.MemoryLimitBytes = 200*mib, 200*mib
+			if s.report("python"); c.noCgroup {
+				s.cores, s.memory = 0, 0
+			}
+			s.play(40, memoryAt(func(int) float64 { return c.used }))
+			if c.want.code = codeMemoryLimit; c.want.culprit == "" {
+				s.wantNone()
+			} else {
+				s.want(c.want)
+			}
+		})
+	}
+}

@@ -77,6 +77,16 @@ func (w *window) ownMemory(u model.Usage) float64 {
 	return min(float64(u.MemoryBytes.Operator), w.usedMemory(u))
 }
 
+// doubtMemory makes a finding suspected, and reports that, if it sets the processes' own figures against a limit.
+func (w *window) doubtMemory(d *draft) bool {
+	doubted := w.container().MemoryLimitBytes == 0 && w.status.Pod.MemoryLimitBytes > 0
+	if doubted {
+		d.Suspected = true
+		d.unseen("The cgroup cannot be read, and the processes' own figures include their programs' files, which need not count against the limit.")
+	}
+	return doubted
+}
+
 // ownMemoryAt is ownMemory at a kill.
 func ownMemoryAt(kill model.Incident) float64 {
 	m := kill.Memory

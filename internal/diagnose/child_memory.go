@@ -85,7 +85,9 @@ func childMemory(w *window) []model.Finding {
 	if !memory.isLimit {
 		d.remedy("Set a request to match: a pod far above its request is the first that the kubelet evicts.")
 	}
-	if killed {
+	if !killed {
+		w.doubtMemory(d)
+	} else {
 		d.blame(kill)
 		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
 	}
@@ -126,7 +128,7 @@ func (w *window) sampledPeak() memoryPeak {
 	}
 	return memoryPeak{
 		time:     u.Time,
-		total:    float64(u.Memory()) - leakedBytes(u),
+		total:    w.usedMemory(u) - leakedBytes(u),
 		children: childBytes(u),
 		fixed:    float64(u.MemoryBytes.Operator+u.MemoryBytes.Shared) - leakedBytes(u),
 		running:  u.InFlight,

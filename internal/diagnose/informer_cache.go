@@ -140,10 +140,12 @@ func describeDeclaration(d *draft, watch model.Signal) {
 	d.evidence("Controller %s declared a watch on %s.", cmp.Or(watch.Controller, "(unnamed)"), watch.Kind)
 }
 
+func awaitsInformer(g model.GoroutineGroup) bool {
+	return g.WaitsFor == model.WaitInformerSync && g.Reconciler != ""
+}
+
 func describeCaller(w *window, d *draft) {
-	profile, g, ok := w.waiting(w.fatalBorn, func(g model.GoroutineGroup) bool {
-		return g.WaitsFor == model.WaitInformerSync && g.Reconciler != ""
-	})
+	profile, g, ok := w.waiting(w.fatalBorn, awaitsInformer)
 	if !ok {
 		d.unseen("No goroutine profile caught the caller waiting for the cache to fill.")
 		return

@@ -139,14 +139,17 @@ func describeCache(w *window, d *draft, s model.CacheSample, c model.Cache) {
 	}
 	d.link("The caches", "caches", "at", stamp(s.Time))
 
-	unasked := w.unasked(c) || c.Filling && w.undeclared(c.Kind)
-	if watch, declared := w.declaration(c.Kind); declared {
+	// An informer gets its handlers once it has filled. Until then only the log, or a reconcile that waits for it, tells.
+	_, _, awaited := w.waiting(w.fatalBorn, awaitsInformer)
+	unasked := w.unasked(c) || c.Filling && (w.undeclared(c.Kind) || awaited)
+	watch, declared := w.declaration(c.Kind)
+	if declared {
 		describeDeclaration(d, watch)
 	} else if unasked {
 		d.Summary += " No controller watches them: a read through the cached client started it."
 		describeCaller(w, d)
 	}
-	cacheRemedy(w, d, cacheName(c), !unasked)
+	cacheRemedy(w, d, cacheName(c), declared || !unasked && !c.Filling)
 	if !c.Filling {
 		describeSavings(w, d, c, unasked)
 	}

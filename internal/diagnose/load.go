@@ -181,7 +181,10 @@ func (l *loader) retrace(ctx context.Context, r model.Range) {
 
 func (l *loader) events(ctx context.Context) {
 	whole := model.Range{From: l.since, To: l.now.Add(2 * time.Second)}
-	l.signals = list(ctx, l, l.rec.Signals, model.Query{Range: l.lived(trendSpan), Limit: maxSignals})
+	// Each type is read apart, since a flood of errors would push out the rest.
+	for _, t := range []model.SignalType{model.SignalServing, model.SignalThrottled, model.SignalRuleFired} {
+		l.signals = append(l.signals, list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: l.lived(trendSpan), Limit: maxTotals})...)
+	}
 	l.informers = list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalInformerStarted), Range: whole, Limit: maxSignals})
 
 	captures := func(profile string) []model.Capture {

@@ -69,6 +69,10 @@ func describeTight(w *window, d *draft, used float64) {
 	d.summary("The operator holds %s, which is %s of %s.", human.Bytes(used), human.Percent(memory.share(used)), memory)
 	d.evidence("That is its usual use over the last %s.", human.Duration(tightSpan))
 	switch {
+	case w.doubtMemory(d):
+		if latest := w.detail.latest(); !w.exceeds(tightMemory, memory.share(float64(latest.Memory()-bareProcess))) {
+			d.Severity = model.SeverityInfo
+		}
 	case memory.share(used) >= fatalFill:
 		d.Severity = model.SeverityCritical
 	case w.operator().Language == family.Java:

@@ -22,6 +22,9 @@ var relations = []relation{
 	{codeHotLoop, []string{codeCPUSaturation, codeAPIThrottling, codeQueueBacklog, codeStartupBacklog}, harmful(mayShareWork)},
 	{codeStuckReconcile, []string{codeQueueBacklog, codeStartupBacklog, codeFailingReconcile}, sharesWork},
 	{codeSlowDiscovery, []string{codeAPIThrottling, codeQueueBacklog}, proven},
+	{codeSlowDiscovery, []string{codeCrashLoop}, func(cause, symptom model.Finding) bool {
+		return !cause.Suspected && strings.HasSuffix(symptom.Culprit, " probe")
+	}},
 	{codeAPIThrottling, []string{codeQueueBacklog, codeStartupBacklog}, mayShareWork},
 	{codeSteadyChurn, []string{codeCPUSaturation, codeQueueBacklog}, mayShareWork},
 	{codeBackgroundCPU, []string{codeCPUSaturation}, always},
@@ -29,9 +32,9 @@ var relations = []relation{
 	// Near its limit, a Go process does little but collect garbage.
 	{codeInformerCache, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
 	{codeMemoryLimit, []string{codeCPUSaturation, codeBackgroundCPU, codeMemorySpike}, fatal},
-	{codeConnectionLeak, []string{codeMemoryGrowth, codeMemoryLimit}, always},
-	{codeGoroutineLeak, []string{codeThreadLeak, codeMemoryGrowth, codeMemoryLimit}, always},
-	{codeThreadLeak, []string{codeMemoryGrowth, codeMemoryLimit}, always},
+	{codeConnectionLeak, []string{codeMemoryGrowth, codeMemoryLimit}, asSure},
+	{codeGoroutineLeak, []string{codeThreadLeak, codeMemoryGrowth, codeMemoryLimit}, asSure},
+	{codeThreadLeak, []string{codeMemoryGrowth, codeMemoryLimit}, asSure},
 	{codeChildLeak, []string{codeChildMemory, codeThreadLeak, codeDescriptorLeak, codeMemoryLimit}, always},
 	{codeConnectionLeak, []string{codeDescriptorLeak}, func(_, symptom model.Finding) bool { return symptom.Culprit == "socket descriptors" }},
 	{codeMemoryGrowth, []string{codeMemoryLimit}, always},
@@ -43,6 +46,9 @@ func always(_, _ model.Finding) bool { return true }
 func fatal(cause, _ model.Finding) bool { return cause.Severity == model.SeverityCritical }
 
 func proven(cause, _ model.Finding) bool { return !cause.Suspected }
+
+// asSure keeps a suspicion from leading what is proven.
+func asSure(cause, symptom model.Finding) bool { return !cause.Suspected || symptom.Suspected }
 
 // harmful keeps a finding that may be intended from taking the blame.
 func harmful(when func(cause, symptom model.Finding) bool) func(cause, symptom model.Finding) bool {

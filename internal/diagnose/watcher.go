@@ -53,9 +53,9 @@ type Watcher struct {
 
 // levels are the gauges whose movement is worth a diagnosis.
 type levels struct {
-	memory, cached, reconciles, failures      float64
-	sockets, goroutines, threads, descriptors float64
-	children, zombies, leaks                  float64
+	memory, cached, reconciles, failures, retries float64
+	sockets, goroutines, threads, descriptors     float64
+	children, zombies, leaks                      float64
 }
 
 // A standing finding has been raised and not cleared.
@@ -130,19 +130,29 @@ func (w *Watcher) stirs(b model.Batch) bool {
 	if m := b.Metrics; m != nil {
 		moved(&w.levels.goroutines, float64(m.Goroutines), 10)
 		// Reconciles that are quick are never caught at work.
-		moved(&w.levels.reconciles, sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Reconciles }), 10)
+		moved(&w.levels.reconciles, sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Reconciles }), 30)
 		moved(&w.levels.failures, m.APIForbidden+sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Errors + c.Requeues }), 1)
 		for _, c := range m.Controllers {
 			stirred = stirred || c.ActiveWorkers+c.QueueDepth > 0
 		}
 	}
 	if s := b.Queues; s != nil {
-		stirred = stirred || slices.ContainsFunc(s.Queues, func(q model.Queue) bool { return q.Depth+len(q.InWork)+len(q.Work) > 0 })
+		stirred = stirred || slices.ContainsFunc(s.Queues, func(q model.Queue) bool { return unsettled(q, s.Time) })
+		moved(&w.levels.retries, float64(sum(s.Queues, func(q model.Queue) int {
+			return sum(q.Failing, func(o model.QueuedObject) int { return o.Failures })
+		})), 1)
 	}
 	if s := b.Caches; s != nil {
 		moved(&w.levels.cached, cachedBytes(*s), mib)
 	}
 	return stirred
+}
+
+// unsettled reports a queue with more than the odd quick run, which a large operator never stops having.
+func unsettled(q model.Queue, now time.Time) bool {
+	return q.Depth >= minAhead ||
+		slices.ContainsFunc(q.InWork, func(o model.QueuedObject) bool { return now.Sub(o.Since) >= briskPace }) ||
+		slices.ContainsFunc(q.Work, func(o model.ObjectWork) bool { return o.Name != "" && o.Runs >= 1.5 || o.WorkerSeconds >= 1 })
 }
 
 // Run diagnoses when Observe asks, until ctx ends.

@@ -87,7 +87,7 @@ type window struct {
 	heaps, goroutines, cpus []model.Capture
 	// incidents are the newest of each reason within totalsSpan, with their usage.
 	incidents []model.Incident
-	// signals are the operator's own, within trendSpan; informers are all that were logged.
+	// signals are this operator's serving, waits and fired rules, within trendSpan; informers are all that were logged.
 	signals, informers []model.Signal
 	faults
 }

@@ -12,10 +12,11 @@ var _ = register(&Family{
 	Metrics: Endpoint{Port: 8080},
 	Pprof:   Endpoint{Port: 6060, Off: true},
 	Settings: map[*Topic]Setting{
-		Workers:    {Flag: "--max-concurrent-reconciles={value}", Since: "1.25"},
-		LogLevel:   {Flag: "--log-level=debug", Note: "it logs the reconciles of Clusters alone"},
-		ServePprof: {Flag: "--pprof-server=true", Note: "it listens on all addresses"},
-		Lease:      {Flag: "--leader-lease-duration=60 --leader-renew-deadline=40", Since: "1.25"},
-		Pause:      {Step: "annotate the Cluster with cnpg.io/reconciliationLoop: disabled"},
+		Workers:     {Flag: "--max-concurrent-reconciles={value}", Since: "1.25"},
+		LogLevel:    {Flag: "--log-level=debug", Note: "it logs the reconciles of Clusters alone"},
+		ServePprof:  {Flag: "--pprof-server=true", Note: "it listens on all addresses"},
+		Lease:       {Flag: "--leader-lease-duration=60 --leader-renew-deadline=40", Since: "1.25"},
+		NarrowCache: {Step: "set WATCH_NAMESPACE in its environment to the namespaces that have Clusters, with commas between them"},
+		Pause:       {Step: "annotate the Cluster with cnpg.io/reconciliationLoop: disabled"},
 	},
 })
