@@ -14,11 +14,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// operator is what the operator was recognised as. A recording of format 1 does not say, but holds some evidence.
-func (w *window) operator() family.Identity {
-	if id := w.status.Operator.Identity; id.Family != "" {
-		return id
-	}
+// operator is what the operator was recognised as.
+func (w *window) operator() family.Identity { return w.status.Operator.Identity }
+
+// recognise is for a recording of format 1, which does not say, but holds some evidence.
+func (w *window) recognise() family.Identity {
 	e := family.Evidence{Image: w.status.Pod.Image, Argv: []string{w.status.Operator.Tool}}
 	for _, u := range w.detail.usage {
 		e.Children = append(e.Children, each(u.Tools, func(t attribute.ToolUsage) string { return t.Tool })...)

@@ -126,6 +126,7 @@ type controller struct {
 	// span is the time between the two, and scraped is that of the newest.
 	span    time.Duration
 	scraped time.Time
+	scrapes int
 	// The queue's extremes, and the average of workers at work.
 	minDepth, maxDepth int
 	busyWorkers        float64
@@ -150,35 +151,31 @@ func (c controller) perSecond() float64 {
 }
 
 func (h history) controllers() []controller {
-	type scrape struct {
-		collect.ControllerMetrics
-		time time.Time
-	}
-	var all []scrape
+	var all []controller
+	index := map[string]int{}
 	for _, m := range h.metrics {
-		for _, c := range m.Controllers {
-			all = append(all, scrape{c, m.Time})
+		for _, now := range m.Controllers {
+			i, seen := index[now.Name]
+			if !seen {
+				i, index[now.Name] = len(all), len(all)
+				all = append(all, controller{first: now, scraped: m.Time, minDepth: now.QueueDepth})
+			}
+			all[i].add(now, m.Time)
 		}
 	}
-	return each(groupBy(all, func(s scrape) string { return s.Name }), func(scrapes []scrape) controller {
-		oldest, newest := scrapes[0], scrapes[len(scrapes)-1]
-		c := controller{
-			ControllerMetrics: newest.ControllerMetrics,
-			first:             oldest.ControllerMetrics,
-			span:              newest.time.Sub(oldest.time),
-			scraped:           newest.time,
-			minDepth:          oldest.QueueDepth,
-			busyWorkers:       ratio(sum(scrapes, func(s scrape) int { return s.ActiveWorkers }), len(scrapes)),
-		}
-		c.slowest = c.perSecond()
-		for i, s := range scrapes {
-			if i > 0 {
-				c.slowest = min(c.slowest, ratio(s.Reconciles-scrapes[i-1].Reconciles, s.time.Sub(scrapes[i-1].time).Seconds()))
-			}
-			c.minDepth, c.maxDepth = min(c.minDepth, s.QueueDepth), max(c.maxDepth, s.QueueDepth)
-		}
-		return c
-	})
+	return all
+}
+
+// add takes in the next scrape.
+func (c *controller) add(now collect.ControllerMetrics, at time.Time) {
+	step := at.Sub(c.scraped)
+	if rate := ratio(now.Reconciles-c.Reconciles, step.Seconds()); c.scrapes <= 1 || rate < c.slowest {
+		c.slowest = rate
+	}
+	c.scrapes++
+	c.ControllerMetrics, c.span, c.scraped = now, c.span+step, at
+	c.minDepth, c.maxDepth = min(c.minDepth, now.QueueDepth), max(c.maxDepth, now.QueueDepth)
+	c.busyWorkers += (float64(now.ActiveWorkers) - c.busyWorkers) / float64(c.scrapes)
 }
 
 func busyWorkers(c controller) float64 { return c.busyWorkers }

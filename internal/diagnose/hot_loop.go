@@ -24,6 +24,8 @@ const (
 	minLoopingKind = 3
 	// minNewObjects is how many more objects the caches must hold for repeated runs to be taken for real work.
 	minNewObjects = 10
+
+	withoutBackOff = "failing and retried with no growing back-off"
 )
 
 // A loop is an object that is reconciled over and over, alone or with the rest of its kind.
@@ -130,7 +132,7 @@ func describeLoop(w *window, l loop) *draft {
 	}
 	switch {
 	case l.failing:
-		rate += ", failing and retried with no growing back-off"
+		rate += ", " + withoutBackOff
 	case 2*l.Changed > l.Runs:
 		rate += ", changing something each time"
 	}

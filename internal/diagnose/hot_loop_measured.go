@@ -38,7 +38,7 @@ func measuredLoop(w *window) []model.Finding {
 		d.summary("Controller %s reconciles a steady %s times a minute with an empty queue, as if one object kept queueing itself.", c.Name, rate)
 	}
 	w.describeCores(d)
-	d.evidence("Over %s its queue held %d to %d items, and under a tenth of the runs were retries or timers.", human.Duration(c.span), c.minDepth, c.maxDepth)
+	d.evidence("Over %s its queue was never longer than %d, and under a tenth of the runs were retries or timers.", human.Duration(c.span), c.maxDepth)
 	if !w.reaches(codeHotLoop, c.busy(), backToBack) {
 		d.Severity = model.SeverityInfo
 		d.evidence("One worker is busy for %s of the time, so a steady stream of changes to many objects would look the same.", human.Percent(c.busy()))

@@ -37,7 +37,7 @@ type loader struct {
 // load reads the window that ends at now, in which the open findings stand.
 func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
 	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
-	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.events, l.failures, l.readCaches, l.readQueues} {
+	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.identity, l.events, l.failures, l.readCaches, l.readQueues} {
 		if step(ctx); l.err != nil {
 			return nil, fmt.Errorf("reading the recording: %w", l.err)
 		}
@@ -176,6 +176,12 @@ func (l *loader) retrace(ctx context.Context, r model.Range) {
 		if l.exceeds(hotRuns, float64(o.Runs)) {
 			l.retraced[o.Object] = list(ctx, l, l.rec.Reconciles, q)
 		}
+	}
+}
+
+func (l *loader) identity(context.Context) {
+	if l.status.Operator.Family == "" {
+		l.status.Operator.Identity = l.recognise()
 	}
 }
 

@@ -19,7 +19,7 @@ func BenchmarkDiagnose(b *testing.B) {
 	}
 	defer writer.Close()
 	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
-	writer.Observe(model.Batch{Status: &model.Status{Time: now, Started: now, Operator: model.Operator{Started: now}}})
+	writer.Observe(model.Batch{Status: &model.Status{Time: now, Started: now, Operator: model.Operator{Started: now, Identity: identities["manager"]}}})
 	for second := range 1800 {
 		now = now.Add(time.Second)
 		writer.Observe(model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: now, Seconds: 1}}})

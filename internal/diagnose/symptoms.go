@@ -18,7 +18,10 @@ type relation struct {
 var relations = []relation{
 	{codeRBACForbidden, []string{codeFailingReconcile, codeCrashLoop}, citesRefusals},
 	{codeRBACForbidden, []string{codeStuckReconcile}, mayShareWork},
-	{codeHotLoop, []string{codeFailingReconcile}, sharesObject},
+	// Of many objects that fail in a loop, only the first few are named.
+	{codeHotLoop, []string{codeFailingReconcile}, func(cause, symptom model.Finding) bool {
+		return sharesObject(cause, symptom) || sharesWork(cause, symptom) && strings.Contains(cause.Summary, withoutBackOff)
+	}},
 	{codeHotLoop, []string{codeCPUSaturation, codeAPIThrottling, codeQueueBacklog, codeStartupBacklog}, harmful(mayShareWork)},
 	{codeStuckReconcile, []string{codeQueueBacklog, codeStartupBacklog, codeFailingReconcile}, sharesWork},
 	{codeSlowDiscovery, []string{codeAPIThrottling, codeQueueBacklog}, proven},

@@ -168,6 +168,7 @@ def thread_leak():
     for _ in range(1800):
         background(threading.Event().wait)
         time.sleep(1 / 6)
+    threading.Event().wait()
 
 
 def busy_with_many_objects():
