@@ -97,7 +97,7 @@ func (r *Reader) eachG(visit func(g) error) error {
 		for j := range len(addrs) / wordSize {
 			pieces = append(pieces, piece{word(addrs, j), buf[uint64(j)*rt.g.size:][:rt.g.size]})
 		}
-		if err := r.readAll(pieces...); err != nil {
+		if err := r.readObjects(pieces); err != nil {
 			return err
 		}
 		for _, p := range pieces {
@@ -188,7 +188,7 @@ func (r *Reader) Goroutines(yield func(Goroutine) bool) error {
 	}))
 }
 
-// Refresh reads again, in two calls, a goroutine that any Reader of this process gave. It fails with ErrGone if that has ended.
+// Refresh reads again, in three reads, a goroutine that any Reader of this process gave. It fails with ErrGone if that has ended.
 func (r *Reader) Refresh(old Goroutine) (Goroutine, error) {
 	layout := &r.p.runtime.g
 	data, err := r.read(old.addr, layout.size)

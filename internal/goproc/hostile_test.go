@@ -12,7 +12,7 @@ import (
 
 // exercise reads all that can be read, and returns the errors.
 func exercise(p *Process, fixture, fixtureType uint64) (errs []error) {
-	const budget = 3000
+	const budget = 6000
 	r := p.Reader(budget)
 	errs = append(errs, r.Goroutines(func(g Goroutine) bool {
 		for _, frame := range g.Frames {
@@ -51,7 +51,7 @@ func exercise(p *Process, fixture, fixtureType uint64) (errs []error) {
 func corrupt(mem io.ReaderAt, rng *rand.Rand, every int) io.ReaderAt {
 	return readerFunc(func(buf []byte, addr int64) (int, error) {
 		n, err := mem.ReadAt(buf, addr)
-		words := min(n, blockSize) / wordSize
+		words := min(n, 1024) / wordSize
 		if words == 0 || rng.IntN(every) != 0 {
 			return n, err
 		}

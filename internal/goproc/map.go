@@ -174,7 +174,7 @@ func (m *openMap) visitGroups(addrs []uint64, visit func(key, elem Value) error)
 	l := &m.group
 	size := int(l.t.size)
 	buf := make([]byte, len(addrs)*size) // the entries keep it
-	var pieces []piece
+	pieces := make([]piece, 0, len(addrs))
 	for i, addr := range addrs {
 		if i > 0 && addr == addrs[i-1]+l.t.size {
 			last := &pieces[len(pieces)-1]
@@ -183,7 +183,12 @@ func (m *openMap) visitGroups(addrs []uint64, visit func(key, elem Value) error)
 			pieces = append(pieces, piece{addr, buf[i*size:][:size]})
 		}
 	}
-	if err := m.r.readAll(pieces...); err != nil {
+	if l.t.pointers && len(pieces) > 1 {
+		err = m.r.readObjects(pieces)
+	} else {
+		err = m.r.readAll(pieces...)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for i, addr := range addrs {

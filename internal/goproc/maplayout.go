@@ -146,7 +146,7 @@ func (r *Reader) groupArrays(h mapHeader, l *groupLayout) (arrays []groupArray, 
 			tables = append(tables, piece{word(directory, i), make([]byte, tableSize)})
 		}
 	}
-	if err := r.readAll(tables...); err != nil {
+	if err := r.readObjects(tables); err != nil {
 		return nil, 0, err
 	}
 	bytes = mapHeaderSize + rel.allocated(h.tables*wordSize, true)

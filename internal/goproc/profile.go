@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// profileBudget is enough for about a million goroutines with shallow stacks.
+	// profileBudget is enough for about 800,000 goroutines with shallow stacks.
 	profileBudget = 5_000_000
 	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 25 MiB.
 	maxProfileFrames = 2 << 20

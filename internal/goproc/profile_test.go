@@ -201,7 +201,7 @@ func TestRefresh(t *testing.T) {
 	t.Parallel()
 	c := startTarget(t)
 	brief := c.goroutine("main.brief")
-	if diff := cmp.Diff(brief, must(c.Reader(10).Refresh(brief))(t), cmp.AllowUnexported(brief)); diff != "" {
+	if diff := cmp.Diff(brief, must(c.Reader(20).Refresh(brief))(t), cmp.AllowUnexported(brief)); diff != "" {
 		t.Error(diff)
 	}
 	gone := func() bool {

@@ -2,10 +2,12 @@ package goproc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Both architectures are 64-bit and little-endian.
@@ -34,13 +36,14 @@ type piece struct {
 
 // A Reader takes one sample of a process, within a budget. It is cheap to make, and not safe for concurrent use.
 type Reader struct {
-	p      *Process
-	budget int
-	blocks map[uint64][]byte // of constant data, by address
+	p       *Process
+	budget  int
+	blocks  map[uint64][]byte // of constant data, by address
+	scratch []byte
 }
 
-// Reader starts a sample. A unit of budget pays for one range of memory or one KiB of it, and so for about
-// a microsecond of CPU. Once it is spent, every read fails with ErrBudget.
+// Reader starts a sample. A unit of budget stands for about a microsecond of CPU: a read costs two,
+// and one more for each 2 KiB. Once it is spent, every read fails with ErrBudget.
 func (p *Process) Reader(budget int) *Reader { return &Reader{p: p, budget: budget} }
 
 // Close ends the sample. It returns ErrExited if the process is no longer the one that was opened,
@@ -67,7 +70,7 @@ func (r *Reader) spend(units uint64) error {
 // readAll reads the pieces in order.
 func (r *Reader) readAll(pieces ...piece) error {
 	for _, p := range pieces {
-		if err := r.spend(1 + uint64(len(p.buf))>>10); err != nil {
+		if err := r.spend(2 + uint64(len(p.buf))>>11); err != nil {
 			return err
 		}
 		if !userSpace.has(p.addr) {
@@ -78,6 +81,29 @@ func (r *Reader) readAll(pieces ...piece) error {
 		} else if err != nil {
 			return errUnmapped
 		}
+	}
+	return nil
+}
+
+// readObjects reads pieces of heap objects that hold pointers, with one read for all that start in the same page of the heap.
+// What lies between them is no string or byte slice: the allocator keeps objects without pointers on other pages.
+func (r *Reader) readObjects(pieces []piece) error {
+	const heapPage = 8 << 10
+	pieces = slices.Clone(pieces)
+	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.addr, b.addr) })
+	for len(pieces) > 0 {
+		start, n, size := pieces[0].addr, 0, 0
+		for ; n < len(pieces) && pieces[n].addr/heapPage == start/heapPage; n++ {
+			size = max(size, int(pieces[n].addr-start)+len(pieces[n].buf))
+		}
+		r.scratch = slices.Grow(r.scratch[:0], size)[:size]
+		if err := r.readAll(piece{start, r.scratch}); err != nil {
+			return err
+		}
+		for _, p := range pieces[:n] {
+			copy(p.buf, r.scratch[p.addr-start:])
+		}
+		pieces = pieces[n:]
 	}
 	return nil
 }
@@ -106,8 +132,8 @@ type constants struct {
 }
 
 const (
-	blockSize = 1024 // divides a page, so that a block is mapped if any of it is
-	maxBlocks = 128
+	blockSize = 4096 // divides a page, so that a block is mapped if any of it is
+	maxBlocks = 64
 	maxName   = 16 << 10 // the names of generic code run to thousands of bytes
 )
 
@@ -174,9 +200,9 @@ type stream struct {
 func (s *stream) ReadByte() (byte, error) {
 	if len(s.buf) == 0 {
 		// Decoding takes time even where the block is cached.
-		const bytesPerUnit = 128
+		const decodedPerUnit = 128
 		s.buf = s.c.from(s.next)
-		s.buf = s.buf[:min(len(s.buf), bytesPerUnit)]
+		s.buf = s.buf[:min(len(s.buf), decodedPerUnit)]
 		s.next += uint64(len(s.buf))
 		if s.c.fail(s.c.spend(1)); s.c.err != nil {
 			return 0, s.c.err

@@ -7,7 +7,7 @@ import (
 )
 
 // A Sizer adds up the heap that values keep alive. It counts each allocation once, for the first value that reaches it,
-// so size a part (such as one field) before the whole to learn its share. It fails with ErrBudget after 400,000 allocations.
+// so size a part (such as one field) before the whole to learn its share.
 type Sizer struct {
 	r       *Reader
 	seen    map[uint64]struct{}
@@ -24,10 +24,8 @@ type unread struct {
 	group      *groupLayout // if the values are a map's groups
 }
 
-const (
-	sizerBatch = 32 << 10 // about how many bytes are read in one call
-	maxSeen    = 400_000  // allocations, which take a Sizer up to 10 MiB to remember
-)
+// sizerBatch is about how many bytes are read together.
+const sizerBatch = 32 << 10
 
 // Sizer starts with nothing counted.
 func (r *Reader) Sizer() *Sizer { return &Sizer{r: r, seen: map[uint64]struct{}{}} }
@@ -49,9 +47,6 @@ func (s *Sizer) Size(values ...Value) (int64, error) {
 		}
 	}
 	for len(s.pending) > 0 {
-		if len(s.seen) > maxSeen {
-			return 0, ErrBudget
-		}
 		if err := s.readPending(); err != nil {
 			return 0, err
 		}
@@ -72,15 +67,17 @@ func (s *Sizer) readPending() error {
 	for i, u := range batch {
 		pieces[i], free = piece{u.addr, free[:u.size]}, free[u.size:]
 	}
-	if err := s.r.readAll(pieces...); err != nil {
+	if err := s.r.readObjects(pieces); err != nil {
 		return err
 	}
+	before := len(s.seen)
 	for i, u := range batch {
 		if err := s.scanUnread(u, pieces[i].buf); err != nil {
 			return err
 		}
 	}
-	return nil
+	// Remembering an allocation takes time, and the budget so bounds our memory too.
+	return s.r.spend(uint64(len(s.seen)-before) / 2)
 }
 
 func (s *Sizer) scanUnread(u unread, data []byte) error {
@@ -219,8 +216,8 @@ func (s *Sizer) enqueue(u unread, n uint64) error {
 	if u.t.size > maxRead {
 		return ErrBudget
 	}
-	// This pays for scanning them, and bounds the list.
-	if err := s.r.spend(n * u.t.size / 512); err != nil {
+	// This pays for scanning a large array, and bounds the list.
+	if err := s.r.spend(n * u.t.size / 1024); err != nil {
 		return err
 	}
 	for n > 0 {

@@ -22,7 +22,7 @@ type Frame struct {
 // Frame pointers would miss a function that has no frame, which is often the one that a preempted goroutine spins in.
 //
 // A goroutine's registers are saved in g.sched when it stops, and are stale from the moment it runs. So each part of a stack
-// is read in one call with the g after it, and counts only if the g is unchanged and the frames lead exactly to the stack's top.
+// counts only if the g is unchanged after it has been read, and the frames lead exactly to the stack's top.
 type unwinder struct {
 	r      *Reader
 	g      g

@@ -40,7 +40,7 @@ func (r *Reader) stats() (Stats, error) {
 
 // HeapBytes is that field of Stats, for the cost of two reads.
 func (p *Process) HeapBytes() (uint64, error) {
-	r := p.Reader(1)
+	r := p.Reader(2)
 	bytes, err := r.word(p.runtime.gcController + heapLiveAt)
 	if err := r.finish(err); err != nil {
 		return 0, err

@@ -1,13 +1,15 @@
 package goproc
 
 import (
+	"cmp"
 	"hash/crc32"
 	"reflect"
+	"slices"
 	"strings"
 )
 
 // An indexEntry is a named type that has a pointer type: a hash of its name, and its offset among the types.
-// A large operator has 20,000, so the names themselves are not kept.
+// kube-controller-manager has 13,000, so the names themselves are not kept.
 type indexEntry struct{ name, offset uint32 }
 
 const indexBudget = 1_000_000
@@ -47,23 +49,33 @@ func (p *Process) Types(pkgPath, name string) ([]*Type, error) {
 	return found, nil
 }
 
+// readIndex goes through the descriptors, and then their names, in the order of their addresses, so that each block is read once.
 func (r *Reader) readIndex() ([]indexEntry, error) {
-	c, m, index := r.constants(), &r.p.module, []indexEntry{}
+	c, m := r.constants(), &r.p.module
+	var offsets []uint32
 	for at := m.typelinks.lo; at < m.typelinks.hi && c.err == nil; c.fail(c.spend(1)) {
-		addr := at
 		if r.p.release.typelinks != 0 {
-			addr, at = m.types.lo+c.uint32(at), at+4
+			offsets, at = append(offsets, uint32(c.uint32(at))), at+4
 		} else {
-			at += c.wholeDescriptorSize(addr)
+			offsets, at = append(offsets, uint32(at-m.types.lo)), at+c.wholeDescriptorSize(at)
 		}
-		data := c.bytes(addr, typeSize)
-		if reflect.Kind(data[23]&kindMask) != reflect.Pointer {
-			continue
+	}
+	slices.Sort(offsets)
+	type pointer struct{ str, elem uint64 }
+	var pointers []pointer
+	for _, offset := range offsets {
+		data := c.bytes(m.types.lo+uint64(offset), typeSize+wordSize)
+		if elem := le.Uint64(data[typeSize:]); reflect.Kind(data[23]&kindMask) == reflect.Pointer && m.types.has(elem) {
+			pointers = append(pointers, pointer{m.types.lo + uint64(le.Uint32(data[40:])), elem})
 		}
-		name, _ := c.name(m.types.lo + uint64(le.Uint32(data[40:])))
-		name, _, _ = strings.Cut(name, "[")
-		if elem := c.uint64(addr + typeSize); m.types.has(elem) && name != "*" && !strings.ContainsAny(name[min(1, len(name)):], "*( ") {
-			index = append(index, indexEntry{hashName(bareName(strings.TrimPrefix(name, "*"))), uint32(elem - m.types.lo)})
+	}
+	slices.SortFunc(pointers, func(a, b pointer) int { return cmp.Compare(a.str, b.str) })
+	index := []indexEntry{}
+	for _, p := range pointers {
+		str, _ := c.name(p.str)
+		// Of "*v1.Secret", "*[]int", "**T", "*func()" and "*struct {}", only the first points to a named type.
+		if name, _, _ := strings.Cut(strings.TrimPrefix(str, "*"), "["); name != "" && !strings.ContainsAny(name, "*( ") {
+			index = append(index, indexEntry{hashName(bareName(name)), uint32(p.elem - m.types.lo)})
 		}
 	}
 	return index, c.err

@@ -164,7 +164,7 @@ func TestSampleIsFair(t *testing.T) {
 		want := min(test.n, test.size)
 		for range timesEach * test.size / want {
 			once := map[int64]bool{}
-			err := c.Reader(1000).At(m.Addr(), m.Type()).Sample(test.n, rng, func(_, elem Value) bool {
+			err := c.Reader(2000).At(m.Addr(), m.Type()).Sample(test.n, rng, func(_, elem Value) bool {
 				n := must(elem.Int())(t)
 				once[n] = true
 				drawn[n]++

@@ -23,21 +23,25 @@ type build struct {
 
 func builds() (all []build) {
 	const strip, pie = "-ldflags=-s -w", "-buildmode=pie"
-	for _, release := range releases {
-		for _, arch := range []string{"amd64", "arm64"} {
-			all = append(all, build{release, arch, "stripped", nil, []string{strip}}, build{release, arch, "pie", nil, []string{strip, pie}})
+	// Each build compiles the standard library anew, so not every combination is tried.
+	for i, release := range releases {
+		arm64 := build{release, "arm64", "stripped", nil, []string{strip}}
+		if i%2 == 0 {
+			arm64.name, arm64.flags = "pie", []string{strip, pie}
 		}
+		all = append(all, build{release, "amd64", "stripped", nil, []string{strip}}, arm64)
 	}
 	cgo := []string{"CGO_ENABLED=1"}
 	for _, release := range []string{releases[0], releases[len(releases)-1]} {
 		all = append(all,
 			build{release, "amd64", "unstripped", nil, nil},
-			build{release, "amd64", "unoptimized", nil, []string{"-gcflags=all=-N -l"}},
+			build{release, "amd64", "pie", nil, []string{strip, pie}},
 			build{release, "amd64", "external", cgo, []string{strip}},
 			build{release, "amd64", "external-static", cgo, []string{strip + " -extldflags=-static"}},
 			build{release, "amd64", "external-pie", cgo, []string{strip, pie}})
 	}
 	return append(all,
+		build{"go1.26.8", "amd64", "unoptimized", nil, []string{"-gcflags=all=-N -l"}},
 		build{"go1.24.0", "amd64", "noswissmap", []string{"GOEXPERIMENT=noswissmap"}, []string{strip}},
 		build{"go1.27.0", "amd64", "mapsplitgroup", []string{"GOEXPERIMENT=mapsplitgroup"}, []string{strip}})
 }
@@ -53,17 +57,18 @@ func TestReleases(t *testing.T) {
 			target := filepath.Join(t.TempDir(), "target")
 			run(t, append([]string{"GOTOOLCHAIN=" + b.release, "GOARCH=" + b.arch, "CGO_ENABLED=0"}, b.env...),
 				"go", append([]string{"build", "-C", lab.Path("internal/goproc/testdata/target"), "-o", target}, b.flags...)...)
-			skip := "OpenSelf|OtherPrograms" // they do not use the target
 			if b.arch == "arm64" {
 				// QEMU keeps the emulated program's memory at its own addresses, where the reader finds it as any other's.
-				// It cannot exec another, and is itself no Go program until it has loaded this one.
-				target, skip = "qemu-aarch64 -L /usr/aarch64-linux-gnu "+target, skip+"|ExitAndExec|WhileStarting"
+				target = "qemu-aarch64 -L /usr/aarch64-linux-gnu " + target
 			}
-			out := run(t, nil, tests, "-test.v", "-test.timeout=10m", "-test.skip="+skip, "-target="+target)
+			out := run(t, nil, tests, "-test.v", "-test.timeout=10m", "-test.run="+layoutTests, "-target="+target)
 			t.Log(strings.Join(figures.FindAllString(out, -1), "; "))
 		})
 	}
 }
+
+// layoutTests are those whose result can depend on how the target was built.
+const layoutTests = "^Test(Version|.*Profile.*|Stats|.*Goroutines|Values|Types|Maps|SizeIs.*)$"
 
 var figures = regexp.MustCompile(`(gc, inuse_space|Typed|Untyped): .*`)
 
