@@ -140,6 +140,8 @@ func (f *File) explain(err error) error {
 	switch text := f.text[lines[line-1]:lines[line]]; {
 	case strings.Contains(text, "{{"):
 		return errTemplate(line)
+	case strings.HasPrefix(text, "```"):
+		return fmt.Errorf("line %d: broken YAML: this is the fence of a Markdown code block", line)
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		return fmt.Errorf("line %d: broken YAML: it is indented with a tab", line)
 	}

@@ -182,6 +182,7 @@ func TestErrorsGiveTheLineAndQuoteNothing(t *testing.T) {
 		"a: 1\nb: \xffhunter2\n":                       "line 2: broken YAML: invalid leading UTF-8 octet",
 		"a: 1\nb: {{ .Values.b }}\n":                   "line 2: broken YAML: this looks like a template; render it first, as with helm template",
 		"{{- if .Values.b }}\na: 1\n":                  "line 1: broken YAML: this looks like a template; render it first, as with helm template",
+		"```yaml\na: hunter2\n```\n":                   "line 1: broken YAML: this is the fence of a Markdown code block",
 		"a: &x [*x]\n":                                 "line 1: broken YAML: an anchor contains its own alias",
 		"a:\n  <<: hunter2\n":                          "line 2: broken YAML: only mappings can be merged with <<",
 		"{\n\"a\": \"hunter2\"\n\"b\": 2}\n":           `line 3: broken JSON: invalid character '"' after object key:value pair`,
