@@ -18,8 +18,11 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
 
 # The sidecar runs as the operator's UID, whichever that is, and under
 # kubectl debug it has no volume: so anyone may write to /data.
+# Kubelet passes on only the UID of USER, and the runtime looks its GID up in
+# /etc/passwd. These lines give the sidecar the GID of a distroless operator.
 RUN mkdir -m 1777 /image/data && \
     mkdir -p /image/etc/ssl/certs && \
+    printf 'nonroot:x:65532:65532::/:\nnobody:x:65534:65534::/:\n' >/image/etc/passwd && \
     cp /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/
 
 FROM scratch

@@ -129,10 +129,18 @@ func (in *injection) explainIdentity(id identity) {
 		in.note("only the image knows the UID and GID of container %s; unless they are 65532:65532 or OpenShift assigns them, "+
 			"set them with --run-as UID:GID, which profiler doctor prints", container)
 	case id.gid == unknownID && id.uid != 0:
-		in.note("only the image knows the GID of container %s; unless it is 0, set it with --run-as %d:GID", container, id.uid)
+		in.note("only the image knows the GID of container %s; unless it is %d, set it with --run-as %d:GID", container, defaultGID(id.uid), id.uid)
 	case id.uid == 0 && !in.Ptrace && hasCapabilities(in.operator):
 		in.note("container %s is root with capabilities, which hides its environment and cgroup from the sidecar; --ptrace shows them", container)
 	}
+}
+
+// defaultGID is the one that the /etc/passwd of the sidecar's image gives a UID.
+func defaultGID(uid int64) int64 {
+	if uid == 65532 || uid == 65534 {
+		return uid
+	}
+	return 0
 }
 
 func (in *injection) forbidsRoot() bool {

@@ -164,6 +164,23 @@ spec:
 	}
 }
 
+// Kubebuilder's scaffold states no IDs, so each container gets those of its image.
+func TestInjectBesideADistrolessImage(t *testing.T) {
+	t.Parallel()
+	ns := lab.NewNamespace(t)
+	image := lab.Image{
+		Name: "distroless", Files: map[string]string{"/puppet": lab.Operator(t, "puppet")}, Texts: map[string]string{"/etc/passwd": lab.DistrolessUsers},
+		Entrypoint: []string{"/puppet"}, User: "65532:65532",
+	}.Load(t)
+	ns.Apply(ns.Inject(fmt.Sprintf(`
+apiVersion: v1
+kind: Pod
+metadata: {name: operator, labels: {app: operator}}
+spec: {containers: [{name: manager, image: %s, args: [--do, %q]}]}
+`, image, injectAct)))
+	expectInjectedSight(t, ns.Sidecar(ns.Pod("operator")), "manager", model.AbilityDetails, model.AbilityCgroup, model.AbilityMemory)
+}
+
 func TestInjectPatchesAHelmChart(t *testing.T) {
 	t.Parallel()
 	ns := lab.NewRestrictedNamespace(t)

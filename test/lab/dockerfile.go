@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// DistrolessUsers is an /etc/passwd that gives UIDs the GIDs that they have in distroless images.
+const DistrolessUsers = "nonroot:x:65532:65532::/:\nnobody:x:65534:65534::/:\n"
+
 // SidecarImage loads the profiler's image, and gives its reference. It is built
 // from the Dockerfile or, with E2E_QUICK_IMAGE=1, around a binary built here.
 func SidecarImage(t testing.TB) string {
@@ -17,6 +20,7 @@ func SidecarImage(t testing.TB) string {
 		return Image{
 			Name:       "profiler",
 			Files:      map[string]string{"/profiler": binary},
+			Texts:      map[string]string{"/etc/passwd": DistrolessUsers},
 			Entrypoint: []string{"/profiler"},
 			Cmd:        []string{"watch"},
 			Env:        []string{"HOME=/data", "PROFILER_DATA_DIR=/data"},
