@@ -42,7 +42,10 @@ func (w *window) explainLoop(d *draft, runsPerMinute float64, failing bool) (rem
 	if c.Changed.UID != c.Object.UID {
 		changed += ", which it owns,"
 	}
-	d.evidence("%s changed %s in %s, and its generation %s.", changed, human.Count(c.Writes, "time"), human.Seconds(c.Seconds), human.Count(c.Generations, "time"))
+	d.evidence("%s changed %s in %s, of which %d raised its generation.", changed, human.Count(c.Writes, "time"), human.Seconds(c.Seconds), c.Generations)
+	if c.Cause != model.LoopOtherWrite { // no real work looks like the others
+		d.Severity = model.SeverityWarning
+	}
 	switch c.Cause {
 	case model.LoopFight:
 		explainFight(d, c)
@@ -83,8 +86,7 @@ func (w *window) wantLoopWatch(d *draft, c model.LoopCause) {
 }
 
 func (w *window) explainRequeue(d *draft, c model.LoopCause, failing bool) (remedied bool) {
-	d.evidence("In %s, neither its resourceVersion nor that of %s that it owns changed often enough to wake it.",
-		human.Seconds(c.Seconds), human.Count(c.Owned, "object"))
+	d.evidence("In %s, no resourceVersion changed often enough to wake it. Of the objects that it owns, %d could be watched.", human.Seconds(c.Seconds), c.Owned)
 	if failing {
 		return false
 	}
