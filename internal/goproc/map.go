@@ -1,6 +1,7 @@
 package goproc
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -54,8 +55,8 @@ func (v Value) TableBytes() (int64, error) {
 	if err != nil || m.addr == 0 {
 		return 0, err
 	}
-	_, bytes, err := v.r.groupArrays(m.header, &m.group)
-	return int64(bytes), err
+	_, size, err := v.r.groupArrays(m.header, &m.group)
+	return int64(size), err
 }
 
 // Range calls yield for each entry of a map until it returns false. A key and its element come from one read.
@@ -101,6 +102,8 @@ func (v Value) Sample(n int, rng *rand.Rand, yield func(key, elem Value) bool) e
 	step := max(1, float64(m.header.count)/wanted)
 	var entries [][2]Value
 	err = m.walk(rng.Float64()*step, step, func(key, elem Value) error {
+		// In a map that was once far larger, each entry would keep a whole batch of empty groups.
+		key.data, elem.data = bytes.Clone(key.data), bytes.Clone(elem.data)
 		if entries = append(entries, [2]Value{key, elem}); float64(len(entries)) > 4*wanted {
 			return errBadMap
 		}

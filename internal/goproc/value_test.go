@@ -182,6 +182,20 @@ func TestSampleIsFair(t *testing.T) {
 	}
 }
 
+// A map never shrinks, so the table of a queue that has drained can be larger than all of the sidecar's memory.
+func TestSampleKeepsNoneOfTheTable(t *testing.T) {
+	t.Parallel()
+	const n = 100
+	kept := 0
+	err := startTarget(t).fixture().Field("Maps").Index(5).Sample(n, rand.New(rand.NewPCG(1, 2)), func(key, elem Value) bool {
+		kept += cap(key.data) + cap(elem.data)
+		return true
+	})
+	if err != nil || kept == 0 || kept > n*2*wordSize {
+		t.Errorf("%d pairs of integers keep %d bytes: %v", n, kept, err)
+	}
+}
+
 func TestChangingMapGivesNoWrongEntry(t *testing.T) {
 	t.Parallel()
 	c := startTarget(t)
