@@ -75,13 +75,13 @@ const (
 // It stops looking once the operator leads, since one that loses its lease exits.
 func (s *Sidecar) followElection(ctx context.Context) {
 	var next <-chan time.Time
-	looks, waited := 0, false
+	looks, waiter := 0, uint64(0)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.memory.opened:
-			looks, waited = 0, false
+			looks, waiter = 0, 0
 		case <-next:
 		}
 		next = nil
@@ -89,11 +89,12 @@ func (s *Sidecar) followElection(ctx context.Context) {
 		if p == nil {
 			continue
 		}
-		waits, renews, err := readElection(p)
-		leads := renews || waited && !waits // operator-lib's leader for life has nothing to renew
-		if err == nil && (leads || waits) {
+		e, r := election{lastWaiter: waiter}, p.Reader(electionBudget)
+		err := errors.Join(r.Goroutines(e.see), r.Close())
+		leads := e.leads()
+		if err == nil && (leads || e.waiter != 0) {
 			s.status.monitor(func(m *health.Monitor) { m.SetLeader(leads) })
-			looks, waited = 0, !leads
+			looks, waiter = 0, e.waiter
 		}
 		if looks++; (err != nil || !leads) && looks < electionLooks {
 			next = time.After(electionInterval)
@@ -101,15 +102,27 @@ func (s *Sidecar) followElection(ctx context.Context) {
 	}
 }
 
-// readElection reports whether any goroutine waits for a leader lease, and whether any renews one.
-func readElection(p *goproc.Process) (waits, renews bool, err error) {
-	r := p.Reader(electionBudget)
-	err = r.Goroutines(func(g goproc.Goroutine) bool {
-		for _, f := range g.Frames {
-			waits = waits || strings.HasSuffix(f.Func, "/leaderelection.(*LeaderElector).acquire") || strings.HasSuffix(f.Func, "/leader.Become")
-			renews = renews || strings.HasSuffix(f.Func, "/leaderelection.(*LeaderElector).renew")
-		}
-		return !renews
-	})
-	return waits, renews, errors.Join(err, r.Close())
+// An election is what one look at the operator's goroutines shows of its leader lease.
+type election struct {
+	// waiter is the goroutine that waits for the lease, and lastWaiter the one that did before. Zero is none.
+	waiter, lastWaiter uint64
+	renews             bool
 }
+
+// see takes in a goroutine, and reports whether others could tell more.
+func (e *election) see(g goproc.Goroutine) bool {
+	// On a CPU it has no frames, which does not mean that its wait is over.
+	if g.ID == e.lastWaiter && len(g.Frames) == 0 {
+		e.waiter = g.ID
+	}
+	for _, f := range g.Frames {
+		if strings.HasSuffix(f.Func, "/leaderelection.(*LeaderElector).acquire") || strings.HasSuffix(f.Func, "/leader.Become") {
+			e.waiter = g.ID
+		}
+		e.renews = e.renews || strings.HasSuffix(f.Func, "/leaderelection.(*LeaderElector).renew")
+	}
+	return !e.renews
+}
+
+// leads also counts a wait that has ended, since operator-lib's leader for life has nothing to renew.
+func (e *election) leads() bool { return e.renews || e.lastWaiter != 0 && e.waiter == 0 }
