@@ -58,7 +58,7 @@ func (o *operator) sampleCaches(hurry bool) {
 	caches := o.listCaches()
 	changed := !reflect.DeepEqual(caches, o.caches.Caches)
 	if changed && !slices.EqualFunc(caches, o.caches.Caches, func(a, b model.Cache) bool { return a.Kind == b.Kind && a.Group == b.Group }) {
-		o.nameQueues() // their kinds may have become known
+		b.spend(o.nameQueues) // their kinds may have become known
 	}
 	if (changed || now.Sub(o.caches.Time) >= idleInterval) && o.process.Check() == nil {
 		o.caches = model.CacheSample{Time: now, Caches: caches}

@@ -3,6 +3,7 @@ package inspect
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -83,6 +84,18 @@ func TestCachesThatAreFilling(t *testing.T) {
 			t.Errorf("%s has %d bytes, not %.0f", kind, got, bytes)
 		}
 	}
+}
+
+func TestALeakHidesNoInformer(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "leak")
+	eventually(t, func() error {
+		b.cleared = time.Time{} // as when the budget allows a search only every few minutes
+		if b.discover(); len(b.informers) != 1 {
+			return fmt.Errorf("%d informers were found", len(b.informers))
+		}
+		return nil
+	})
 }
 
 func TestBuiltInGroups(t *testing.T) {

@@ -11,8 +11,9 @@ import (
 
 const (
 	discoveryUnits = 500_000
-	// maxUnknown is how many goroutines one search reads. The next goes on with the rest.
-	maxUnknown = 4096
+	// maxUnknown is how many goroutines one search reads, and maxUnproven how many of those
+	// may come from one go statement that has yet to lead anywhere.
+	maxUnknown, maxUnproven = 4096, 512
 	// maxMisses is how many goroutines from one go statement may lead nowhere before the rest count as a leak.
 	maxMisses = 256
 	// rediscovery is how often the goroutines that led nowhere are read again.
@@ -94,13 +95,24 @@ func (o *operator) discover() (changed bool) {
 
 // list returns the goroutines that are worth reading. It first forgets those that have ended,
 // since a new structure can have the address of an old one.
+//
+// Where there are too many it draws lots. Searches are then so rare that each starts afresh, and the first would always win.
 func (f *finder) list() (unknown []goproc.Goroutine) {
 	alive := make(map[uint64]role, len(f.roles))
+	candidates, bySite := 0, map[goproc.Frame]int{}
 	err := f.r.List(func(g goproc.Goroutine) bool {
 		if r, ok := f.roles[g.ID]; ok {
 			alive[g.ID] = r
-		} else if f.looks[g.ID] < maxAttempts && !f.isLeak(g) && len(unknown) < maxUnknown {
+			return true
+		}
+		if f.looks[g.ID] >= maxAttempts || f.isLeak(g) || bySite[g.Creator] >= maxUnproven && !f.fruitful[g.Creator] {
+			return true
+		}
+		bySite[g.Creator]++
+		if candidates++; candidates <= maxUnknown {
 			unknown = append(unknown, g)
+		} else if i := f.rng.IntN(candidates); i < maxUnknown {
+			unknown[i] = g
 		}
 		return true
 	})

@@ -13,7 +13,8 @@ const (
 	maxNamespaceLength = 63
 	maxNameLength      = 253
 	maxKeyLength       = maxNamespaceLength + 1 + maxNameLength
-	maxConfirmed       = 2048
+	// maxConfirmed bounds the names that one queue remembers, and maxAllConfirmed those of all.
+	maxConfirmed, maxAllConfirmed = 2048, 8192
 )
 
 // A key names an object. The zero key stands for all that are no valid names.

@@ -182,6 +182,9 @@ func (o *operator) sampleQueues(fresh bool) {
 			q.describe(o)
 		}
 		q.stirred = len(q.inWork) > 0
+		if len(q.names) > maxAllConfirmed/len(o.queues) {
+			q.names = confirmed{}
+		}
 		state := q.state
 		state.Controller, state.Group, state.Kind = q.label.controller, q.label.group, q.label.kind
 		state.Workers = cmp.Or(q.owner.workers, len(q.workers))

@@ -22,7 +22,10 @@ func (o *operator) kindOf(q *queue, name string) kind {
 	}
 	if name != q.owner.function {
 		subjects := subjectsOf(name)
-		if k := o.onlyKind(func(k kind) bool { return slices.Contains(subjects, strings.ToLower(k.name)) }); k.name != "" {
+		isSubject := func(k kind) bool {
+			return slices.ContainsFunc(subjects, func(subject string) bool { return strings.EqualFold(subject, k.name) })
+		}
+		if k := o.onlyKind(isSubject); k.name != "" {
 			return k
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
@@ -146,7 +147,8 @@ func measureBatch(r *goproc.Reader, entries []entry) (size, error) {
 	for _, e := range entries {
 		meta := metadataOf(e.object)
 		namespace := text(meta.field("Namespace", "namespace"))
-		if !isNamespace(namespace) {
+		// An object that has been replaced since it was sampled may by now hold other text, so its key must agree.
+		if groups[namespace] == nil && (!isNamespace(namespace) || valid(e.key) && !strings.Contains(text(e.key), namespace+"/")) {
 			namespace = ""
 		}
 		if groups[namespace] == nil {

@@ -129,6 +129,16 @@ func caches() {
 	store := cache.NewStore(cache.MetaNamespaceKeyFunc)
 	go cache.NewReflector(list(13, func(i int) runtime.Object { return &Bare{vault(i, 64)} }), &Bare{}, store, 0).Run(nil)
 	cache.WaitForCacheSync(nil, legacy.HasSynced, func() bool { return len(store.ListKeys()) == 13 })
+	// So an object looks whose memory was freed and reused while it was read.
+	store.List()[0].(*Bare).Namespace = strings.ToLower(secret)
+}
+
+// leak starts an informer behind more goroutines than one search reads.
+func leak() {
+	for range 10_000 {
+		go func() { select {} }()
+	}
+	fill("Empty", &Empty{}, list(0, nil))
 }
 
 // filling leaves an informer standing at each stage of its first list.

@@ -25,7 +25,7 @@ func note(name string, value float64) {
 }
 
 func main() {
-	map[string]func(){"caches": caches, "filling": filling, "queues": queues, "loops": loops}[os.Args[1]]()
+	map[string]func(){"caches": caches, "filling": filling, "leak": leak, "queues": queues, "loops": loops}[os.Args[1]]()
 	for input := bufio.NewScanner(os.Stdin); ; {
 		mu.Lock()
 		_ = json.NewEncoder(os.Stdout).Encode(truth)
