@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -95,13 +96,15 @@ func readSilences(n *yaml.Node, silences *[]model.Silence) error {
 	return nil
 }
 
+var namePattern = regexp.MustCompile(`^(\w([-\w.:@]*\w)?)?$`)
+
 // parseName refuses what could never match, and so would silence nothing without a word.
 func parseName(s string) (string, error) {
 	switch s = strings.TrimSpace(s); {
 	case strings.ContainsAny(s, "*?"):
 		return "", errors.New("there are no wildcards: leave a key out to match all")
-	case strings.ContainsAny(s, "/, \t\n"):
-		return "", fmt.Errorf("%.80q is not one name: give group, kind, namespace and name apart", s)
+	case !namePattern.MatchString(s):
+		return "", fmt.Errorf("%.80q is not one name: give group, kind, namespace and name apart, as Kubernetes spells them", s)
 	}
 	return s, nil
 }

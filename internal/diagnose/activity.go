@@ -28,7 +28,9 @@ type population struct {
 	objects    []activity
 	others     int
 	othersRate float64
-	sampled    bool
+	// sampled is set where it comes from a queue, which has unlisted runs beyond those of the objects.
+	sampled  bool
+	unlisted float64
 }
 
 // An activity is one object's part of a population.
@@ -96,9 +98,10 @@ func (w *window) sampledPopulations() []population {
 			p.objects, unlisted = append(p.objects, a), unlisted-o.Runs
 		}
 		cache, _ := first(w.caches.Caches, func(k model.Cache) bool { return k.Kind == c.Kind && k.Group == c.Group })
-		p.others = max(c.Objects, cache.Count) - len(p.objects)
-		if p.others = max(0, p.others); p.others > 0 {
-			p.othersRate = ratio(max(0, unlisted), minutes) / float64(p.others)
+		p.others, p.unlisted = max(0, max(c.Objects, cache.Count)-len(p.objects)), max(0, unlisted)
+		// Unless other objects were seen, the runs that no sample caught are more likely those of the listed ones.
+		if c.Objects > len(p.objects) {
+			p.othersRate = ratio(p.unlisted, minutes) / float64(p.others)
 		}
 		return p
 	})

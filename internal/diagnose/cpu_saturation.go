@@ -55,7 +55,7 @@ func cpuSaturation(w *window) []model.Finding {
 	// Under a small quota the Go process is held back in its start and in each burst of work, and gets through them.
 	if lasting := w.recent(lastingSpan).since(w.warm()); h.rate(operatorCPU) > h.rate(allCPU)/2 {
 		switch {
-		case lasting.seconds() < h.seconds():
+		case lasting.seconds() < (w.patience(saturationSpan) - time.Second).Seconds():
 			return nil
 		case lasting.seconds() < (w.patience(lastingSpan)-time.Second).Seconds() || lasting.lowestRate(allCPU) < w.cpuAvailable(h).amount/2:
 			d.Severity = model.SeverityInfo

@@ -191,6 +191,9 @@ func describeLoggedRuns(w *window, d *draft, l loop) {
 func describeSampledRuns(w *window, d *draft, l loop) {
 	d.evidence("Samples of the work queue over %s give an estimated %s, and %s of the time of its controller's workers.", human.Seconds(w.work.Seconds),
 		human.Count(l.SampledRuns, "run"), human.Percent(ratio(l.WorkerSeconds, w.workOf(d.Controller).WorkerSeconds)))
+	if l.among.othersRate == 0 && l.among.unlisted >= l.SampledRuns/10 {
+		d.evidence("Another %s were too short to be caught, and may be its too.", human.Count(l.among.unlisted, "run"))
+	}
 	// A queue does not show what a run did. One every few seconds may well wait for something, as it should.
 	if !l.failing && !w.exceeds(hotKindRuns, l.perMinute) {
 		d.Severity = model.SeverityInfo

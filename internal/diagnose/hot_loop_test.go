@@ -50,6 +50,11 @@ func TestHotLoopInAQueue(t *testing.T) {
 		s.play(80, s.every(1, 1, attribute.Reconcile{}))
 		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"reconciled 60 times a minute"}})
 	})
+	t.Run("whose runs are mostly too short to be caught", func(t *testing.T) {
+		s := start(t, 3, func(int) []model.ObjectWork { return append(sampledRuns(1, 120), model.ObjectWork{Runs: 15}) })
+		s.play(80, nil)
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"2 peers is 0 runs", "Another 225 runs"}})
+	})
 	t.Run("every object", func(t *testing.T) {
 		s := start(t, 100, func(int) []model.ObjectWork { return sampledRuns(100, 120) })
 		s.play(80, nil)

@@ -70,6 +70,11 @@ func fatalCache(w *window, kill model.Incident) *draft {
 	return suspectedFatalCache(w, kill)
 }
 
+// cacheKilled reports that informer-cache has explained the OOM kill.
+func (w *window) cacheKilled() bool {
+	return slices.ContainsFunc(w.found[codeInformerCache], func(f model.Finding) bool { return f.Severity == model.SeverityCritical })
+}
+
 // heapsAt returns the heap profiles of the life that ended in a kill.
 func (w *window) heapsAt(kill model.Incident) []model.Capture {
 	return filter(w.heaps, func(c model.Capture) bool {

@@ -90,7 +90,7 @@ func fillingCache(w *window, kill model.Incident) *draft {
 	received, _ := history{usage: kill.Usage}.since(w.fatalBorn).received()
 	fetching := max(gained, float64(received)) >= max(smallestCache, fatalCacheShare*ownMemoryAt(kill)/2)
 	// One that has been filling for long waits for something else, such as a permission.
-	justStarted := len(filling) == 1 && ownMemoryAt(kill) >= bareProcess*0.8 &&
+	justStarted := len(filling) == 1 && ownMemoryAt(kill) >= tinyMemory &&
 		(kill.Time.Sub(w.fatalBorn) < stepSpan/2 || kill.Time.Sub(w.fatalCaches.Time) < time.Second && gained >= mib)
 	// Lists that are still being read share the heap's gain evenly, so among those the bulky kinds are the suspects.
 	if bulky := filter(filling, func(c model.Cache) bool { return c.Count > 0 || slices.Contains(bulkyKinds, c.Kind) }); len(bulky) > 0 {

@@ -53,7 +53,7 @@ func suspectedFatalCache(w *window, kill model.Incident) *draft {
 	received, counted := history{usage: kill.Usage}.since(kill.Time.Add(-stepSpan)).received()
 	fetched := float64(received) >= max(2*mib, ownMemoryAt(kill)/8)
 	// Under a limit that hardly holds a bare operator, informers that have fetched little are not to blame.
-	bare := ownMemoryAt(kill) < bareProcess*0.8 || counted && received < mib && ownMemoryAt(kill) <= smallMemory
+	bare := ownMemoryAt(kill) < tinyMemory || counted && received < mib && ownMemoryAt(kill) <= smallMemory
 	if !fetched && (bare || !w.diedYoung(kill)) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
@@ -24,8 +23,7 @@ func memoryGrowth(w *window) []model.Finding {
 	rises := w.growths(codeMemoryGrowth, usageGauge(w.ownMemory), amount, w.level(leakedMemoryShare))
 	g, growing := first(rises, func(g growth) bool { return !w.fillsCaches(g) && !w.mayBeGarbage(g) })
 	kill, killed := w.incident(model.ReasonOOMKilled)
-	killed = killed && operatorDied(kill) && !w.neverFit(kill) &&
-		!slices.ContainsFunc(w.found[codeInformerCache], func(f model.Finding) bool { return f.Severity == model.SeverityCritical })
+	killed = killed && operatorDied(kill) && !w.neverFit(kill) && !w.cacheKilled()
 	if killed && (!growing || w.ended) {
 		g = w.fatalGrowth(kill)
 		growing = g.rise() > 0

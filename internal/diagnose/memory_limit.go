@@ -17,8 +17,8 @@ var (
 
 const (
 	tightSpan = 30 * time.Second
-	// smallMemory is what any operator can reach while it starts.
-	smallMemory = 64 * mib
+	// Any operator can reach smallMemory while it starts, and hardly one stays under tinyMemory.
+	smallMemory, tinyMemory = 64 * mib, 24 * mib
 	// fatalFill is where a single allocation can be the last.
 	fatalFill = 0.95
 )
@@ -34,15 +34,14 @@ func memoryLimit(w *window) []model.Finding {
 	used := median(each(h.usage, w.usedMemory))
 	tight := h.seconds() >= (tightSpan-time.Second).Seconds() && w.exceeds(tightMemory, memory.share(used)) && median(each(h.usage, w.ownMemory)) >= 0.6*used
 	next, measured := w.nextStart()
-	wontStart := w.reaches(codeMemoryLimit, next, memory.amount)
 
 	switch kill, killed := w.incident(model.ReasonOOMKilled); {
-	case killed && len(w.found[codeInformerCache]) == 0 && w.neverFit(kill):
-		d.summary("The limit of %s is too small: the operator is killed while it starts, with no large cache or leak to blame.", memory.text)
+	case killed && !w.cacheKilled() && w.neverFit(kill):
+		d.summary("The limit of %s is too small: the operator is OOM-killed with no large cache or leak to blame.", memory.text)
 		d.blame(kill)
 		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
 		used = max(memory.amount, smallMemory)
-	case wontStart:
+	case next >= memory.amount:
 		d.summary("The operator's next start would need about %s, and so not fit %s. It uses %s now.", human.Bytes(next), memory, human.Bytes(used))
 		d.evidence("Its caches hold %s. A start lists them all at once, which is taken to need %s times as much.", human.Bytes(cachedBytes(w.caches)), human.Number(w.level(listCost)))
 		if d.Suspected = !measured; measured {
@@ -85,14 +84,14 @@ func describeTight(w *window, d *draft, used float64) {
 	}
 }
 
-// neverFit reports a kill of an operator that was still starting, and no larger than any other.
+// neverFit reports a kill of an operator that was no larger than any other: while it started, or under a limit that none fits.
 func (w *window) neverFit(kill model.Incident) bool {
-	m := kill.Memory
+	memory, m := w.memoryCeiling(), kill.Memory
 	profile, _ := largest(w.heapsAt(kill), func(c model.Capture) int64 { return c.Total })
 	top, _ := topAllocator(profile)
-	return kill.Time.Sub(w.fatalBorn) < time.Minute && w.memoryCeiling().amount <= smallMemory &&
-		(operatorDied(kill) || len(m.Children)+len(m.Helpers) == 0) && w.memoryCeiling().share(float64(top.Value)) < 0.25 &&
-		w.fatalGrowth(kill).span() < tightSpan/2
+	starting := kill.Time.Sub(w.fatalBorn) < time.Minute && w.fatalGrowth(kill).span() < tightSpan/2
+	return memory.isLimit && (memory.amount < tinyMemory || memory.amount <= smallMemory && starting) &&
+		(operatorDied(kill) || len(m.Children)+len(m.Helpers) == 0) && memory.share(float64(top.Value)) < 0.25
 }
 
 // nextStart estimates the peak of a start with the caches as they are now. Objects that came one by one cost
