@@ -48,7 +48,7 @@ func roleOf(key string, record map[string]any) role {
 		"group", "kind", "controller", "type", "tool", "detail", "version", "caller", "reconciler", "stack", "waits_for",
 		"account", "helper", "result", "effect", "state", "profile", "trigger", "rule", "reason", "code", "severity", "mode",
 		"source", "family", "matched_by", "language", "controller_runtime", "flags", "condition",
-		"cause", "error_class", "verb", "resource", "groups", "unwatched":
+		"cause", "error_class", "verb", "resource", "watch_loops":
 		return roleKept
 	case "evidence":
 		if has("result") { // a reconcile's, which is one of three words

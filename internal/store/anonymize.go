@@ -36,7 +36,7 @@ func (d *dictionary) anonymizer() (*anonymize.Anonymizer, error) {
 		return nil, err
 	}
 	return a, d.get(`SELECT body FROM statuses UNION ALL SELECT detail FROM incidents UNION ALL SELECT body FROM findings
-		UNION ALL SELECT body FROM loop_causes UNION ALL SELECT body FROM signals WHERE body ->> 'namespace' != ''`).
+		UNION ALL SELECT body FROM loop_causes UNION ALL SELECT body FROM signals WHERE body ->> 'namespace' != '' OR body -> 'object' IS NOT NULL`).
 		each(func() error { return a.LearnJSON(body) }, &body)
 }
 

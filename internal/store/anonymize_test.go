@@ -53,7 +53,10 @@ func TestAnAnonymizedCopyHoldsNoName(t *testing.T) {
 			Time: at(1), Object: attribute.Object{Namespace: "acme-looping", Name: "acme-owner"}, Changed: attribute.Object{Name: "acme-owned"},
 			Manager: "sync-acme-owner", Fields: []string{"data.acme-owned"},
 		}},
-		Signals: []model.Signal{{Time: at(1), Namespace: "acme-refused"}, {Time: at(1), Summary: "in acme-refused, acme-cached and acme-looping"}},
+		Signals: []model.Signal{
+			{Time: at(1), Namespace: "acme-refused"}, {Time: at(1), Object: attribute.Object{Name: "acme-account"}},
+			{Time: at(1), Summary: "acme-account in acme-refused, acme-cached and acme-looping"},
+		},
 		Findings: []model.Finding{{
 			ID: "symptom", Code: "backlog", Raised: at(0), SymptomOf: "hot-loop/acme-billing", Object: attribute.Object{Namespace: "acme-only", Name: "acme-here"},
 		}},
