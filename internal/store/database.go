@@ -51,6 +51,8 @@ type database struct {
 	thinned int64
 	// samplesThinned is the last minute whose samples of caches and queues have been thinned.
 	samplesThinned int64
+	// kindless holds the controllers whose work was recorded without a kind.
+	kindless map[string]bool
 	// captured is set when captures or incidents may have outgrown their shares.
 	captured  bool
 	closeOnce sync.Once

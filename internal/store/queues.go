@@ -34,10 +34,63 @@ func queuesSize(s *model.QueueSample) int {
 	return size
 }
 
+// maxAmended bounds the earlier samples that are given a kind once it is known.
+const maxAmended = 24
+
+// putQueues also gives the latest samples the kinds that this one is the first to know, which takes
+// the reader some seconds. Their work would otherwise stay with other objects of the same names.
 func (db *database) putQueues(s *model.QueueSample) error {
 	if math.IsNaN(s.Seconds) || math.IsInf(s.Seconds, 0) {
 		return errUnfit
 	}
+	learned := db.learnKinds(s.Queues)
+	if err := db.insertQueues(s); err != nil || len(learned) == 0 {
+		return err
+	}
+	earlier, err := column[int64](db.get(`SELECT time FROM queues WHERE time < ? ORDER BY time DESC LIMIT ?`, s.Time.UnixMicro(), maxAmended))
+	if err != nil {
+		return err
+	}
+	for _, at := range earlier {
+		sample, err := db.queues(at)
+		if err != nil {
+			return err
+		}
+		for i, q := range sample.Queues {
+			if key, ok := learned[q.Controller]; ok && q.Kind == "" {
+				sample.Queues[i].Group, sample.Queues[i].Kind = key.group, key.kind
+			}
+		}
+		if err := db.insertQueues(&sample); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learnKinds returns, by controller, the queues that have worked without a kind and now have one.
+func (db *database) learnKinds(queues []model.Queue) map[string]queueKey {
+	learned := map[string]queueKey{}
+	for i := range queues {
+		if q := &queues[i]; q.Kind != "" && db.kindless[q.Controller] {
+			learned[q.Controller] = keyOfQueue(q)
+		}
+	}
+	for i := range queues {
+		if q := &queues[i]; q.Kind == "" && q.Controller != "" {
+			delete(learned, q.Controller) // it is another queue of that name
+			if len(q.Work) > 0 {
+				remember(&db.kindless, q.Controller, true)
+			}
+		}
+	}
+	for controller := range learned {
+		delete(db.kindless, controller)
+	}
+	return learned
+}
+
+func (db *database) insertQueues(s *model.QueueSample) error {
 	at, queued, work := s.Time.UnixMicro(), 0, workSums{}
 	for i := range s.Queues {
 		q := &s.Queues[i]

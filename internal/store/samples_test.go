@@ -123,6 +123,23 @@ func TestSampledWorkStaysApartFromExactTotals(t *testing.T) {
 	diff(t, "kind", "Cache 2 1 {24 93}", fmt.Sprintf("%s %d %d %v", kind.Kind, kind.Objects, kind.Runs, kind.Sampled))
 }
 
+func TestAKindThatIsLearnedLateGoesToEarlierWork(t *testing.T) {
+	f := newFixture(t, Options{})
+	for s := 10; s < 50; s += 10 {
+		sample := queuesAt(s)
+		if q := &sample.Queues[0]; s < 30 {
+			q.Group, q.Kind = "", ""
+		}
+		sample.Queues[0].Controller = "cache-v1-controller"
+		f.write(model.Batch{Queues: sample})
+	}
+	objects := each(all(t, f.r.Objects, model.Query{Sort: "worker_seconds"}), func(o model.ObjectTotal) string {
+		return fmt.Sprintf("%s %s %v", o.Kind, o.Name, o.WorkerSeconds)
+	})
+	diff(t, "objects", []string{"Cache web 24", "Cache db 8"}, objects)
+	diff(t, "controllers", 1, len(must(f.r.Work(t.Context(), model.Range{}))(t).Controllers))
+}
+
 func TestASampleOfManyObjectsKeepsItsTotalAndItsLoop(t *testing.T) {
 	f := newFixture(t, Options{})
 	q := model.Queue{Controller: "cache", Work: []model.ObjectWork{{Name: "loop", WorkerSeconds: 0.5, Runs: 500}, {WorkerSeconds: 2.5}}}
