@@ -23,8 +23,9 @@ import (
 // 105 s, with scripts in the place of Terraform and ansible-runner. Users keep such
 // files: neither it nor the values here may change.
 
-func format1Copy(t *testing.T) (dir string) {
-	packed := must(os.ReadFile("testdata/format1.db.gz"))(t)
+// unpacked returns a directory that holds the recording of that name.
+func unpacked(t *testing.T, name string) (dir string) {
+	packed := must(os.ReadFile("testdata/" + name + ".db.gz"))(t)
 	data := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))(t)))(t)
 	dir = t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, FileName), data, 0o600))
@@ -41,12 +42,12 @@ func format1Time(clock string) time.Time {
 }
 
 func TestFormat1StillOpens(t *testing.T) {
-	view := func(t *testing.T) *Recording { return opened(t, filepath.Join(format1Copy(t), FileName)) }
+	view := func(t *testing.T) *Recording { return opened(t, filepath.Join(unpacked(t, "format1"), FileName)) }
 	for name, open := range map[string]func(*testing.T) *Recording{
 		"viewed":      view,
 		"saved again": func(t *testing.T) *Recording { return opened(t, saved(t, view(t), false)) },
 		"carried on": func(t *testing.T) *Recording {
-			f := newFixture(t, Options{Dir: format1Copy(t)})
+			f := newFixture(t, Options{Dir: unpacked(t, "format1")})
 			diff(t, "bytes of the capture rules' state", 398, len(f.State("capture")))
 			return f.r
 		},
@@ -226,7 +227,7 @@ func TestFormat1UsageInAPod(t *testing.T) {
 	} {
 		row = binary.AppendVarint(row, n)
 	}
-	dir := format1Copy(t)
+	dir := unpacked(t, "format1")
 	alter(t, filepath.Join(dir, FileName), fmt.Sprintf(`INSERT INTO usage VALUES (%d, x'%x')`, epoch.UnixMicro(), row))
 	diff(t, "usage", []model.Usage{{
 		Usage: attribute.Usage{
