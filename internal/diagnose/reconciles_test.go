@@ -132,7 +132,7 @@ func TestSteadyChurn(t *testing.T) {
 				{Name: "refresh", Module: "terraform", CPUSeconds: 0.4}, {Name: "plan", Module: "terraform", CPUSeconds: 0.4},
 			}}, time.Second/2)
 		})
-		s.want(want{code: codeSteadyChurn, culprit: culprit, mentions: []string{"600 objects", "÷ 10 min", "--poll=80m"}})
+		s.want(want{code: codeSteadyChurn, culprit: culprit, mentions: []string{"600 objects", "÷ 10 min", "poll interval to 80m"}})
 	})
 	t.Run("runs that change something", func(t *testing.T) {
 		s := newScene(t, "ansible-operator")

@@ -19,6 +19,8 @@ type Setting struct {
 	Default bool
 	// Since is the first release that has it.
 	Since string
+	// Optional is set for a Flag that some members lack. It is named only to one that is seen to use it.
+	Optional bool
 	// Universal is set for a Step that works for every member, however it was recognised.
 	Universal bool
 	// Note is what else it does.
@@ -112,7 +114,7 @@ func (id Identity) code(t *Topic) string {
 
 // has reports that this release of the program has the setting.
 func (id Identity) has(s Setting) bool {
-	return id.Certain() && (s.Since == "" || atLeast(id.Version, s.Since))
+	return id.Certain() && !s.Optional && (s.Since == "" || atLeast(id.Version, s.Since))
 }
 
 func atLeast(have, want string) bool {
@@ -127,7 +129,9 @@ func (id Identity) uses(s Setting) bool {
 		seen = append(seen, flagName(flag))
 	}
 	unseen := func(flag string) bool { return !slices.Contains(seen, flagName(flag)) }
-	return overlap(seen, s.ImpliedBy) || !slices.ContainsFunc(strings.Fields(s.Flag), unseen)
+	// Until controller-runtime 0.7, Operator SDK had zap flags of its own, with --zap-level for the level.
+	early := id.ControllerRuntime != "" && !atLeast(id.ControllerRuntime, "0.7")
+	return overlap(seen, s.ImpliedBy) && !early || !slices.ContainsFunc(strings.Fields(s.Flag), unseen)
 }
 
 // knownFlags picks from a command line the flags that advice can name. All that it returns is from this package.

@@ -73,6 +73,9 @@ func TestAdvise(t *testing.T) {
 	}{
 		"a flag that the author may have dropped": {library("v0.23.0", "/manager"), LogLevel, "raise its log level, if", false},
 		"a flag that another implies":             {library("v0.23.0", "/manager", "--zap-encoder", "json"), LogLevel, "add `--zap-log-level=5`", false},
+		"a flag that the old SDK named otherwise": {library("v0.6.0", "/manager", "--zap-encoder", "json"), LogLevel, "raise its log level, if", false},
+		"a flag that some members lack":           {evidence("upbound/provider-aws-s3:v2.1.0"), Resync, "poll interval to 7, if", false},
+		"such a flag in use":                      {evidence("upbound/provider-aws-s3:v2.1.0", "--poll=1m"), Resync, "--poll=7", false},
 		"a flag that is in use":                   {evidence("", "/op", "-pprof-bind-address=0"), ServePprof, "add `--pprof-bind-address=127.0.0.1:8082`", false},
 		"half of a pair":                          {evidence("", "/op", "--kube-api-qps=5"), ClientRate, "raise its API client's rate", false},
 		"code that its library has":               {library("v0.15.0"), ServePprof, "PprofBindAddress", false},

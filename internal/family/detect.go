@@ -89,9 +89,9 @@ func (e Evidence) admits(f *Family, sign Sign) bool {
 func (e Evidence) shows(s Signs, sign Sign) bool {
 	switch sign {
 	case ByModule:
-		return slices.Contains(s.Modules, unversioned(e.mainModule().Path))
+		return e.Build != nil && overlap(s.Modules, []string{unversioned(e.mainModule().Path), e.Build.Path})
 	case ByDependency:
-		return e.dependency(s.Dependencies...) != ""
+		return e.dependency(s.Dependencies...) != "" && strings.Contains(path.Base(unversioned(e.mainModule().Path))+" "+path.Base(e.Build.Path), s.Named)
 	case ByImage:
 		return slices.ContainsFunc(s.Images, e.imageMatches)
 	case ByCommand:
@@ -139,7 +139,11 @@ func (e Evidence) mainModule() debug.Module {
 func (e Evidence) dependency(modules ...string) string {
 	if e.Build != nil {
 		for _, m := range e.Build.Deps {
-			if slices.Contains(modules, unversioned(m.Path)) {
+			switch {
+			case !slices.Contains(modules, unversioned(m.Path)):
+			case m.Replace != nil && m.Replace.Path == m.Path: // pinned; a fork's versions are its own
+				return m.Replace.Version
+			default:
 				return m.Version
 			}
 		}

@@ -17,10 +17,10 @@ type sheet struct {
 
 type sheetCase struct {
 	Evidence
-	// Module and Dependencies are "path@version".
-	Module       string
-	Dependencies []string
-	Want         string
+	// Package is the main one. Module and Dependencies are "path@version", which " => " and another can follow.
+	Package, Module string
+	Dependencies    []string
+	Want            string
 }
 
 func readSheet(t *testing.T, name string) (s sheet) {
@@ -36,17 +36,23 @@ func readSheet(t *testing.T, name string) (s sheet) {
 }
 
 func (c sheetCase) detect() Identity {
-	module := func(s string) *debug.Module {
-		path, version, _ := strings.Cut(s, "@")
-		return &debug.Module{Path: path, Version: version}
-	}
 	if c.Module != "" {
-		c.Build = &debug.BuildInfo{Main: *module(c.Module)}
+		c.Build = &debug.BuildInfo{Path: c.Package, Main: *module(c.Module)}
 		for _, d := range c.Dependencies {
 			c.Build.Deps = append(c.Build.Deps, module(d))
 		}
 	}
 	return Detect(c.Evidence)
+}
+
+func module(text string) *debug.Module {
+	text, replacement, replaced := strings.Cut(text, " => ")
+	m := new(debug.Module)
+	m.Path, m.Version, _ = strings.Cut(text, "@")
+	if replaced {
+		m.Replace = module(replacement)
+	}
+	return m
 }
 
 func withUnknown() []*Family { return append(All(), Identity{}.Facts()) }
@@ -70,7 +76,8 @@ func TestImageUser(t *testing.T) {
 	for image, want := range map[string]*User{
 		"fluxcd/source-controller:v1.6.0":          {65534, 65534},
 		"jetstack/cert-manager-controller:v1.19.2": {1000, 0},
-		"jetstack/cert-manager-controller:v1.20.0": {65532, 0},
+		"jetstack/cert-manager-controller:v1.20.0": {65532, 65532},
+		"upbound/provider-aws-s3:v2.1.0":           nil,
 		"jetstack/cert-manager-controller:canary":  nil,
 		"example.com/widget:v1.0.0":                nil,
 	} {

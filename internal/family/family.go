@@ -56,8 +56,10 @@ const (
 
 // Signs recognise a family. Any one suffices.
 type Signs struct {
-	// Modules are main modules and Dependencies other ones, without a major version's suffix.
+	// Modules are main modules or main packages, and Dependencies other modules, without a major version's suffix.
 	Modules, Dependencies []string
+	// Named must be part of the name of a program that is known by a dependency, since others import that for its types.
+	Named string
 	// Images are patterns for the last parts of a repository, so that mirrors match too.
 	Images   []string
 	Commands []string

@@ -3,7 +3,8 @@ package family
 var _ = register(&Family{
 	Name: "ansible-operator", Language: Go,
 	Signs: Signs{
-		Modules:  []string{"github.com/operator-framework/ansible-operator-plugins"},
+		// It used to share helm-operator's module.
+		Modules:  []string{"github.com/operator-framework/ansible-operator-plugins", "github.com/operator-framework/operator-sdk/cmd/ansible-operator"},
 		Images:   []string{"operator-framework/ansible-operator"},
 		Commands: []string{"ansible-operator"},
 		Metrics:  []string{"ansible_operator_"},

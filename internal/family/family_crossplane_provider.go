@@ -7,13 +7,9 @@ var crossplaneProvider = register(&Family{
 		Controllers:  []string{"managed/", "providerconfig/"},
 		Dialects:     []string{"crossplane"},
 	},
-	User:     crossplaneUser,
 	Metrics:  Endpoint{Port: 8080},
 	Settings: providerSettings,
 })
-
-// crossplaneUser is whom Crossplane runs a package as, whatever its image says.
-var crossplaneUser = &User{2000, 2000}
 
 var crossplanePause = Setting{Step: `annotate the object with crossplane.io/paused: "true"`, Universal: true}
 
@@ -21,7 +17,7 @@ var crossplanePause = Setting{Step: `annotate the object with crossplane.io/paus
 var providerSettings = map[*Topic]Setting{
 	Workers:  {Flag: "--max-reconcile-rate={value}", CapsRate: true, Note: "it also limits the whole provider to that many reconciles a second"},
 	LogLevel: {Flag: "--debug"},
-	Resync:   {Flag: "--poll={value}"},
+	Resync:   {Flag: "--poll={value}", Optional: true}, // provider-palette, for one, has none
 	Pause:    crossplanePause,
 	StopLoop: {Step: "look for a field of its spec that the external API rewrites, so that it never seems up to date", Universal: true},
 	ChildTimeout: {
