@@ -103,9 +103,12 @@ func (m *Monitor) Describe(o *model.Operator, now time.Time) {
 	switch {
 	// A short run that was itself a restart makes two exits in a few minutes.
 	case h.exits >= 2 && !h.ended.IsZero() && h.lasted < stableRun && !recovered && !m.deleting:
+		lasted := "a second or less" // kubelet's times are whole seconds
+		if h.lasted > time.Second {
+			lasted = human.Duration(h.lasted.Round(time.Second))
+		}
 		o.Condition = model.ConditionCrashLoop
-		o.ConditionSummary = fmt.Sprintf("The operator is in a crash loop: it has ended %d times, last after running for %s.%s",
-			h.exits, human.Duration(h.lasted.Round(100*time.Millisecond)), m.cause(h))
+		o.ConditionSummary = fmt.Sprintf("The operator is in a crash loop: it has ended %d times, last after running for %s.%s", h.exits, lasted, m.cause(h))
 	case h.started.IsZero() && !h.ended.IsZero():
 		o.Condition, o.ConditionSummary = model.ConditionDown, "The operator is not running."+m.cause(h)
 	case m.leader != nil && !*m.leader:

@@ -11,6 +11,7 @@ import (
 type checks struct {
 	since, due time.Time
 	missed     int64
+	condition  string
 	// loggedReconcile is set once a log line has marked a reconcile's start, task or end.
 	loggedReconcile bool
 }
@@ -18,10 +19,11 @@ type checks struct {
 const checkInterval = 5 * time.Second
 
 func (l *loop) runChecks(now time.Time) {
-	if now.Before(l.checks.due) {
+	operator := l.status.operator()
+	if now.Before(l.checks.due) && operator.Condition == l.checks.condition {
 		return
 	}
-	l.checks.due = now.Add(checkInterval)
+	l.checks.due, l.checks.condition = now.Add(checkInterval), operator.Condition
 	seen := l.sampler.Load().Sight()
 	if seen.Missed > l.checks.missed {
 		l.bus.emit(model.Dropped("process_unread", seen.Missed-l.checks.missed))
@@ -29,7 +31,7 @@ func (l *loop) runChecks(now time.Time) {
 	l.checks.missed = seen.Missed
 	l.bus.emit(model.Batch{Abilities: health.Check(health.Facts{
 		Now: now, Since: l.checks.since, InPod: l.inPod(), Container: l.target.Container, Sight: seen,
-		Operator: l.status.operator(), Running: l.life.operator.PID != 0,
+		Operator: operator, Running: l.life.operator.PID != 0,
 		ReadsLogs: l.status.works(model.AbilityLogs), LoggedReconcile: l.checks.loggedReconcile,
 	})})
 }
