@@ -3,16 +3,9 @@ package model
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
-
-// IsOtherRuntime tells whether a program, such as "python3.12", runs operators that are not written in Go.
-func IsOtherRuntime(program string) bool {
-	others := []string{"kopf", "python", "platform-python", "java", "node", "nodejs", "dotnet", "ruby", "perl"}
-	return slices.Contains(others, strings.TrimRight(program, "0123456789."))
-}
 
 // BusiestTool names the children that used the most CPU, and gives their cores. The name is empty if there were none.
 func (u *Usage) BusiestTool() (name string, cores float64) {
