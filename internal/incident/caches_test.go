@@ -21,7 +21,7 @@ func TestOOMKillNamesTheCache(t *testing.T) {
 		want      string
 	}{
 		"listing":      {[]model.Cache{cache("Pod", 2, false), cache("Secret", 0, true)}, 0, ", while its cache of Secret objects was filling"},
-		"two at once":  {[]model.Cache{cache("Pod", 2, true), cache("Secret", 9, true)}, 0, ", while its caches of Secret and Pod objects were filling"},
+		"two at once":  {[]model.Cache{cache("Pod", 2, true), cache("Secret", 260, true)}, 0, ", while its caches of Secret and Pod objects were filling"},
 		"grown large":  {[]model.Cache{cache("Pod", 2, false), cache("Secret", 260, false)}, 0, ", mostly in cached Secret objects"},
 		"all small":    {[]model.Cache{cache("Pod", 20, false)}, 0, ""},
 		"never synced": {[]model.Cache{cache("Secret", 0, true)}, 2 * time.Minute, ""},

@@ -163,7 +163,7 @@ func (s *scene) mostly(own int64) string {
 		}
 	}
 	// A cache is known by its type, where a profile may show only the decoder that filled it.
-	if cache := s.caches.largest(); cache.Bytes >= own/4 && cache.Bytes >= size/2 {
+	if cache := s.caches.largest(); !cache.Filling && cache.Bytes >= own/4 && cache.Bytes >= size/2 {
 		name, size = "in cached "+kindOf(cache)+" objects", cache.Bytes
 	}
 	if size == 0 || size < own/4 {

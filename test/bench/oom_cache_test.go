@@ -20,18 +20,18 @@ import (
 // has started fills 128Mi at 100 MiB/s. The operator has no pprof, and each kill is a new pod's first.
 func TestOOMNamesTheCache(t *testing.T) {
 	ns := lab.NewNamespace(t)
+	var objects strings.Builder
 	for i := range 200 {
 		data := make([]byte, 900<<10)
 		rand.Read(data)
-		object, err := json.Marshal(corev1.ConfigMap{
+		must(t, json.NewEncoder(&objects).Encode(corev1.ConfigMap{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 			ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: fmt.Sprint("bystander-", i)},
 			BinaryData: map[string][]byte{"data": data},
-		})
-		must(t, err)
-		_, err = lab.TryKubectl(string(object), "create", "--validate=false", "-o", "name", "-f", "-")
-		must(t, err)
+		}))
 	}
+	_, err := lab.TryKubectl(objects.String(), "create", "--validate=false", "-o", "name", "-f", "-")
+	must(t, err)
 	// client-go lists a cache's first objects up to 0.34, and streams them from 0.35.
 	for _, streamed := range []bool{false, true} {
 		named, lives := 0, []time.Duration{}
@@ -54,6 +54,10 @@ func TestOOMNamesTheCache(t *testing.T) {
 		}
 		slices.Sort(lives)
 		t.Logf("streamed: %t: %d of %d kills name the type; the median came %s after the operator's start", streamed, named, len(lives), lives[len(lives)/2])
+		// 128Mi takes 1.3 s to fill, and the operator about as long to start.
+		if lives[len(lives)/2] > 4*time.Second {
+			t.Error("the machine is too busy for the rate")
+		}
 		if 20*named < 19*len(lives) {
 			t.Error("the target is 19 of 20")
 		}
