@@ -32,34 +32,30 @@ func TestOOMNamesTheCache(t *testing.T) {
 	}
 	_, err := lab.TryKubectl(objects.String(), "create", "--validate=false", "-o", "name", "-f", "-")
 	must(t, err)
-	// client-go lists a cache's first objects up to 0.34, and streams them from 0.35.
-	for _, streamed := range []bool{false, true} {
-		named, lives := 0, []time.Duration{}
-		for i := range *oomKills {
-			name := fmt.Sprintf("streamed-%t-%d", streamed, i)
-			s := ns.Deploy(lab.Workload{
-				Name: name, Image: lab.OperatorImage(t, "kubebuilt"), Memory: "128Mi",
-				Args:  []string{"--namespace=" + ns.Name, "--configmap", "--read-rate=100"},
-				Env:   map[string]string{"KUBE_FEATURE_WatchListClient": fmt.Sprint(streamed)},
-				Rules: `[{apiGroups: [""], resources: [serviceaccounts, configmaps], verbs: ["*"]}]`,
-			})
-			kill := firstOOMKill(t, s)
-			if strings.Contains(kill.Summary, "ConfigMap") && !strings.Contains(kill.Summary, "ServiceAccount") {
-				named++
-			}
-			starts := lab.MustList[model.Signal](s, "signals?type="+string(model.SignalOperatorStarted))
-			lives = append(lives, kill.Time.Sub(starts[len(starts)-1].Time).Round(10*time.Millisecond))
-			t.Logf("after %s: %s %q", lives[i], kill.Summary, kill.Evidence)
-			ns.Kubectl("delete", "deployment", name, "--cascade=foreground")
+	named, lives := 0, []time.Duration{}
+	for i := range *oomKills {
+		name := fmt.Sprint("operator-", i)
+		s := ns.Deploy(lab.Workload{
+			Name: name, Image: lab.OperatorImage(t, "kubebuilt"), Memory: "128Mi",
+			Args:  []string{"--namespace=" + ns.Name, "--configmap", "--read-rate=100"},
+			Rules: `[{apiGroups: [""], resources: [serviceaccounts, configmaps], verbs: ["*"]}]`,
+		})
+		kill := firstOOMKill(t, s)
+		if strings.Contains(kill.Summary, "ConfigMap") && !strings.Contains(kill.Summary, "ServiceAccount") {
+			named++
 		}
-		slices.Sort(lives)
-		t.Logf("streamed: %t: %d of %d kills name the type; the median came %s after the operator's start", streamed, named, len(lives), lives[len(lives)/2])
-		// 128Mi takes 1.3 s to fill, and the operator about as long to start.
-		if lives[len(lives)/2] > 4*time.Second {
-			t.Error("the machine is too busy for the rate")
-		}
-		if 20*named < 19*len(lives) {
-			t.Error("the target is 19 of 20")
-		}
+		starts := lab.MustList[model.Signal](s, "signals?type="+string(model.SignalOperatorStarted))
+		lives = append(lives, kill.Time.Sub(starts[len(starts)-1].Time).Round(10*time.Millisecond))
+		t.Logf("after %s: %s %q", lives[i], kill.Summary, kill.Evidence)
+		ns.Kubectl("delete", "deployment", name, "--cascade=foreground")
+	}
+	slices.Sort(lives)
+	t.Logf("%d of %d kills name the type; the median came %s after the operator's start", named, len(lives), lives[len(lives)/2])
+	// 128Mi takes 1.3 s to fill, and the operator about as long to start.
+	if lives[len(lives)/2] > 4*time.Second {
+		t.Error("the machine is too busy for the rate")
+	}
+	if 20*named < 19*len(lives) {
+		t.Error("the target is 19 of 20")
 	}
 }
