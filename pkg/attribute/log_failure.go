@@ -22,7 +22,7 @@ func readFailure(l *logline.Line, e *LogEvent) {
 			e.ErrorClass = classify(l.Prose())
 		}
 	}
-	if l.Level == logline.NoLevel && javaException(l.Text) != "" {
+	if l.Level == logline.NoLevel && exceptionName(l.Text) != "" {
 		e.exceptionClass = classify(l.Text)
 	}
 	if e.ErrorClass == "" || e.Name == "" {
@@ -97,10 +97,12 @@ func appendWording(dst []byte, text string) []byte {
 	return dst
 }
 
-// javaException returns the class that a stack trace's first line, or a cause's, starts with.
-func javaException(text string) string {
-	name := leading(strings.TrimPrefix(text, "Caused by: "), alnum+"._$")
-	if strings.Contains(name, ".") && (strings.HasSuffix(name, "Exception") || strings.HasSuffix(name, "Error")) {
+// exceptionName returns the class that starts the first line of a Java stack trace or of its cause, or the last of a Python one.
+func exceptionName(text string) string {
+	text = strings.TrimPrefix(text, "Caused by: ")
+	name := leading(text, alnum+"._$")
+	builtIn := name != "Error" && isCapitalized(name) && strings.HasPrefix(text[len(name):], ": ")
+	if (builtIn || strings.Contains(name, ".")) && (strings.HasSuffix(name, "Exception") || strings.HasSuffix(name, "Error")) {
 		return name
 	}
 	return ""

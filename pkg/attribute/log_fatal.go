@@ -19,6 +19,10 @@ func readFatal(l *logline.Line, e *LogEvent) {
 	if text := errorText(l); !strings.Contains(text, "context canceled") {
 		_ = readStartupFailure(text, e) || readStartupFailure(l.Prose(), e)
 	}
+	// Without a colon it can be a Go function, in the stack that zap logs with an error.
+	if name := exceptionName(l.Text); name != "" && e.Cause == "" && l.Level == logline.NoLevel && strings.Contains(l.Text, name+": ") {
+		e.Cause, e.Detail = CauseException, name
+	}
 }
 
 // readCrash reads what the runtimes of Go, Rust, Java and Python print when a program dies.
@@ -33,7 +37,7 @@ func readCrash(text string, e *LogEvent) bool {
 		}
 	case strings.HasPrefix(text, `Exception in thread "`):
 		_, exception, _ := strings.Cut(text, `" `)
-		e.Cause, e.Detail = CauseException, javaException(exception)
+		e.Cause, e.Detail = CauseException, exceptionName(exception)
 	case text == "Traceback (most recent call last):":
 		e.Cause = CauseException
 	default:
@@ -70,7 +74,7 @@ var flagComplaints = [...]struct {
 	{"Unknown option", CauseUnknownFlag},         // picocli
 	{"Unrecognized option", CauseUnknownFlag},    // the JVM
 	{`" for flag `, CauseInvalidFlag},            // Go's flag: invalid value "…" for flag -name
-	{`" for "`, CauseInvalidFlag},                // pflag: invalid argument "…" for "--name" flag
+	{`" for `, CauseInvalidFlag},                 // its booleans, and pflag: invalid argument "…" for "--name" flag
 }
 
 func readStartupFailure(text string, e *LogEvent) bool {
@@ -84,6 +88,9 @@ func readStartupFailure(text string, e *LogEvent) bool {
 		}
 		// The name ends at an equals sign, so that a value is never kept.
 		if name := leading(strings.TrimLeft(rest, `:'" `), alnum+"-_."); strings.HasPrefix(name, "-") && len(name) <= maxLabel {
+			if (c.opening == "unrecognized arguments" || c.opening == "Unknown option") && !strings.HasPrefix(name, "--") {
+				name = name[:min(len(name), len("-x"))] // these print -xVALUE whole
+			}
 			e.Cause, e.Detail = c.cause, strings.TrimRight(name, ".")
 			return true
 		}

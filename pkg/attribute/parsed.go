@@ -79,7 +79,7 @@ type LogEvent struct {
 	tail bool
 	// fails is set on an error that was logged within a reconcile, which may yet return none.
 	fails bool
-	// exceptionClass is set on the head of a Java stack trace, which says what the line before it failed of.
+	// exceptionClass is set on the line of a stack trace that names the exception, and so what the entry before it failed of.
 	exceptionClass ErrorClass
 	// lasts is how long a line proves that its reconcile goes on, where one is logged at intervals.
 	lasts time.Duration

@@ -111,6 +111,11 @@ func TestFailuresAreCountedOnce(t *testing.T) {
 		"an error as the end": {[]string{
 			"level=INFO msg=Updating" + sealed, `level=ERROR msg="Error updating, will retry" error="no key could decrypt secret"` + sealed,
 		}, ErrorDecryption},
+		"a Python exception after the error": {[]string{
+			"[2026-01-02 03:04:05,000] kopf.objects [DEBUG   ] [a/one] Updating is in progress: {}",
+			"[2026-01-02 03:04:05,000] kopf.objects [ERROR   ] [a/one] Handler 'sync' failed with an exception. Will retry.",
+			"Traceback (most recent call last):", "ConnectionRefusedError: [Errno 111] Connection refused",
+		}, ErrorNetwork},
 		"an error that is not returned": {[]string{
 			`level=ERROR msg="bundle source was not found" controller=bundles name=one reconcileID=ID`,
 			`level=DEBUG-1 msg="Reconcile successful" controller=bundles name=one reconcileID=ID`,
