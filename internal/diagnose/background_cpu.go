@@ -35,7 +35,10 @@ func backgroundCPU(w *window) []model.Finding {
 	}
 	busy, runs, known := w.workersAtWork()
 	own := h.rate(operatorCPU) > cores/2
-	explained := len(w.found[codeHotLoop]) > 0 || busy >= cores/4 || runs > 0 && busy == 0
+	if runs > 0 && busy == 0 { // nothing tells how long they take, so each is allowed a second
+		busy, known = runs, false
+	}
+	explained := len(w.found[codeHotLoop]) > 0 || busy >= cores/4
 	if explained || !known && (!own || w.cpuFull(h)) {
 		return nil
 	}
@@ -56,7 +59,7 @@ func backgroundCPU(w *window) []model.Finding {
 	} else {
 		d.summary("For %s, %s kept %s busy, and no reconcile is seen to explain it.", human.Duration(lasted), d.Culprit, human.Count(cores, "core"))
 		d.Suspected = true
-		d.unseen("Neither its log, its metrics nor its memory tell when it reconciles.")
+		d.unseen("Neither its log, its metrics nor its memory tell when its workers are busy.")
 	}
 	d.evidence("It began at %s UTC or earlier, and goes on, against %s.", began.UTC().Format(time.TimeOnly), w.cpuCeiling())
 	idle := known && runs < 1 && busy < cores/20
@@ -78,7 +81,12 @@ func (w *window) workersAtWork() (busy, perSecond float64, known bool) {
 	h := w.recent(backgroundSpan + 20*time.Second) // for two scrapes at least
 	controllers := h.controllers()
 	logged := w.watched(time.Minute).Seconds()
-	busy = max(concurrency(h), sum(controllers, controller.busy),
+	active := concurrency(h)
+	// A run whose end is not logged stays in flight for seconds, so the metrics know better.
+	if slices.ContainsFunc(controllers, func(c controller) bool { return c.MaxWorkers > 0 }) {
+		active = sum(controllers, busyWorkers)
+	}
+	busy = max(active, sum(controllers, controller.busy),
 		ratio(sum(w.work.Controllers, func(c model.ControllerWork) float64 { return c.WorkerSeconds }), w.work.Seconds),
 		ratio(sum(w.busiest, func(o model.ObjectTotal) float64 { return o.WallSeconds }), logged))
 	perSecond = max(sum(controllers, controller.perSecond),

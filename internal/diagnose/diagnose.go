@@ -66,7 +66,7 @@ func (w *window) diagnose() []model.Finding {
 		heard := filter(w.found[c.code], func(f model.Finding) bool { return !w.silenced(c.code, f.Object, f.Controller) })
 		for _, f := range heard[:min(len(heard), maxPerCode)] {
 			f.Code, f.Links = c.code, each(f.Links, w.withRange)
-			f.ID, f.Raised = fmt.Sprintf("%s-%d-%08x", f.Code, w.now.Unix(), crc32.ChecksumIEEE([]byte(f.Culprit+f.Object.Group))), w.now
+			f.ID, f.Raised = fmt.Sprintf("%s-%d-%08x", f.Code, w.now.Unix(), crc32.ChecksumIEEE([]byte(f.Culprit+f.Object.Group+f.Controller))), w.now
 			if i := slices.IndexFunc(unclaimed, func(o model.Finding) bool { return sameFault(o, f) }); i >= 0 {
 				f.ID, f.Raised = unclaimed[i].ID, unclaimed[i].Raised
 				unclaimed = slices.Delete(unclaimed, i, i+1)

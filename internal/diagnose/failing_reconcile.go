@@ -36,9 +36,13 @@ func failingReconcile(w *window) []model.Finding {
 	}) {
 		found = append(found, describeFailingObjects(w, same).Finding)
 	}
-	add := func(streaks []streak, describe func(*window, streak) *draft) {
+	controllers := w.recent(90 * time.Second).controllers()
+	add := func(streaks []streak, describe func(*window, streak, controller) *draft) {
 		for _, s := range streaks {
-			if d := describe(w, s); d != nil && !slices.ContainsFunc(found, func(f model.Finding) bool { return w.coversWork(f, d.Finding) }) {
+			c, _ := first(controllers, func(c controller) bool { return c.Name == s.controller })
+			d := describe(w, s, c)
+			// Sources can name a controller differently, so a finding speaks for the only one whatever it calls it.
+			if d != nil && !slices.ContainsFunc(found, func(f model.Finding) bool { return len(controllers) == 1 || mayShareWork(f, d.Finding) }) {
 				found = append(found, d.Finding)
 			}
 		}
@@ -47,11 +51,6 @@ func failingReconcile(w *window) []model.Finding {
 	add(w.countedStreaks(1, func(c collect.ControllerMetrics) float64 { return c.RequeuesAfter }), describeWaitingController)
 	add(w.errorStreaks(), describeErrorLines)
 	return found
-}
-
-// coversWork reports whether a finding already speaks for another's controller, which sources can name differently.
-func (w *window) coversWork(a, b model.Finding) bool {
-	return mayShareWork(a, b) || len(w.detail.controllers()) == 1
 }
 
 func describeFailingObjects(w *window, streaks []streak) *draft {
@@ -115,25 +114,29 @@ func (w *window) mayHaveRecovered(s streak) bool {
 	})
 }
 
-func describeFailingController(w *window, s streak) *draft {
+func describeFailingController(w *window, s streak, c controller) *draft {
 	d := draftController(w, s, model.SeverityWarning)
 	class := w.classOf(s)
 	d.summary("Most reconciles of %s have failed, or asked to be retried, for %s%s.", d.Culprit, human.Duration(w.at.Sub(s.since())), withClass(class))
 	d.evidence("Its counters show %s since %s.", human.Count(s.count, "such result"), clock(s.since()))
+	// Sound controllers requeue after each step of a new object's way, such as adding a finalizer.
+	if requeues, successes := c.Requeues-c.first.Requeues, c.Successes-c.first.Successes; requeues > c.Errors-c.first.Errors && successes >= requeues/10 {
+		d.Severity, d.Suspected = model.SeverityInfo, true
+		d.unseen("Few are errors, and others succeed, so these may be the steps of ordinary work.")
+	}
 	w.wantLog(d, "Its counters do not say which objects fail")
 	adviseOnFailure(w, d, class)
 	return d
 }
 
 // describeWaitingController tells of one whose every reconcile sets a short timer, as it does while it waits for something.
-func describeWaitingController(w *window, s streak) *draft {
+func describeWaitingController(w *window, s streak, c controller) *draft {
 	q, sampled := first(w.queues.Queues, func(q model.Queue) bool { return q.Controller == s.controller })
 	seen := w.objectsOf(s.controller)
 	objects := len(seen)
 	if sampled {
 		objects = q.Delayed + q.Depth + len(q.InWork)
 	}
-	c, _ := first(w.recent(90*time.Second).controllers(), func(c controller) bool { return c.Name == s.controller })
 	period := seconds(ratio(max(objects, 1), c.perSecond()))
 	// Many objects that poll look like one with a very short timer.
 	unknown := !sampled && (c.Successes > 0 && objects == 0 || period < 900*time.Millisecond)
@@ -181,7 +184,7 @@ func (w *window) objectsOf(controller string) (objects []attribute.Object) {
 	return objects
 }
 
-func describeErrorLines(w *window, s streak) *draft {
+func describeErrorLines(w *window, s streak, _ controller) *draft {
 	// With objects in the log, their own streaks have told whether any keeps failing.
 	if slices.ContainsFunc(slices.Concat(w.failed...), func(r attribute.Reconcile) bool { return r.Controller == s.controller }) {
 		return nil

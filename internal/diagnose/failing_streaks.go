@@ -145,9 +145,11 @@ func (w *window) countedStreaks(share float64, result func(collect.ControllerMet
 	for _, scrapes := range groupBy(all, func(s scrape) string { return s.Name }) {
 		s := streak{controller: scrapes[0].Name}
 		for i, now := range slices.Backward(scrapes) {
-			before := w.scrapeBefore(now.Name, now.time)
+			var before collect.ControllerMetrics
 			if i > 0 {
 				before = scrapes[i-1].ControllerMetrics
+			} else {
+				before = w.scrapeBefore(now.Name, now.time)
 			}
 			counted := result(now.ControllerMetrics) - result(before)
 			if counted < share*(now.Reconciles-before.Reconciles) {

@@ -152,6 +152,32 @@ func TestFailingControllerByItsCounters(t *testing.T) {
 	s.wantNone()
 }
 
+func TestRequeuesAreAWarningOnlyWhereLittleSucceeds(t *testing.T) {
+	for severity, successes := range map[string]float64{model.SeverityInfo: 1, model.SeverityWarning: 0} {
+		t.Run(severity, func(t *testing.T) {
+			s := newScene(t, "manager")
+			s.metrics = func(second int) collect.OperatorMetrics {
+				n := float64(second)
+				return oneController(collect.ControllerMetrics{Reconciles: n + successes*n, Requeues: n, Successes: successes * n})
+			}
+			s.play(95, nil)
+			s.want(want{code: codeFailingReconcile, culprit: "controller widget-v1-controller", severity: severity, suspected: successes > 0})
+		})
+	}
+}
+
+func TestTwoControllersThatFailOnOneObjectHaveAFindingEach(t *testing.T) {
+	s := newScene(t, "manager")
+	s.play(130, backingOff(128, func() {
+		for _, controller := range []string{"dns", "tls"} {
+			s.reconcile(attribute.Reconcile{Object: widget(1), Controller: controller, Result: attribute.ResultError}, time.Millisecond)
+		}
+	}))
+	if found := s.findings(); len(found) != 2 || found[0].ID == found[1].ID {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestControllerThatWaitsAndOneThatPolls(t *testing.T) {
 	for _, objects := range []int{1, 6} { // every 5 s, and every 30 s
 		t.Run("", func(t *testing.T) {
@@ -200,6 +226,21 @@ func TestForbiddenWatch(t *testing.T) {
 	}})
 	s.play(100, nil)
 	s.wantNone()
+}
+
+func TestRuleHasTheVerbsThatWouldBeRefusedNext(t *testing.T) {
+	for mention, refusal := range map[string]model.Signal{
+		`verbs: ["list", "watch"]`:           {Verb: "list", Group: "example.com", Resource: "widgets"},
+		`verbs: ["get", "create", "update"]`: {Verb: "get", Group: "coordination.k8s.io", Resource: "leases"},
+		"it sees changes late":               {Verb: "watch", Group: "apps", Resource: "deployments", Kind: "Deployment"},
+	} {
+		t.Run(refusal.Verb, func(t *testing.T) {
+			s := newScene(t, "manager")
+			refusal.Type, refusal.Count = model.SignalForbidden, 1
+			s.play(40, backingOff(32, func() { s.signal(refusal) }))
+			s.want(want{code: codeRBACForbidden, culprit: refusal.Resource + "." + refusal.Group, mentions: []string{mention}})
+		})
+	}
 }
 
 func TestForbiddenWriteLeadsTheWorkThatWasAbandoned(t *testing.T) {

@@ -127,9 +127,10 @@ type controller struct {
 	span    time.Duration
 	scraped time.Time
 	scrapes int
-	// The queue's extremes, and the average of workers at work.
-	minDepth, maxDepth int
-	busyWorkers        float64
+	// The extremes of the queue and of the workers at work, and the average of those.
+	minDepth, maxDepth   int
+	minActive, maxActive int
+	busyWorkers          float64
 	// slowest is the fewest reconciles a second between two scrapes.
 	slowest float64
 }
@@ -145,6 +146,12 @@ func (c controller) timed() bool {
 	return again >= (c.Reconciles-c.first.Reconciles)/10
 }
 
+// fallsBehind reports a queue that has only grown. The one that a start brings comes at once, and shrinks.
+func (c controller) fallsBehind() bool {
+	began := c.first.QueueDepth
+	return began == c.minDepth && c.QueueDepth == c.maxDepth && c.QueueDepth-began >= max(minAhead, began/5)
+}
+
 // perSecond is the rate of finished reconciles.
 func (c controller) perSecond() float64 {
 	return ratio(max(0, c.Reconciles-c.first.Reconciles), c.span.Seconds())
@@ -158,7 +165,7 @@ func (h history) controllers() []controller {
 			i, seen := index[now.Name]
 			if !seen {
 				i, index[now.Name] = len(all), len(all)
-				all = append(all, controller{first: now, scraped: m.Time, minDepth: now.QueueDepth})
+				all = append(all, controller{first: now, scraped: m.Time, minDepth: now.QueueDepth, minActive: now.ActiveWorkers})
 			}
 			all[i].add(now, m.Time)
 		}
@@ -175,6 +182,7 @@ func (c *controller) add(now collect.ControllerMetrics, at time.Time) {
 	c.scrapes++
 	c.ControllerMetrics, c.span, c.scraped = now, c.span+step, at
 	c.minDepth, c.maxDepth = min(c.minDepth, now.QueueDepth), max(c.maxDepth, now.QueueDepth)
+	c.minActive, c.maxActive = min(c.minActive, now.ActiveWorkers), max(c.maxActive, now.ActiveWorkers)
 	c.busyWorkers += (float64(now.ActiveWorkers) - c.busyWorkers) / float64(c.scrapes)
 }
 

@@ -84,7 +84,7 @@ func (w *window) loopsIn(p population) []loop {
 	// An object that fails has an error of its own to be named for.
 	together := filter(hot, func(a activity) bool { return !a.failing && w.exceeds(hotKindRuns, a.perMinute) })
 	most := w.exceeds(hotKindRuns, median(p.rates(silenced))) && len(together) >= 2
-	queued := w.allQueued(p)
+	queued := len(repeating) > 1 && w.allQueued(p)
 	if !most && queued {
 		together = filter(repeating, func(a activity) bool { return !a.failing && a.Runs >= minLoopingKind })
 		most = len(together) >= max(minLoopingKind, len(p.objects)/2)

@@ -64,8 +64,10 @@ func (w *window) explainLoop(d *draft, runsPerMinute float64, failing bool) (rem
 
 // wantLoopWatch says why the object has not been watched, and what that would add.
 func (w *window) wantLoopWatch(d *draft, c model.LoopCause) {
-	group := d.Object.Group
-	if len(validation.IsDNS1123Subdomain(group)) > 0 {
+	group, kind := d.Object.Group, strings.ToLower(d.Object.Kind)
+	if group == "" && slices.Contains(model.CoreResources, strings.TrimSuffix(kind, "s")+"s") {
+		group = model.CoreGroup
+	} else if len(validation.IsDNS1123Subdomain(group)) > 0 {
 		group = "GROUP"
 	}
 	switch {

@@ -66,6 +66,18 @@ func TestHotLoopSaysWhatWakesIt(t *testing.T) {
 	})
 }
 
+func TestTheGroupToWatchIsNamedWhereKnown(t *testing.T) {
+	for kind, group := range map[string]string{"ConfigMap": "core", "Endpoints": "core", "Widget": "GROUP"} {
+		t.Run(kind, func(t *testing.T) {
+			s := newScene(t, "manager")
+			s.play(50, func(int, *model.Usage) {
+				s.reconcile(attribute.Reconcile{Object: attribute.Object{Kind: kind, Namespace: "shop", Name: "a"}}, 0)
+			})
+			s.want(want{code: codeHotLoop, culprit: kind + " shop/a", mentions: []string{"--watch-loops " + group}})
+		})
+	}
+}
+
 func TestARequeueIsCheckedAgainstTheControllersResults(t *testing.T) {
 	for mention, results := range map[string]func(n float64) collect.ControllerMetrics{
 		"100% of its controller's runs asked": func(n float64) collect.ControllerMetrics {

@@ -21,7 +21,9 @@ func measuredLoop(w *window) []model.Finding {
 	h := w.recent(80 * time.Second)
 	c, ok := largest(filter(h.controllers(), func(c controller) bool {
 		objects := float64(c.maxDepth) + c.busyWorkers
-		same := c.maxDepth <= 1 && c.busy() <= 1.05 || c.maxDepth-c.minDepth <= max(1, c.maxDepth/10) && c.minDepth > 0
+		// Where there are more workers than objects that loop, each keeps one busy.
+		sideBySide := c.minActive > 1 && c.minActive == c.maxActive
+		same := c.maxDepth <= 1 && (c.busy() <= 1.05 || sideBySide) || c.maxDepth-c.minDepth <= max(1, c.maxDepth/10) && c.minDepth > 0
 		return c.span >= time.Minute-time.Second && same && !c.NoQueue && !c.timed() && c.slowest >= c.perSecond()/2 &&
 			w.exceeds(measuredRuns, 60*c.perSecond()) && w.exceeds(hotKindRuns, 60*c.perSecond()/max(1, objects)) &&
 			!w.runsAreNamed(c) && !w.silenced(codeHotLoop, attribute.Object{}, c.Name)
@@ -31,15 +33,20 @@ func measuredLoop(w *window) []model.Finding {
 	}
 	d := newDraft(model.SeverityWarning, "an object of controller "+c.Name)
 	d.Suspected, d.Controller = true, c.Name
-	if rate := human.Number(60 * c.perSecond()); c.minDepth > 0 {
+	switch rate := human.Number(60 * c.perSecond()); {
+	case c.minDepth > 0:
 		d.Culprit = "the objects of controller " + c.Name
 		d.summary("Controller %s reconciles %s times a minute with always about %d queued, as if the same objects kept queueing themselves.", c.Name, rate, c.QueueDepth)
-	} else {
+	case c.maxActive > 1: // one object never has two workers
+		d.Culprit, d.Severity = "a few objects of controller "+c.Name, model.SeverityInfo
+		d.summary("Controller %s reconciles a steady %s times a minute with an empty queue, as if a few objects kept queueing themselves.", c.Name, rate)
+		d.evidence("Up to %s were busy at once, as they also are with a steady stream of changes to many objects.", human.Count(c.maxActive, "worker"))
+	default:
 		d.summary("Controller %s reconciles a steady %s times a minute with an empty queue, as if one object kept queueing itself.", c.Name, rate)
 	}
 	w.describeCores(d)
 	d.evidence("Over %s its queue was never longer than %d, and under a tenth of the runs were retries or timers.", human.Duration(c.span), c.maxDepth)
-	if !w.reaches(codeHotLoop, c.busy(), backToBack) {
+	if d.Severity != model.SeverityInfo && !w.reaches(codeHotLoop, c.busy(), backToBack) {
 		d.Severity = model.SeverityInfo
 		d.evidence("One worker is busy for %s of the time, so a steady stream of changes to many objects would look the same.", human.Percent(c.busy()))
 	}

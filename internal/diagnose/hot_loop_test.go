@@ -110,18 +110,21 @@ func TestEveryObjectLoops(t *testing.T) {
 }
 
 func TestHotLoopInMetrics(t *testing.T) {
-	const one = "an object of controller widget-v1-controller"
+	const one, few = "an object of controller widget-v1-controller", "a few objects of controller widget-v1-controller"
 	for name, c := range map[string]struct {
 		perSecond, busy, timers float64
-		depth                   func(second int) int
+		depth, active           func(second int) int
 		want                    want
 	}{
-		"back to back":           {perSecond: 50, busy: 0.9, want: want{culprit: one, mentions: []string{"raise its log level, if"}}},
-		"with pauses":            {perSecond: 5, busy: 0.3, want: want{culprit: one, severity: model.SeverityInfo}},
-		"thirty in turn":         {perSecond: 30, busy: 1, depth: func(int) int { return 29 }, want: want{culprit: "the objects of controller widget-v1-controller"}},
-		"many objects on timers": {perSecond: 50, busy: 0.9, timers: 1},
-		"work that piles up":     {perSecond: 50, busy: 0.9, depth: func(second int) int { return second % 7 }},
-		"a slow pace":            {perSecond: 1, busy: 0.9},
+		"back to back":             {perSecond: 50, busy: 0.9, want: want{culprit: one, mentions: []string{"raise its log level, if"}}},
+		"with pauses":              {perSecond: 5, busy: 0.3, want: want{culprit: one, severity: model.SeverityInfo}},
+		"thirty in turn":           {perSecond: 30, busy: 1, depth: func(int) int { return 29 }, want: want{culprit: "the objects of controller widget-v1-controller"}},
+		"four side by side":        {perSecond: 40, busy: 4, active: func(int) int { return 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
+		"two workers now and then": {perSecond: 20, busy: 0.8, active: func(second int) int { return second % 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
+		"workers that come and go": {perSecond: 40, busy: 4, active: func(second int) int { return 2 + second%4 }},
+		"many objects on timers":   {perSecond: 50, busy: 0.9, timers: 1},
+		"work that piles up":       {perSecond: 50, busy: 0.9, depth: func(second int) int { return second % 7 }},
+		"a slow pace":              {perSecond: 1, busy: 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, "manager")
@@ -130,6 +133,9 @@ func TestHotLoopInMetrics(t *testing.T) {
 				m := collect.ControllerMetrics{Reconciles: runs, Retries: c.timers * runs, ReconcileSeconds: c.busy * float64(second)}
 				if c.depth != nil {
 					m.QueueDepth = c.depth(second)
+				}
+				if c.active != nil {
+					m.ActiveWorkers = c.active(second)
 				}
 				return oneController(m)
 			}

@@ -111,10 +111,10 @@ func (w *window) settled(held float64) bool {
 
 // largestStep is the most that the operator's memory rose within stepSpan. What it held when first seen counts as one.
 func (w *window) largestStep(h history) (step float64) {
-	for i, u := range h.usage {
-		before := float64(bareProcess)
-		if earlier := filter(h.usage[:i], func(e model.Usage) bool { return u.Time.Sub(e.Time) >= stepSpan }); len(earlier) > 0 {
-			before = w.ownMemory(earlier[len(earlier)-1])
+	before, earlier := float64(bareProcess), h.usage
+	for _, u := range h.usage {
+		for u.Time.Sub(earlier[0].Time) >= stepSpan {
+			before, earlier = w.ownMemory(earlier[0]), earlier[1:]
 		}
 		step = max(step, w.ownMemory(u)-before)
 	}

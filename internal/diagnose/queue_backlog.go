@@ -34,8 +34,8 @@ type backlog struct {
 	workers         int
 	busy, perSecond float64
 	// waited is the average wait of what was lately taken from it, where measured.
-	waited  float64
-	sampled bool
+	waited           float64
+	sampled, growing bool
 }
 
 // wait is the seconds that what is queued now will wait.
@@ -43,12 +43,13 @@ func (b backlog) wait() float64 { return ratio(b.depth.to.value, b.perSecond) }
 
 // queueBacklog finds work that waits behind full workers while there is CPU to spare.
 func queueBacklog(w *window) []model.Finding {
-	if w.age() < backlogAge || w.cpuFull(w.recent(time.Minute)) {
+	if w.cpuFull(w.recent(time.Minute)) {
 		return nil
 	}
 	b, ok := largest(filter(w.backlogs(), func(b backlog) bool {
 		f := model.Finding{Controller: b.controller}
-		return b.depth.span() >= queueSpan && b.busy >= fullWorkers*float64(max(1, b.workers)) && w.exceeds(backlogWait, b.wait()) &&
+		return (b.growing || w.age() >= backlogAge) && b.depth.span() >= queueSpan &&
+			b.busy >= fullWorkers*float64(max(1, b.workers)) && w.exceeds(backlogWait, b.wait()) &&
 			!w.silenced(codeQueueBacklog, attribute.Object{Kind: w.workOf(b.controller).Kind}, b.controller) &&
 			!slices.ContainsFunc(w.found[codeStartupBacklog], func(o model.Finding) bool { return sharesWork(o, f) })
 	}), backlog.wait)
@@ -92,7 +93,7 @@ func (w *window) backlogs() []backlog {
 		c, _ = first(w.recent(time.Minute).since(depth.from.time).controllers(), func(o controller) bool { return o.Name == c.Name })
 		all = append(all, backlog{
 			controller: c.Name, depth: depth, workers: c.MaxWorkers, busy: max(c.busyWorkers, c.busy()), perSecond: c.perSecond(),
-			waited: ratio(c.QueueSeconds-c.first.QueueSeconds, c.Dequeued-c.first.Dequeued),
+			waited: ratio(c.QueueSeconds-c.first.QueueSeconds, c.Dequeued-c.first.Dequeued), growing: c.fallsBehind(),
 		})
 	}
 	for _, q := range w.queues.Queues {
@@ -167,7 +168,7 @@ func adviseOnBacklog(w *window, d *draft, b backlog, waitsFor string) {
 		}
 		advice := w.operator().Advise(family.Workers, strconv.Itoa(int(needed)))
 		if d.follow(advice); advice.User == "" {
-			d.remedy("It has no setting for that (%s).", cmp.Or(advice.Note, "the count is in its code"))
+			d.remedy("No setting for that is known (%s).", cmp.Or(advice.Note, "the count may be in its code"))
 		}
 	}
 }

@@ -36,8 +36,10 @@ func rbacForbidden(w *window) []model.Finding {
 	top := denials[0]
 	d := newDraft(model.SeverityWarning, top.resource())
 	d.summary("RBAC forbids the operator to %s.", top)
-	if top.ofWatch() {
+	if top.ofWatch() && slices.Contains(top.verbs(), "list") {
 		d.Summary += " Until it may, that cache cannot sync, and the controllers that need it do nothing."
+	} else if top.ofWatch() {
+		d.Summary += " Until it may, it sees changes late, and only by listing them all again."
 	}
 	if len(denials) > 1 {
 		d.Summary += fmt.Sprintf(" It is also refused %s.", human.List(each(denials[1:], denial.resource), 3))
@@ -59,8 +61,9 @@ func (w *window) denials() (denials []denial) {
 		group, resource string
 		account         attribute.Object
 	}
+	abandoned := filter(w.loggedStreaks(), func(s streak) bool { return s.abandoned && s.class == attribute.ErrorForbidden })
 	for _, same := range groupBy(w.refusals, func(s model.Signal) key { return key{s.Group, s.Resource, s.Object} }) {
-		if w.stillRefused(same) {
+		if w.stillRefused(same, abandoned) {
 			denials = append(denials, same)
 		}
 	}
@@ -68,11 +71,9 @@ func (w *window) denials() (denials []denial) {
 }
 
 // stillRefused leaves out refusals that have stopped, unless they stopped with the work or the operator.
-func (w *window) stillRefused(n denial) bool {
+func (w *window) stillRefused(n denial, abandoned []streak) bool {
 	last := n[0].Time
-	if slices.ContainsFunc(w.loggedStreaks(), func(s streak) bool {
-		return s.abandoned && s.class == attribute.ErrorForbidden && s.times[0].Sub(last).Abs() < 5*time.Second
-	}) {
+	if slices.ContainsFunc(abandoned, func(s streak) bool { return s.times[0].Sub(last).Abs() < 5*time.Second }) {
 		return true
 	}
 	span, wait := last.Sub(n[len(n)-1].Time), watchRetry
@@ -121,10 +122,14 @@ func (n denial) String() string {
 	return fmt.Sprintf("%s %s %s", human.List(n.verbs(), 8), what, where)
 }
 
+// rule includes the verbs that are asked for only once the refused one is granted.
 func (n denial) rule() string {
 	verbs := n.verbs()
-	if n.ofWatch() { // an informer needs both, and is refused only the first
+	switch {
+	case n.ofWatch(), slices.Contains(verbs, "list"): // only client-go says that a list is an informer's
 		verbs = distinct(append([]string{"list", "watch"}, verbs...))
+	case n.resource() == "leases.coordination.k8s.io":
+		verbs = distinct(append([]string{"get", "create", "update"}, verbs...))
 	}
 	return fmt.Sprintf(`{apiGroups: [%q], resources: [%q], verbs: ["%s"]}`, n[0].Group, n[0].Resource, strings.Join(verbs, `", "`))
 }

@@ -139,7 +139,7 @@ func (w *window) standingQueue(c controller) bool {
 	}
 	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return controls(c.Name, r.Kind) })
 	// Where new objects cannot be told from old, only a queue that dates from the start counts.
-	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.born) < time.Minute
+	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.born) < time.Minute && !c.fallsBehind()
 	if whole, ok := first(w.trend.since(w.born.Add(20*time.Second)).controllers(), func(o controller) bool { return o.Name == c.Name }); ok {
 		fromStart = fromStart && whole.minDepth > 0
 	}

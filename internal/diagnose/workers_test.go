@@ -78,6 +78,14 @@ func TestQueueBacklog(t *testing.T) {
 			"waits about 99 s", "198 are queued behind 1 of 1 worker", "MaxConcurrentReconciles: 5",
 		}})
 	})
+	t.Run("that has grown since the start", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.metrics = func(second int) collect.OperatorMetrics {
+			return oneController(collect.ControllerMetrics{MaxWorkers: 1, ActiveWorkers: 1, QueueDepth: 3 * second, Reconciles: 2 * float64(second)})
+		}
+		s.play(80, nil)
+		s.want(want{code: codeQueueBacklog, culprit: "the queue of controller widget-v1-controller", mentions: []string{"228 are queued"}})
+	})
 	t.Run("a worker that keeps up", func(t *testing.T) {
 		s := start(t, 2, 1)
 		s.play(110, nil)
@@ -132,6 +140,29 @@ func TestBackgroundCPU(t *testing.T) {
 		s.play(140, using(1))
 		s.want(want{code: codeBackgroundCPU, culprit: theOperator, suspected: true})
 	})
+	t.Run("beside runs whose ends are not logged", func(t *testing.T) {
+		s := newScene(t, "manager")
+		s.metrics = func(second int) collect.OperatorMetrics {
+			return oneController(collect.ControllerMetrics{MaxWorkers: 1, Reconciles: float64(second / 5), ReconcileSeconds: float64(second) / 500})
+		}
+		s.play(60, both(using(1), func(_ int, u *model.Usage) { u.InFlight = 1 }))
+		s.want(want{code: codeBackgroundCPU, culprit: theOperator})
+	})
+	for name, period := range map[string]int{"beside a few runs of unknown length": 30, "beside many": 2} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, "manager")
+			s.play(60, both(using(1), func(second int, _ *model.Usage) {
+				if second%period == 0 {
+					s.reconcile(attribute.Reconcile{Object: widget(second)}, 0)
+				}
+			}))
+			if period == 2 {
+				s.wantNone()
+				return
+			}
+			s.want(want{code: codeBackgroundCPU, culprit: theOperator, severity: model.SeverityInfo, suspected: true})
+		})
+	}
 	t.Run("workers that use it", func(t *testing.T) {
 		s := start(t, 0.9)
 		s.play(50, using(1))
