@@ -78,7 +78,8 @@ func (e Evidence) admits(f *Family, sign Sign) bool {
 	if e.mainModule().Path != "" && f.Scope == Program && sign != ByModule && sign != ByDependency {
 		return false
 	}
-	words := e.commands()
+	programs, subcommands := e.commands()
+	words := slices.Concat(programs, subcommands)
 	if e.Build != nil {
 		words = append(words, path.Base(e.Build.Path))
 	}
@@ -95,7 +96,8 @@ func (e Evidence) shows(s Signs, sign Sign) bool {
 	case ByImage:
 		return slices.ContainsFunc(s.Images, e.imageMatches)
 	case ByCommand:
-		return overlap(e.commands(), s.Commands)
+		programs, _ := e.commands()
+		return overlap(programs, s.Commands)
 	case ByMetrics:
 		return prefixed(e.Metrics, s.Metrics) || prefixed(e.Controllers, s.Controllers)
 	case ByLogs:
@@ -185,32 +187,36 @@ func (e Evidence) imageMatches(pattern string) bool {
 }
 
 // wrappers run the command that follows their own flags.
-var wrappers = []string{"tini", "dumb-init", "go-runner", "env", "sh", "bash"}
+var wrappers = []string{"tini", "dumb-init", "go-runner", "env", "exec", "sh", "bash"}
 
-// commands are the program, what it runs if it is a wrapper or an interpreter, and subcommands.
+// commands returns the program, with what it runs if it is a wrapper or an interpreter, and then its subcommands.
 // They end at the program's first flag, since a flag's value can be any word.
-func (e Evidence) commands() (words []string) {
-	runsAnother := false
+func (e Evidence) commands() (programs, subcommands []string) {
+	expectsProgram := true
 	for word := range strings.FieldsSeq(strings.Join(e.Argv, " ")) {
-		if strings.HasPrefix(word, "-") {
-			if !runsAnother {
-				break
-			}
-			continue
+		isFlag, name := strings.HasPrefix(word, "-"), path.Base(word)
+		switch {
+		case isFlag && (!expectsProgram || len(programs) == 0):
+			return programs, subcommands
+		case isFlag:
+		case expectsProgram:
+			programs = append(programs, name)
+			expectsProgram = slices.Contains(wrappers, name) || interpreted(name) != ""
+		default:
+			subcommands = append(subcommands, name)
 		}
-		words = append(words, path.Base(word))
-		runsAnother = slices.Contains(wrappers, path.Base(word)) || interpreted(word) != ""
 	}
-	return words
+	return programs, subcommands
 }
 
 func (e Evidence) language() string {
 	if e.Build != nil {
 		return Go
 	}
-	for _, word := range e.commands() {
-		if !slices.Contains(wrappers, word) {
-			return interpreted(word)
+	programs, _ := e.commands()
+	for _, program := range programs {
+		if !slices.Contains(wrappers, program) {
+			return interpreted(program)
 		}
 	}
 	return ""

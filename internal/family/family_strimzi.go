@@ -11,6 +11,11 @@ var _ = register(&Family{
 	},
 	Metrics: Endpoint{Port: 8080},
 	Pprof:   Endpoint{Absent: true},
+	MetricNames: map[string]Metric{
+		"strimzi_reconciliations_total":                {Measure: Reconciles, Label: "kind"},
+		"strimzi_reconciliations_failed_total":         {Measure: Errors, Label: "kind"},
+		"strimzi_reconciliations_duration_seconds_sum": {Measure: ReconcileSeconds, Label: "kind"},
+	},
 	Settings: map[*Topic]Setting{
 		Workers: {Step: "set STRIMZI_OPERATIONS_THREAD_POOL_SIZE to {value} in its environment", Total: true},
 		Resync:  {Step: "set STRIMZI_FULL_RECONCILIATION_INTERVAL_MS in its environment to {value}, in milliseconds"},

@@ -25,8 +25,8 @@ const (
 // A Metric is what the samples of one name measure.
 type Metric struct {
 	Measure Measure
-	// Controller names the controller where no label, "controller" or "name", does.
-	Controller string
+	// Label holds the controller's name, where that is neither "controller" nor "name". Controller is the name where no label has it.
+	Label, Controller string
 }
 
 // workqueueMetrics are client-go's, which any operator can export.

@@ -127,15 +127,15 @@ func (p *metricsPage) parse(chunk []byte) {
 			}
 			if ofOperator != nil {
 				ofOperator(&p.total, metric, value)
-			} else if c := p.controllerOf(metric, ofController.Controller); c != nil && ofController.Measure != 0 {
+			} else if c := p.controllerOf(metric, ofController); c != nil && ofController.Measure != 0 {
 				c.add(ofController, metric, value)
 			}
 		}
 	}
 }
 
-func (p *metricsPage) controllerOf(metric *dto.Metric, fixed string) *controllerSamples {
-	name := cmp.Or(metricLabel(metric, "controller"), fixed, metricLabel(metric, "name"))
+func (p *metricsPage) controllerOf(metric *dto.Metric, of controllerMetric) *controllerSamples {
+	name := cmp.Or(metricLabel(metric, cmp.Or(of.Label, "controller")), of.Controller, metricLabel(metric, "name"))
 	c := p.controllers[name]
 	if c == nil && name != "" && len(p.controllers) < maxControllersSeen {
 		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: name}}

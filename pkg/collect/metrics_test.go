@@ -95,6 +95,11 @@ workqueue_depth{name="app_reconciliation_queue"} 1
 workqueue_work_duration_seconds_count{name="app_reconciliation_queue"} 8`,
 			ControllerMetrics{Name: "app_reconciliation_queue", Reconciles: 5, ReconcileSeconds: 2, QueueDepth: 1, NoResults: true},
 		},
+		"by kind, as Micrometer writes them": {`
+strimzi_reconciliations_total{kind="Kafka",name="my-cluster",namespace="a",} 7.0
+strimzi_reconciliations_failed_total{kind="Kafka",namespace="a",} 2.0`,
+			ControllerMetrics{Name: "Kafka", Reconciles: 7, Errors: 2, Successes: 5, NoQueue: true},
+		},
 		"a queue of its own": {`
 prometheus_operator_reconcile_operations_total{controller="thanos"} 4
 prometheus_operator_workqueue_depth{controller="thanos",name="thanos"} 2
