@@ -15,6 +15,7 @@ type module struct {
 	text, types span
 	data        span // all variables
 	noptrdata   span // those that are initialised and hold no pointer
+	bss         span // those that start as zero and hold a pointer
 	image       span // all of the executable
 
 	typelinks span // an array of offsets, or the types themselves: see release.typelinks
@@ -74,9 +75,9 @@ func (r *Reader) readModule(addr uint64) error {
 		funcnametab: at(1), cutab: at(4), filetab: at(7), pctab: at(10), pclntable: at(13),
 		ftab: at(16), functions: at(17) - 1, findfunctab: at(19), gofunc: at(rel.gofunc),
 		text: span{at(20), at(21)}, textStart: at(22),
-		noptrdata: span{at(24), at(25)},
-		data:      span{min(at(24), at(26)), max(at(29), at(31))},
-		types:     span{at(37), at(rel.etypes)},
+		noptrdata: span{at(24), at(25)}, bss: span{at(28), at(29)},
+		data:  span{min(at(24), at(26)), max(at(29), at(31))},
+		types: span{at(37), at(rel.etypes)},
 	}
 	m.image = span{min(m.text.lo, m.types.lo), max(m.data.hi, m.types.hi)}
 	if rel.typelinks != 0 {

@@ -134,7 +134,7 @@ func TestOpenWhileStarting(t *testing.T) {
 	}
 }
 
-// This program is much larger than the target, and has the race detector when that is on.
+// This program is much larger than the target.
 func TestOpenSelf(t *testing.T) {
 	t.Parallel()
 	p := must(Open(os.Getpid()))(t)

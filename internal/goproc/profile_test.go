@@ -51,11 +51,11 @@ func total(p *profile.Profile, value int) (sum int64) {
 func wantSameHeader(t *testing.T, got, want *profile.Profile) {
 	t.Helper()
 	header := func(p *profile.Profile) string {
-		s := fmt.Sprint(p.PeriodType.Type, p.PeriodType.Unit, p.Period, p.DefaultSampleType)
+		parts := []any{p.PeriodType.Type, p.PeriodType.Unit, p.Period, p.DefaultSampleType}
 		for _, sampleType := range p.SampleType {
-			s += " " + sampleType.Type + "/" + sampleType.Unit
+			parts = append(parts, sampleType.Type, sampleType.Unit)
 		}
-		return s
+		return fmt.Sprint(parts)
 	}
 	if header(got) != header(want) {
 		t.Errorf("the header is %q, and pprof's is %q", header(got), header(want))

@@ -50,7 +50,7 @@ func (r *Reader) findRuntime() error {
 		gType    = references(m.types, "runtime.malg")
 		allgs    = references(m.data, "runtime.allgadd")
 		reasons  = references(m.data, "runtime.goroutineheader", "runtime.waitReason.String")
-		mbuckets = references(m.data, "runtime.mProf_FlushLocked")
+		mbuckets = references(m.bss, "runtime.mProf_FlushLocked")
 		rate     = references(m.noptrdata, "runtime.profilealloc", "runtime.nextSample")
 	)
 	// The IDs change with each release, but the wrappers' has always been the last, after this function's.
@@ -197,11 +197,12 @@ func (r *Reader) findWaitReasons(addrs []uint64) error {
 			text, length := c.uint64(addr), c.uint64(addr+wordSize)
 			if length == 0 {
 				reasons = append(reasons, "")
-			} else if len(reasons) > 0 && length <= maxLength && r.p.module.image.has(text) {
-				reasons = append(reasons, string(c.bytes(text, int(length))))
-			} else {
+				continue
+			}
+			if len(reasons) == 0 || length > maxLength || !r.p.module.image.has(text) { // the first reason is none
 				break
 			}
+			reasons = append(reasons, string(c.bytes(text, int(length))))
 		}
 		if c.err == nil && len(reasons) > 1 && reasons[1] != "" && slices.Contains(reasons, "chan receive") {
 			r.p.runtime.waitReasons = reasons
