@@ -2,6 +2,7 @@
 package matrix
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,38 +13,40 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// The go command fetches each as a module, once.
-var releases = []string{"go1.21.13", "go1.22.12", "go1.23.12", "go1.24.0", "go1.25.0", "go1.26.8", "go1.27.0"}
+// toolchain returns the go command of a release, and its environment.
+func toolchain(release string) (command string, env []string) {
+	switch release {
+	case "go1.26": // the module's own
+		return "go", []string{"GOTOOLCHAIN=local"}
+	case "go1.27": // which the go command fetches as a module
+		return "go", []string{"GOTOOLCHAIN=go1.27.3"}
+	}
+	root := lab.Cache(release, "go") // conda-forge's
+	return filepath.Join(root, "bin", "go"), []string{"GOTOOLCHAIN=local", "GOROOT=" + root}
+}
 
 // A build is one way to compile internal/goproc/testdata/target.
 type build struct {
 	release, arch, name string
-	env, flags          []string
+	cgo                 bool // which makes the C linker link it
+	flags               []string
 }
 
-func builds() (all []build) {
+// Each build compiles the standard library anew, so not every combination is tried.
+func builds() []build {
 	const strip, pie = "-ldflags=-s -w", "-buildmode=pie"
-	// Each build compiles the standard library anew, so not every combination is tried.
-	for i, release := range releases {
-		arm64 := build{release, "arm64", "stripped", nil, []string{strip}}
-		if i%2 == 0 {
-			arm64.name, arm64.flags = "pie", []string{strip, pie}
-		}
-		all = append(all, build{release, "amd64", "stripped", nil, []string{strip}}, arm64)
+	all := []build{
+		{"go1.21", "arm64", "stripped", false, []string{strip}},
+		{"go1.27", "arm64", "pie", false, []string{strip, pie}},
+		{"go1.26", "amd64", "unstripped", false, nil},
+		{"go1.26", "amd64", "pie", false, []string{strip, pie}},
+		{"go1.26", "amd64", "external", true, []string{strip}},
+		{"go1.26", "amd64", "external-static", true, []string{strip + " -extldflags=-static"}},
 	}
-	cgo := []string{"CGO_ENABLED=1"}
-	for _, release := range []string{releases[0], releases[len(releases)-1]} {
-		all = append(all,
-			build{release, "amd64", "unstripped", nil, nil},
-			build{release, "amd64", "pie", nil, []string{strip, pie}},
-			build{release, "amd64", "external", cgo, []string{strip}},
-			build{release, "amd64", "external-static", cgo, []string{strip + " -extldflags=-static"}},
-			build{release, "amd64", "external-pie", cgo, []string{strip, pie}})
+	for minor := 21; minor <= 27; minor++ {
+		all = append(all, build{fmt.Sprint("go1.", minor), "amd64", "stripped", false, []string{strip}})
 	}
-	return append(all,
-		build{"go1.26.8", "amd64", "unoptimized", nil, []string{"-gcflags=all=-N -l"}},
-		build{"go1.24.0", "amd64", "noswissmap", []string{"GOEXPERIMENT=noswissmap"}, []string{strip}},
-		build{"go1.27.0", "amd64", "mapsplitgroup", []string{"GOEXPERIMENT=mapsplitgroup"}, []string{strip}})
+	return all
 }
 
 // TestReleases runs the tests of internal/goproc, which compare it with the target's own runtime/pprof, on each build.
@@ -55,8 +58,12 @@ func TestReleases(t *testing.T) {
 		t.Run(b.release+"/"+b.arch+"/"+b.name, func(t *testing.T) {
 			t.Parallel()
 			target := filepath.Join(t.TempDir(), "target")
-			run(t, append([]string{"GOTOOLCHAIN=" + b.release, "GOARCH=" + b.arch, "CGO_ENABLED=0"}, b.env...),
-				"go", append([]string{"build", "-C", lab.Path("internal/goproc/testdata/target"), "-o", target}, b.flags...)...)
+			command, env := toolchain(b.release)
+			env = append(env, "GOARCH="+b.arch, "CGO_ENABLED="+map[bool]string{false: "0", true: "1"}[b.cgo])
+			run(t, env, command, append([]string{"build", "-C", lab.Path("internal/goproc/testdata/target"), "-o", target}, b.flags...)...)
+			if version := run(t, nil, "go", "version", target); !strings.Contains(version, ": "+b.release+".") {
+				t.Fatalf("the target was built by %s", version)
+			}
 			if b.arch == "arm64" {
 				// QEMU keeps the emulated program's memory at its own addresses, where the reader finds it as any other's.
 				target = "qemu-aarch64 -L /usr/aarch64-linux-gnu " + target

@@ -29,10 +29,10 @@ func TestYama(t *testing.T) {
 	initramfs := pack(t, map[string]string{
 		"init": self, "profiler": lab.Profiler(t), "operator": lab.Build(t, "internal/inspect/testdata/operator"),
 	})
-	// When init ends the kernel panics and reboots, at which QEMU exits.
+	// When init ends the kernel panics and reboots, at which QEMU exits. Its check of the timer fails on a busy host.
 	out, err := exec.CommandContext(t.Context(), "qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nic", "none",
 		"-display", "none", "-serial", "stdio", "-no-reboot", "-kernel", kernels[0], "-initrd", initramfs,
-		"-append", "console=ttyS0 quiet panic=-1 -- -guest -test.v -test.timeout=20m").CombinedOutput()
+		"-append", "console=ttyS0 quiet no_timer_check panic=-1 -- -guest -test.v -test.timeout=20m").CombinedOutput()
 	console, _, _ := strings.Cut(strings.ReplaceAll(string(out), "\r", ""), "Kernel panic - not syncing: Attempted to kill init")
 	t.Logf("%s:\n%s", filepath.Base(kernels[0]), console)
 	if err != nil || !strings.Contains(console, "--- PASS: TestYama (") {
