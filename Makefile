@@ -34,7 +34,8 @@ browser: node_modules ## Test the dashboard, in Node.js and in Chromium
 
 e2e: ## Run the end-to-end tests in a real cluster
 	test/lab/install e2e
-	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e ./inspect $(TESTFLAGS)
+	$(GO_TEST) -timeout 20m -v ./inspect $(TESTFLAGS)
+	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e $(TESTFLAGS)
 
 thirdparty: ## Run the tests beside operators that others wrote
 	test/lab/install thirdparty

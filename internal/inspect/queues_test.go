@@ -79,9 +79,20 @@ func TestQueues(t *testing.T) {
 func TestShortRunsAreNamed(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, "loops")
+	var before map[string]float64
+	eventually(t, func() error {
+		before = b.ask(t, "")
+		b.incomplete = true
+		b.discover()
+		_ = b.pollQueues()
+		b.sampleQueues(true)
+		if len(b.queue) < 3 || slices.ContainsFunc(b.queues, func(q *queue) bool { return q.timed && !q.counted || len(q.workers) == 0 }) {
+			return fmt.Errorf("the queues are %+v", b.queue)
+		}
+		return nil
+	})
 	runs := map[string]float64{}
 	eventually(t, func() error {
-		b.discover()
 		for range 50 {
 			for _, q := range b.queues {
 				q.poll(b.operator, b.process.Reader(queueUnits), time.Now())
@@ -99,16 +110,15 @@ func TestShortRunsAreNamed(t *testing.T) {
 				}
 			}
 		}
-		if min(runs["at-once"], runs["timer"], runs["main.controller"]) < 300 {
-			return fmt.Errorf("the runs of the one object are %v", runs)
+		after := b.ask(t, "")
+		for name, queue := range map[string]string{"at-once": "at-once", "timer": "timer", "": "main.controller"} {
+			// Where the queue counts its runs, most must go to the object.
+			if want := after[name] - before[name]; runs[queue] < 300 || name != "" && !near(runs[queue], want, 0.5) {
+				return fmt.Errorf("the one object of %s has %.0f runs of %.0f", queue, runs[queue], want)
+			}
 		}
 		return nil
 	})
-	truth := b.ask(t, "")
-	t.Logf("runs: %v of %v", runs, truth)
-	if runs["at-once"] > truth["at-once"] || runs["timer"] > truth["timer"] {
-		t.Error("a queue that counts its runs has been given more")
-	}
 }
 
 func TestKeys(t *testing.T) {

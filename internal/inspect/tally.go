@@ -59,32 +59,32 @@ type account struct {
 
 // sightings are of distinct runs. All but fresh, which counts this interval's, fade.
 type sightings struct {
-	fresh, count     float64
-	seconds, logAges float64
+	fresh, count float64
+	// logAges adds up the logarithm of each run's age, as a share of the time since the poll before.
+	logAges float64
 }
 
 func (s *sightings) add(age, elapsed time.Duration) {
 	s.fresh++
 	s.count++
-	s.seconds += elapsed.Seconds()
-	s.logAges += math.Log(max(age, time.Microsecond).Seconds())
+	s.logAges += math.Log(max(age, time.Microsecond).Seconds() / elapsed.Seconds())
 }
 
 func (s *sightings) pool(other sightings) {
-	s.count, s.seconds, s.logAges = s.count+other.count, s.seconds+other.seconds, s.logAges+other.logAges
+	s.count, s.logAges = s.count+other.count, s.logAges+other.logAges
 }
 
-func (s *sightings) fade(by float64) {
-	*s = sightings{count: s.count * by, seconds: s.seconds * by, logAges: s.logAges * by}
-}
+func (s *sightings) fade(by float64) { *s = sightings{count: s.count * by, logAges: s.logAges * by} }
 
-// unseen estimates the runs that the sightings missed. The age of a run of length d is uniform,
-// with a geometric mean of d/e, which a few slow runs do not sway.
+// unseen estimates the runs that the sightings missed. When a run is first seen, its age is uniform up to its length
+// or up to the time since the last poll, whichever is less. The logarithm of a uniform share has a mean of -1 and a
+// deviation of 1, and a few slow runs do not sway it.
 func (s *sightings) unseen() float64 {
-	if s.count == 0 {
+	shortfall := -1 - s.logAges/s.count
+	if s.count == 0 || shortfall*math.Sqrt(s.count) < 3 { // by chance, in runs that are all seen
 		return 0
 	}
-	return max(s.seconds/math.Exp(1+s.logAges/s.count)-s.count, 0)
+	return s.count * math.Expm1(shortfall)
 }
 
 func (t *tally) account(k key) *account {
@@ -106,7 +106,7 @@ func (t *tally) began(k key, age, elapsed time.Duration) { t.account(k).runs.add
 
 // timer notes a delayed key that is about to be ready.
 func (t *tally) timer(it item, left, elapsed time.Duration) {
-	if it.key == (key{}) || left <= 0 || left > restingPoll {
+	if it.key == (key{}) || left <= 0 || left > restingPoll || elapsed <= 0 {
 		return
 	}
 	// An earlier time replaces a later one without a run between.
@@ -220,7 +220,7 @@ func (t *tally) unseenRuns(seen, estimate float64, exact *totals) float64 {
 		return max(t.emptyings, t.emptyingSeconds*t.probeChanges/t.probeSeconds, seen) - seen
 	case t.emptyings > 0:
 		return max(t.emptyings-seen, 0)
-	case t.untimed || estimate < seen: // noise, where runs are longer than polls
+	case t.untimed:
 		return 0
 	}
 	return estimate

@@ -70,8 +70,9 @@ func TestEstimates(t *testing.T) {
 	} {
 		for _, counted := range []bool{true, false} {
 			got, want := simulate(counted, c.next)
-			if !near(got["hot"].runs, want["hot"].runs, c.tolerance) {
-				t.Errorf("%s, counted %v: %.0f runs, not %.0f", name, counted, got["hot"].runs, want["hot"].runs)
+			if !near(got["hot"].runs, want["hot"].runs, c.tolerance) || !near(got["slow"].runs, want["slow"].runs, 0.05) {
+				t.Errorf("%s, counted %v: %.0f and %.0f runs, not %.0f and %.0f",
+					name, counted, got["hot"].runs, got["slow"].runs, want["hot"].runs, want["slow"].runs)
 			}
 			for object, w := range want {
 				if off := got[object].seconds - w.seconds; max(off, -off) > 0.05*60 {

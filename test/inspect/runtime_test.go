@@ -68,7 +68,7 @@ func TestReleases(t *testing.T) {
 
 func testOperator(t *testing.T, program, queue string) {
 	script := lab.Script{
-		ConfigMaps: 600, ConfigMapBytes: 20 << 10, Secrets: 9, Gate: make(chan struct{}),
+		ConfigMaps: 600, ConfigMapBytes: 20 << 10, Secrets: 9, Gate: make(chan struct{}), List: queue == "-priority-queue=false",
 		Widgets: map[string]lab.Widget{
 			"stuck": {Do: "hang"}, "calling": {Do: "call"}, "failing": {Do: "fail"}, "reading": {Do: "cache"},
 			"hot": {Spin: 200 * time.Microsecond, Again: 10 * time.Millisecond}, "hourly": {Again: time.Hour},
@@ -78,6 +78,8 @@ func testOperator(t *testing.T, program, queue string) {
 	p := lab.StartProfiler(t, "watch", "--pid", fmt.Sprint(operator.PID()))
 	lab.Await(p, "caches", lab.Patience, func(c model.Cache) bool { return c.Kind == "ConfigMap" && c.Filling })
 	before := operator.Heap()
+	script.Gate <- struct{}{}
+	lab.Await(p, "caches", lab.Patience, func(c model.Cache) bool { return c.Kind == "ConfigMap" && c.Filling && c.Bytes > 8<<20 })
 	close(script.Gate)
 
 	maps := lab.Await(p, "caches", lab.Patience, func(c model.Cache) bool {

@@ -22,9 +22,10 @@ type Script struct {
 	Widgets map[string]Widget
 	// ConfigMaps is how many there are, each of about ConfigMapBytes. Secrets are watched by their metadata.
 	ConfigMaps, ConfigMapBytes, Secrets int
-	// Gate, if set, holds the ConfigMaps back until it is closed. Pause comes after each.
-	Gate  chan struct{}
-	Pause time.Duration
+	// Gate, if set, is received from before the first ConfigMap and after the last.
+	Gate chan struct{}
+	// List turns watch-list off in the operator.
+	List bool
 }
 
 // A Widget says what its reconciles do.
@@ -49,7 +50,11 @@ func (s Script) Start(t testing.TB, program string, args ...string) *Scripted {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	addr := FreeAddr(t)
-	o := &Scripted{Start(t, exec.Command(program, append([]string{"-server", server.URL, "-listen", addr}, args...)...)), t, "http://" + addr}
+	cmd := exec.Command(program, append([]string{"-server", server.URL, "-listen", addr}, args...)...)
+	if s.List {
+		cmd.Env = append(cmd.Environ(), "KUBE_FEATURE_WatchListClient=false")
+	}
+	o := &Scripted{Start(t, cmd), t, "http://" + addr}
 	o.Work()
 	return o
 }
@@ -133,16 +138,20 @@ func (s Script) each(r *http.Request, resource string, yield func(string)) {
 			yield(fmt.Sprintf(metadata, fmt.Sprint("secret-", i)))
 		}
 	default:
-		if s.Gate != nil {
-			select {
-			case <-s.Gate:
-			case <-r.Context().Done():
-			}
-		}
-		data, began := strings.Repeat(Planted, 1+s.ConfigMapBytes/len(Planted)), time.Now()
+		s.await(r)
+		data := strings.Repeat(Planted, 1+s.ConfigMapBytes/len(Planted))
 		for i := 0; i < s.ConfigMaps && r.Context().Err() == nil; i++ {
 			yield(fmt.Sprintf(metadata+`,"data":{"password":"%s"}`, fmt.Sprint("map-", i), data))
-			time.Sleep(time.Until(began.Add(time.Duration(i) * s.Pause)))
+		}
+		s.await(r)
+	}
+}
+
+func (s Script) await(r *http.Request) {
+	if s.Gate != nil {
+		select {
+		case <-s.Gate:
+		case <-r.Context().Done():
 		}
 	}
 }
