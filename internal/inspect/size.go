@@ -16,6 +16,8 @@ const (
 	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 	// maxBatch bounds the memory that a Sizer takes, and what is lost when the budget ends.
 	maxBatch = 128
+	// samplingCPU ends the sizing of a cache that is too large to be sized whole.
+	samplingCPU = 40 * time.Millisecond
 	// maxRounds is how many samples of an unchanged cache are averaged.
 	maxRounds = 8
 	// keptNamespaces is more than are reported, so that those near the cut can be averaged too.
@@ -77,16 +79,16 @@ func (inf *informer) version(r *goproc.Reader) string {
 	return text(inf.reflector.in(r).Field("lastSyncResourceVersion"))
 }
 
-// resize measures as many objects as the effort allows.
+// resize measures as many objects as the effort allows. It reads the thread's clock, so a budget must run it.
 func (inf *informer) resize(p *goproc.Process, e effort, rng *rand.Rand) {
-	r := p.Reader(e.units)
+	r, began := p.Reader(e.units), threadCPU()
 	fresh := size{count: inf.count, version: inf.version(r), time: time.Now()}
 	overhead := inf.overhead(r)
 	entries := inf.sample(r, e.objects, rng)
 	if len(entries) > 0 {
 		inf.identify(p, refOf(entries[0].object.Indirect()))
 	}
-	total, n := measure(r, entries)
+	total, n := measure(r, entries, func() bool { return inf.count <= e.objects || threadCPU()-began < samplingCPU })
 	if n == 0 || r.Close() != nil {
 		inf.size.time = fresh.time
 		return
@@ -120,9 +122,9 @@ func (inf *informer) overhead(r *goproc.Reader) float64 {
 	return float64(table) * (1 + float64(indexes)/2) / float64(max(inf.count, 1))
 }
 
-// measure adds up entries until the budget ends, and returns how many it took in.
-func measure(r *goproc.Reader, entries []entry) (total size, n int) {
-	for batch := 1; len(entries) > 0; batch = min(2*batch, maxBatch) {
+// measure adds up entries while the budget lasts and goOn agrees, and returns how many it took in.
+func measure(r *goproc.Reader, entries []entry, goOn func() bool) (total size, n int) {
+	for batch := 1; len(entries) > 0 && (n == 0 || goOn()); batch = min(2*batch, maxBatch) {
 		batch = min(batch, len(entries))
 		sum, err := measureBatch(r, entries[:batch])
 		if errors.Is(err, goproc.ErrBudget) {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -80,33 +81,38 @@ func TestWorkerShares(t *testing.T) {
 				share, trueShare := 100*sampled[name].WorkerSeconds/work.Seconds, 100*(after[name].Seconds-before[name].Seconds)/seconds
 				rate, trueRate := sampled[name].Runs/work.Seconds, (after[name].Runs-before[name].Runs)/seconds
 				t.Logf("%s: %.1f%% of a worker against %.1f%%, and %.1f runs a second against %.1f", name, share, trueShare, rate, trueRate)
-				if math.Abs(share-trueShare) > 5 || rate < trueRate/2 || rate > 2*trueRate {
-					t.Error("the targets are 5 points, and a factor of two")
+				if math.Abs(share-trueShare) > 5 || math.Abs(rate-trueRate) > max(trueRate/4, 0.5) {
+					t.Error("the targets are 5 points, and a quarter of the rate or half a run a second")
 				}
 			}
 		})
 	}
 }
 
-// TestLargeCache measures all that attaching to an operator with 100,000 objects adds, until they are sized.
+// TestLargeCache attaches a profiler before an operator has cached 100,000 objects, and another after.
 func TestLargeCache(t *testing.T) {
 	script := lab.Script{Widgets: idleScript.Widgets, ConfigMaps: 100000, ConfigMapBytes: 300, Gate: make(chan struct{})}
 	o := script.Start(t, lab.Operator(t, "scripted"))
+	attach := func() (model.Cache, time.Duration) {
+		p := watchScripted(t, o)
+		defer p.Stop()
+		time.Sleep(10 * time.Second)
+		used := lab.CPU(t, p.PID())
+		return lab.Await(p, "caches", lab.Patience, func(c model.Cache) bool { return c.Kind == "ConfigMap" }), used
+	}
+	_, empty := attach()
 	before := o.Heap()
 	close(script.Gate)
 	lab.Eventually(t, 10*time.Minute, func() error {
 		if o.Work()["reading"].Runs == 0 {
-			return fmt.Errorf("the cache is still filling")
+			return errors.New("the cache is still filling")
 		}
 		return nil
 	})
 	heap := o.Heap() - before
-	reading, other := watchScripted(t, o), watchScripted(t, o, "--read-memory=false")
-	time.Sleep(5 * time.Second)
-	used := lab.CPU(t, reading.PID()) - lab.CPU(t, other.PID())
-	c := lab.MustList[model.Cache](reading, "caches")[0]
-	t.Logf("%d objects of %d bytes, against a heap of %d, for %v of CPU", c.Count, c.Bytes, heap, used.Round(time.Millisecond))
-	if c.Count != script.ConfigMaps || math.Abs(float64(c.Bytes)/float64(heap)-1) > 0.15 || used > 100*time.Millisecond {
+	c, full := attach()
+	t.Logf("%d objects of %d bytes, against a heap of %d, for %v more CPU", c.Count, c.Bytes, heap, (full - empty).Round(time.Millisecond))
+	if c.Count != script.ConfigMaps || math.Abs(float64(c.Bytes)/float64(heap)-1) > 0.15 || full-empty > 100*time.Millisecond {
 		t.Error("the targets are the exact count, 15% and 100 ms")
 	}
 }
