@@ -48,6 +48,7 @@ thirdparty-soak: ## Check that those operators, healthy and at work, get no warn
 matrix: ## Check the reader of memory on every supported release of Go, on amd64 and arm64
 	test/lab/install matrix
 	$(GO_TEST) -timeout 2h -v ./matrix $(TESTFLAGS)
+	$(GO_TEST) -timeout 2h -v ./inspect -older $(TESTFLAGS)
 
 yama: ## Check in QEMU what a kernel that restricts reading memory allows, with the launcher and without
 	test/lab/install yama

@@ -14,14 +14,18 @@ func (o *operator) kindOf(q *queue, name string) kind {
 		r := o.process.Reader(queueUnits)
 		logger := q.owner.in(r).Field("LogConstructor")
 		if function, _ := logger.Func(); strings.Contains(function, ".doController.") {
-			q.owner.kind.fromClosure(r, logger, o.informers[0].reflector.in(r))
+			if reflector := o.informers[0].reflector.in(r); !q.owner.kind.fromClosure(r, logger, reflector) {
+				// In 0.12 it has only the kind's name, after a logger of three words.
+				name := r.At(pointerAt(r, logger)+4*wordSize, reflector.Field("name").Type())
+				q.owner.kind.name = text(name)
+			}
 		}
 	}
 	if q.owner.kind.certain {
 		return q.owner.kind
 	}
 	if name != q.owner.function {
-		subjects := subjectsOf(name)
+		subjects := append(subjectsOf(name), q.owner.kind.name)
 		isSubject := func(k kind) bool {
 			return slices.ContainsFunc(subjects, func(subject string) bool { return strings.EqualFold(subject, k.name) })
 		}
