@@ -74,7 +74,10 @@ func subjectsOf(name string) []string {
 		return []string{pkg[strings.LastIndexAny(pkg, "./")+1:]}
 	}
 	name, _, _ = strings.Cut(path.Base(name), ".")
-	first, _, _ := strings.Cut(name, "-")
+	first, rest, _ := strings.Cut(name, "-")
+	if second, _, _ := strings.Cut(rest, "-"); versionPattern.MatchString(second) { // Operator SDK's "memcached-v1alpha1-controller"
+		return []string{first}
+	}
 	name = separators.Replace(name)
 	for _, suffix := range []string{"queue", "controller", "reconciler"} {
 		name = strings.TrimSuffix(name, suffix)

@@ -165,6 +165,7 @@ func TestKindsThatANameSuggests(t *testing.T) {
 		"ingresses": "ingress", "ingress": "ingress", "managed/bucket.s3.aws.upbound.io": "bucket",
 		"managed/s3.aws.upbound.io/v1beta1, kind=bucket": "bucket", "workflow_queue": "workflow",
 		"certificates-trigger": "certificate", "knative.dev.serving.pkg.reconciler.route.Reconciler": "route", "endpoint_slice": "service",
+		"light-v1alpha1-controller": "light",
 	} {
 		if got := subjectsOf(name); !slices.Contains(got, kind) {
 			t.Errorf("%q suggests %q", name, got)
