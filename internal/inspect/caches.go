@@ -85,7 +85,7 @@ func (o *operator) resizeCaches(now time.Time, hurry bool, stale []*informer) {
 	slices.SortFunc(stale, func(a, b *informer) int { return a.size.time.Compare(b.size.time) })
 	for _, inf := range stale {
 		if !hurry && inf.size.time.Before(now) {
-			resize(inf, &o.sizing, thorough)
+			resize(inf, &o.sizing, upkeep)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func newOperator(p *goproc.Process, emit model.Emit) *operator {
 		asking:    budget{share: 0.002, burst: 100 * time.Millisecond},
 		starting:  budget{share: 0.001, burst: 400 * time.Millisecond},
 		searching: budget{share: 0.0002, burst: 30 * time.Millisecond},
-		sizing:    budget{share: 0.0002, burst: 30 * time.Millisecond},
+		sizing:    budget{share: 0.0001, burst: 10 * time.Millisecond},
 		discovery: discovery{roles: map[uint64]role{}, types: map[method][]*goproc.Type{}, fruitful: map[goproc.Frame]bool{}},
 	}
 }

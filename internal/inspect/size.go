@@ -16,8 +16,6 @@ const (
 	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 	// maxBatch bounds the memory that a Sizer takes, and what is lost when the budget ends.
 	maxBatch = 128
-	// samplingCPU ends the sizing of a cache that is too large to be sized whole.
-	samplingCPU = 40 * time.Millisecond
 	// maxRounds is how many samples of an unchanged cache are averaged.
 	maxRounds = 8
 	// keptNamespaces is more than are reported, so that those near the cut can be averaged too.
@@ -25,11 +23,17 @@ const (
 )
 
 // An effort is how much one sizing may read.
-type effort struct{ objects, units int }
+type effort struct {
+	objects, units int
+	// cpu ends the sizing of a cache that has more objects.
+	cpu time.Duration
+}
 
 var (
-	quick    = effort{objects: 48, units: 6_000}
-	thorough = effort{objects: 4096, units: 60_000}
+	quick    = effort{objects: 48, units: 6_000, cpu: 5 * time.Millisecond}
+	thorough = effort{objects: 4096, units: 60_000, cpu: 40 * time.Millisecond}
+	// upkeep adds to what a thorough sizing has found.
+	upkeep = effort{objects: thorough.objects, units: thorough.units, cpu: 8 * time.Millisecond}
 )
 
 // A size is what the average object of a cache takes.
@@ -41,9 +45,9 @@ type size struct {
 	count   int
 	version string
 	time    time.Time
-	// rounds counts the thorough samples behind it, and exact is set if the last one left no object out.
-	rounds int
-	exact  bool
+	// rounds counts the samples behind it, quick ones apart, and measured their objects. Exact is set if the last left none out.
+	rounds, measured int
+	exact            bool
 }
 
 // A share is a namespace's part of the average object.
@@ -84,23 +88,28 @@ func (inf *informer) resize(p *goproc.Process, e effort, rng *rand.Rand) {
 	r, began := p.Reader(e.units), threadCPU()
 	fresh := size{count: inf.count, version: inf.version(r), time: time.Now()}
 	overhead := inf.overhead(r)
-	entries := inf.sample(r, e.objects, rng)
+	objects := e.objects
+	if e == upkeep && inf.count > objects {
+		objects /= 8 // more would not be reached
+	}
+	entries := inf.sample(r, objects, rng)
 	if len(entries) > 0 {
 		inf.identify(p, refOf(entries[0].object.Indirect()))
 	}
-	total, n := measure(r, entries, func() bool { return inf.count <= e.objects || threadCPU()-began < samplingCPU })
+	total, n := measure(r, entries, func() bool { return inf.count <= e.objects || threadCPU()-began < e.cpu })
 	if n == 0 || r.Close() != nil {
 		inf.size.time = fresh.time
 		return
 	}
 	weight := 1.0
 	fresh.exact = inf.synced && n == inf.count
-	if e == thorough || fresh.exact {
-		fresh.rounds = 1
+	if e != quick || fresh.exact {
+		fresh.rounds, fresh.measured = 1, n
 		// A few large objects make one sample a poor guide.
 		if !fresh.exact && !inf.size.moved(inf.count, 0.05) {
 			fresh.rounds = min(inf.size.rounds+1, maxRounds)
-			weight = 1 / float64(fresh.rounds)
+			fresh.measured = min(inf.size.measured, (maxRounds-1)*n) + n
+			weight = float64(n) / float64(fresh.measured)
 			fresh.add(inf.size, 1-weight)
 		}
 	}
