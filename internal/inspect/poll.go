@@ -65,6 +65,10 @@ func (o *operator) pollQueues() error {
 
 func (o *operator) nextPoll() time.Time {
 	next := time.Now().Add(restingPoll)
+	// Waking is most of the cost at rest.
+	if time.Since(o.opened) > youth && !slices.ContainsFunc(o.queues, func(q *queue) bool { return q.stirred || q.activity > 0.5 }) {
+		next = next.Add(sampleInterval/2 - restingPoll)
+	}
 	for _, q := range o.queues {
 		if q.activity > calm && q.due.Before(next) {
 			next = q.due
