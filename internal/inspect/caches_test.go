@@ -111,3 +111,22 @@ func TestBuiltInGroups(t *testing.T) {
 		t.Error("an operator's own package counts as built in")
 	}
 }
+
+func TestAFirstLookAtTheWrongInformerIsCorrected(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, "caches")
+	b.discover()
+	found, wrong := len(b.informers), role{informer: b.informers[0]}
+	for id, r := range b.roles {
+		if r.informer != nil {
+			b.roles[id] = wrong
+		}
+	}
+	b.forgetEnded()
+	eventually(t, func() error {
+		if b.discover(); len(b.informers) < max(found, 2) {
+			return fmt.Errorf("%d of %d informers are found again", len(b.informers), found)
+		}
+		return nil
+	})
+}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,10 @@ const (
 type discovery struct {
 	searched time.Time
 	roles    map[uint64]role // by goroutine ID
-	types    map[method][]*goproc.Type
+	// unconfirmed are informers' goroutines whose role no second search has agreed with. The stack of one that has
+	// just started moves as it grows, and the next informer's goroutine can have the old one by the time it is read.
+	unconfirmed map[uint64]bool
+	types       map[method][]*goproc.Type
 	// fruitful are the go statements whose goroutines have had a role, and workerSite is that of controller-runtime's workers.
 	fruitful   map[goproc.Frame]bool
 	workerSite goproc.Frame
@@ -86,7 +90,7 @@ func (o *operator) discover() (changed bool) {
 	for _, g := range unknown {
 		f.visit(g)
 	}
-	if ended || len(o.roles) != roles || len(o.queues) != queues {
+	if ended || len(o.roles) != roles || len(o.informers) != len(informers) || len(o.queues) != queues {
 		o.forgetEnded()
 		o.nameQueues()
 	}
@@ -99,10 +103,13 @@ func (o *operator) discover() (changed bool) {
 // Where there are too many it draws lots. Searches are then so rare that each starts afresh, and the first would always win.
 func (f *finder) list() (unknown []goproc.Goroutine) {
 	alive := make(map[uint64]role, len(f.roles))
+	var unconfirmed []goproc.Goroutine
 	candidates, bySite := 0, map[goproc.Frame]int{}
 	err := f.r.List(func(g goproc.Goroutine) bool {
 		if r, ok := f.roles[g.ID]; ok {
-			alive[g.ID] = r
+			if alive[g.ID] = r; f.unconfirmed[g.ID] {
+				unconfirmed = append(unconfirmed, g)
+			}
 			return true
 		}
 		if f.looks[g.ID] >= maxAttempts || f.isLeak(g) || bySite[g.Creator] >= maxUnproven && !f.fruitful[g.Creator] {
@@ -120,7 +127,7 @@ func (f *finder) list() (unknown []goproc.Goroutine) {
 		f.roles = alive
 		f.forgetEnded()
 	}
-	return unknown
+	return append(unknown, unconfirmed...)
 }
 
 func (f *finder) isLeak(g goproc.Goroutine) bool {
@@ -149,6 +156,9 @@ func (f *finder) visit(g goproc.Goroutine) {
 		return
 	}
 	if r := f.follow(g); r != (role{}) {
+		if delete(f.unconfirmed, g.ID); r.informer != nil && r != f.roles[g.ID] {
+			f.unconfirmed[g.ID] = true
+		}
 		f.roles[g.ID], f.fruitful[g.Creator] = r, true
 	} else if g.Status != goproc.StatusRunnable && len(f.looks) < 4*maxUnknown {
 		if f.looks[g.ID]++; f.looks[g.ID] == 1 {
@@ -234,6 +244,7 @@ func (o *operator) typesNamed(pkg, name string) []*goproc.Type {
 
 // forgetEnded drops what has no goroutine left: its memory is about to be reused.
 func (o *operator) forgetEnded() {
+	maps.DeleteFunc(o.unconfirmed, func(id uint64, _ bool) bool { return o.roles[id] == role{} })
 	live := map[role]bool{}
 	for _, r := range o.roles {
 		live[r] = true

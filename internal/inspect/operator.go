@@ -59,7 +59,7 @@ func newOperator(p *goproc.Process, emit model.Emit) *operator {
 		starting:  budget{share: 0.001, burst: 400 * time.Millisecond},
 		searching: budget{share: 0.0002, burst: 30 * time.Millisecond},
 		sizing:    budget{share: 0.0001, burst: 10 * time.Millisecond},
-		discovery: discovery{roles: map[uint64]role{}, types: map[method][]*goproc.Type{}, fruitful: map[goproc.Frame]bool{}},
+		discovery: discovery{roles: map[uint64]role{}, unconfirmed: map[uint64]bool{}, types: map[method][]*goproc.Type{}, fruitful: map[goproc.Frame]bool{}},
 	}
 }
 
