@@ -29,11 +29,9 @@ func (w *window) recognise() family.Identity {
 	return family.Detect(e)
 }
 
-// advise adds a change to the remedy, as this operator's family makes it. It reports whether its user can.
-func (w *window) advise(d *draft, topic *family.Topic, value string) bool {
-	advice := w.operator().Advise(topic, value)
-	d.follow(advice)
-	return advice.User != ""
+// advise adds a change to the remedy, as this operator's family makes it.
+func (w *window) advise(d *draft, topic *family.Topic, value string) {
+	d.follow(w.operator().Advise(topic, value))
 }
 
 func (d *draft) follow(a family.Advice) {

@@ -120,13 +120,14 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 
 	kinds, fit := busyKinds(h), max(1, int(cpu.amount))
 	cores := max(math.Ceil(running), math.Ceil(2*cpu.amount))
-	if w.tooMany(h) {
+	switch {
+	case w.tooMany(h):
 		cores = math.Ceil(running)
 		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
 		w.adviseFewerWorkers(d, fit, kinds)
-	} else if cpu.share(used) < roomyFill {
+	case cpu.share(used) < roomyFill:
 		d.summary("The operator's bursts need more CPU than %s, although it averages %s: %s.", cpu, human.Count(used, "core"), user)
-	} else {
+	default:
 		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
 	}
 	if running == 0 {

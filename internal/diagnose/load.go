@@ -278,7 +278,8 @@ func (l *loader) readQueues(ctx context.Context) {
 		return
 	}
 	part := span.To.Sub(span.From) / workParts
-	for i := range time.Duration(workParts) {
-		l.workParts = append(l.workParts, work(span.From.Add(i*part), span.From.Add((i+1)*part)))
+	for i := range workParts {
+		from := span.From.Add(time.Duration(i) * part)
+		l.workParts = append(l.workParts, work(from, from.Add(part)))
 	}
 }

@@ -13,14 +13,14 @@ var update = flag.Bool("update", false, "rewrite the table in docs/operators.md"
 
 func TestDocsListEveryFamily(t *testing.T) {
 	const page, header = "../../docs/operators.md", "| Family | Metrics | pprof | Workers | Logs each reconcile | UID:GID |\n| --- | --- | --- | --- | --- | --- |\n"
-	table := header
+	var rows strings.Builder
 	for _, f := range families {
 		id := Identity{Family: f.Name, MatchedBy: ByModule, Version: "v99.0.0"}
 		user := ""
 		if u, ok := id.ImageUser(); ok {
 			user = fmt.Sprintf("%d:%d", u.UID, u.GID)
 		}
-		table += fmt.Sprintf("| `%s` | %s | %s | %s | %s | %s |\n", f.Name,
+		fmt.Fprintf(&rows, "| `%s` | %s | %s | %s | %s | %s |\n", f.Name,
 			endpointCell(id, f.Metrics, ServeMetrics), endpointCell(id, f.Pprof, ServePprof), settingCell(id, Workers), settingCell(id, LogLevel), user)
 	}
 	data, err := os.ReadFile(page)
@@ -29,7 +29,7 @@ func TestDocsListEveryFamily(t *testing.T) {
 	if err != nil || !found {
 		t.Fatalf("%s has no table of families: %v", page, err)
 	}
-	want := before + table + "\n" + after
+	want := before + header + rows.String() + "\n" + after
 	if *update {
 		err = os.WriteFile(page, []byte(want), 0o644)
 	} else if string(data) != want {

@@ -18,7 +18,8 @@ func TestSamplerFollowsTheOperator(t *testing.T) {
 	s := New(Options{Emit: func(b model.Batch) {
 		mu.Lock()
 		defer mu.Unlock()
-		for _, check = range b.Abilities {
+		if len(b.Abilities) > 0 {
+			check = b.Abilities[0]
 		}
 		if b.Caches != nil {
 			caches = b.Caches.Caches

@@ -46,7 +46,7 @@ func TestCachesAndQueuesNowAndAtATime(t *testing.T) {
 		"caches?at=" + stamp(9): `{"items":[],"next":""}`,
 		"queues?at=" + stamp(9): `{"items":[],"next":""}`,
 		"queues?limit=1":        `{"time":"2026-03-01T12:00:20Z","interval_seconds":5,"items":[{"controller":"idle","workers":0,"depth":0,"delayed":0,"in_work":[]}]`,
-		"caches?format=csv":     `v1.Secret,,'=Secret,20,900,false,false,0,0,"[{""namespace"":""shop"",""count"":2,""bytes"":800}]"` + "\r\nv1.Pod,,Pod,1,5,false,false,0,0,\r\n",
+		"caches?format=csv":     `v1.Secret,,'=Secret,20,900,false,false,false,0,0,"[{""namespace"":""shop"",""count"":2,""bytes"":800}]"` + "\r\nv1.Pod,,Pod,1,5,false,false,false,0,0,\r\n",
 		"queues?format=csv":     "controller,group,kind,workers,depth,delayed,in_work,",
 		"objects?format=csv":    ",worker_seconds,sampled_runs,",
 	} {

@@ -77,13 +77,13 @@ func (c *codec) varint(n int64) int64 {
 
 // format handles the format in which a record is packed, so that a migration need not rewrite it. It comes
 // first, doubled. Format 1 had none: its records start with a time, which is zero or odd.
-func (c *codec) format(present int64) int64 {
+func (c *codec) format() int64 {
 	if !c.packing {
 		if n, _ := binary.Varint(c.data); n == 0 || n%2 != 0 {
 			return 1
 		}
 	}
-	return c.varint(2*present) / 2
+	return c.varint(2*packedFormat) / 2
 }
 
 // set stores what was unpacked.

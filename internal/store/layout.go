@@ -21,7 +21,7 @@ const (
 
 func usageLayout(c *codec, u *model.Usage) {
 	cpu, memory := &u.CPUSeconds, &u.MemoryBytes
-	format := c.format(packedFormat)
+	format := c.format()
 	c.times(&u.Time)
 	c.decimals(&u.Seconds, &cpu.Operator, &cpu.Reconciles, &cpu.Shared, &cpu.Unattributed, &u.PeakCores, &u.OldestSeconds)
 	c.bytes(&memory.Operator, &memory.Reconciles, &memory.Shared, &memory.Unattributed)
@@ -54,7 +54,7 @@ func usageLayout(c *codec, u *model.Usage) {
 }
 
 func metricsLayout(c *codec, m *collect.OperatorMetrics) {
-	format := c.format(packedFormat)
+	format := c.format()
 	c.times(&m.Time)
 	integers(c, &m.Goroutines)
 	c.bytes(&m.HeapBytes)
@@ -80,7 +80,7 @@ func metricsLayout(c *codec, m *collect.OperatorMetrics) {
 }
 
 func cachesLayout(c *codec, s *model.CacheSample) {
-	c.format(packedFormat)
+	c.format()
 	c.times(&s.Time)
 	list(c, &s.Caches, func(c *codec, k *model.Cache) {
 		c.label(labelKind, &k.Group, &k.Kind, &k.Type)
@@ -99,7 +99,7 @@ func cachesLayout(c *codec, s *model.CacheSample) {
 
 // queuesLayout is a sample's state. Its interval and its work have their own columns.
 func queuesLayout(c *codec, s *model.QueueSample) {
-	c.format(packedFormat)
+	c.format()
 	c.times(&s.Time)
 	list(c, &s.Queues, func(c *codec, q *model.Queue) {
 		c.label(labelKind, &q.Group, &q.Kind, &q.Controller)

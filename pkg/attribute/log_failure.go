@@ -83,13 +83,14 @@ func classify(text string) ErrorClass {
 func appendWording(dst []byte, text string) []byte {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
-		if c == '"' || c == '\'' {
+		switch {
+		case c == '"' || c == '\'':
 			if end := i + 1 + len(leading(text[i+1:], lowerAlnum+"-./")); end < len(text) && text[end] == c {
 				i = end
 			}
-		} else if c == '/' {
+		case c == '/':
 			i += len(leading(text[i+1:], lowerAlnum+"-."))
-		} else if 'A' <= c && c <= 'Z' {
+		case 'A' <= c && c <= 'Z':
 			c += 'a' - 'A'
 		}
 		dst = append(dst, c)

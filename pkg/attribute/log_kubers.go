@@ -54,13 +54,15 @@ func tracingMessage(l *logline.Line) string {
 	if _, spans, found := strings.Cut(l.Prose(), "reconciling object"); found {
 		depth := 0
 		for i := range len(spans) {
-			if spans[i] == '{' {
-				depth++
-			} else if spans[i] == '}' {
-				depth--
-			} else if depth == 0 && strings.HasPrefix(spans[i:], ": ") {
+			if depth == 0 && strings.HasPrefix(spans[i:], ": ") {
 				message = spans[i+2:]
 				break
+			}
+			switch spans[i] {
+			case '{':
+				depth++
+			case '}':
+				depth--
 			}
 		}
 	}
