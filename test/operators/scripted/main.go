@@ -148,6 +148,8 @@ func main() {
 	set(&settings, priorityQueue, "UsePriorityQueue")
 	check(ctrl.NewControllerManagedBy(manager).Named("gears").For(&Widget{}).
 		Owns(&corev1.Secret{}, builder.OnlyMetadata).WithOptions(settings).Complete(r))
-	go func() { check((&http.Server{Addr: *listen, Handler: r, ReadHeaderTimeout: time.Minute}).ListenAndServe()) }()
+	go func() {
+		check((&http.Server{Addr: *listen, Handler: r, ReadHeaderTimeout: time.Minute}).ListenAndServe())
+	}()
 	check(manager.Start(context.Background()))
 }
