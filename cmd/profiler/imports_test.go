@@ -1,7 +1,11 @@
 package main
 
 import (
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -23,7 +27,7 @@ func TestForbiddenImports(t *testing.T) {
 			"testing":                        "it belongs in tests",
 		}},
 		{module + "pkg/attribute", "Imports", map[string]string{
-			"os": "attribution does no I/O", "net": "attribution does no I/O", "sync": "attribution starts no goroutine",
+			"os": "attribution does no I/O", "net": "attribution does no I/O",
 			module + "internal": "public packages stand alone",
 		}},
 		{module + "pkg/collect", "Imports", map[string]string{module + "pkg/attribute": "data flows from collect to attribute"}},
@@ -37,6 +41,26 @@ func TestForbiddenImports(t *testing.T) {
 				if strings.HasPrefix(pkg+"/", forbidden+"/") {
 					t.Errorf("%s imports %s: %s", rule.pkg, pkg, reason)
 				}
+			}
+		}
+	}
+}
+
+func TestAttributionStartsNoGoroutine(t *testing.T) {
+	t.Parallel()
+	files, _ := filepath.Glob("../../pkg/attribute/*.go")
+	if len(files) == 0 {
+		t.Fatal("no source was found")
+	}
+	for _, name := range files {
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			call, _ := node.(*ast.SelectorExpr)
+			if _, starts := node.(*ast.GoStmt); starts || call != nil && (call.Sel.Name == "Go" || call.Sel.Name == "AfterFunc") {
+				t.Errorf("%s starts a goroutine, so its tests are no longer replays", name)
 			}
 		}
 	}
