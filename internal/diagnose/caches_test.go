@@ -70,6 +70,13 @@ func TestKilledWithCachesRead(t *testing.T) {
 			"while it filled its cache of Secret", "\nSet resources.limits.memory: 352Mi. With GOMEMLIMIT=317MiB",
 		}})
 	})
+	t.Run("while two filled", func(t *testing.T) {
+		s := newScene(t, "manager")
+		die(s, 200*mib, 2, filling(cache("ConfigMap", 0, 115*mib)), filling(cache("Secret", 0, 115*mib)))
+		s.want(want{code: codeInformerCache, culprit: "one of ConfigMap and Secret", severity: model.SeverityCritical, suspected: true, mentions: []string{
+			"its caches of ConfigMap and Secret.", "gained up to 200 MiB",
+		}})
+	})
 	t.Run("under a limit that nothing fits", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.declare("Secret", "ConfigMap")

@@ -102,15 +102,18 @@ func fillingCache(w *window, kill model.Incident) *draft {
 	}
 
 	d := newDraft(model.SeverityCritical, cacheName(c))
+	d.summary("The operator ran out of memory while it filled its cache of %s.", d.Culprit)
 	if alike := filter(filling, func(o model.Cache) bool { return o.Bytes >= c.Bytes*9/10 }); len(alike) > 1 {
-		d.Suspected, d.Culprit = true, "one of "+human.List(each(alike, cacheName), 4)
+		kinds := human.List(each(alike, cacheName), 4)
+		d.Suspected, d.Culprit = true, "one of "+kinds
+		d.summary("The operator ran out of memory while it filled its caches of %s.", kinds)
 		d.unseen("Their lists were being read at once, and none had been decoded. With a higher limit the sizes would show.")
 	}
-	d.summary("The operator ran out of memory while it filled its cache of %s.", d.Culprit)
 	if c.Count > 0 {
 		d.evidence("%d objects and %s had come in by the last reading.", c.Count, cacheSize(c, c.Bytes))
 	} else if gained > 0 {
-		d.evidence("The heap had gained %s while the list was being read.", human.Bytes(gained))
+		// Go counts a buffer whole, and the kernel only the pages that were written to.
+		d.evidence("The heap had gained up to %s while the list was being read.", human.Bytes(min(gained, ownMemoryAt(kill))))
 	}
 	d.unseen("It was killed before the list was complete, so the true need may be higher.")
 	describeCache(w, d, w.fatalCaches, c)
