@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	httppprof "net/http/pprof"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +27,14 @@ while true; do
 	sleep 0.5
 	log error "Reconciler error"
 done`
+
+// anyName is a rule for those lines, since the built-in readers keep only valid names.
+const anyName = `rules:
+- name: any-name
+  kind: Widget
+  start: '"Reconciling".*"namespace":"(?P<namespace>[^"]+)","name":"(?P<name>[^"]+)","reconcileID":"(?P<id>\d+)"'
+  error: '"Reconciler error".*"namespace":"(?P<namespace>[^"]+)","name":"(?P<name>[^"]+)","reconcileID":"(?P<id>\d+)"'
+`
 
 // serveHostileHeap stands in for pprof, since no Go function can have such a name.
 func serveHostileHeap(w http.ResponseWriter, _ *http.Request) {
@@ -50,7 +60,11 @@ func TestHostileNamesStayText(t *testing.T) {
 	routes.HandleFunc("/debug/pprof/heap", serveHostileHeap)
 	pprof := httptest.NewServer(routes)
 	t.Cleanup(pprof.Close)
-	profiler := lab.StartProfiler(t, "run", "--pprof-url", pprof.URL, "--", "sh", "-c", hotLoop, "operator", hostile)
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(config, []byte(anyName), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	profiler := lab.StartProfiler(t, "run", "--config", config, "--pprof-url", pprof.URL, "--", "sh", "-c", hotLoop, "operator", hostile)
 
 	awaitPprof(t, profiler)
 
