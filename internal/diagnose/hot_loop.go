@@ -161,7 +161,10 @@ func describeLoop(w *window, l loop) *draft {
 	w.excuseNewObjects(d)
 
 	remedied := w.explainLoop(d, l.perMinute, l.failing)
+	conflicts := slices.ContainsFunc(w.runsOf(l.Object), func(r attribute.Reconcile) bool { return r.ErrorClass == attribute.ErrorConflict })
 	switch {
+	case l.failing && conflicts && !remedied: // another writer causes both the errors and the runs
+		w.adviseOnLoop(d)
 	case l.failing:
 		d.remedy("Fix the error that its status conditions and the operator's log give.")
 		w.advise(d, family.BackOff, "")

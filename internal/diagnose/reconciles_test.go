@@ -33,6 +33,12 @@ var failure = attribute.Reconcile{Result: attribute.ResultError}
 
 func TestHotLoop(t *testing.T) {
 	failures := []string{codeFailingReconcile}
+	t.Run("failing on conflicts", func(t *testing.T) {
+		s := newScene(t, "manager")
+		conflict := attribute.Reconcile{Result: attribute.ResultError, ErrorClass: attribute.ErrorConflict}
+		s.play(60, both(s.every(5, 1, conflict), s.every(60, 20, attribute.Reconcile{})))
+		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"another controller or a script keeps writing it"}})
+	})
 	t.Run("failing without back-off, until it is mended", func(t *testing.T) {
 		s := newScene(t, "manager")
 		s.play(60, both(s.every(5, 1, failure), s.every(60, 20, attribute.Reconcile{})))

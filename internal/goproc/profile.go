@@ -9,8 +9,8 @@ import (
 const (
 	// profileBudget is enough for about 800,000 goroutines with shallow stacks.
 	profileBudget = 5_000_000
-	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 25 MiB.
-	maxProfileFrames = 2 << 20
+	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 12 MiB. Encoding them takes as much again.
+	maxProfileFrames = 1 << 20
 	// sampleFrames is how many frames take as much memory as the rest of a sample.
 	sampleFrames = 16
 )

@@ -91,11 +91,17 @@ func search(v goproc.Value, field string, depth int) (goproc.Value, bool) {
 // intact reports whether a struct is what its type says. An interface's itab names the interface type that it
 // was made for, so two that stand where the struct should have them are no accident.
 func intact(v goproc.Value) bool {
-	n, ok := countInterfaces(v)
+	n, ok := countInterfaces(v, maxNesting)
 	return ok && n >= 2
 }
 
-func countInterfaces(v goproc.Value) (n int, ok bool) {
+// maxNesting stops at forged type metadata in which a struct holds itself.
+const maxNesting = 16
+
+func countInterfaces(v goproc.Value, depth int) (n int, ok bool) {
+	if depth == 0 {
+		return 0, false
+	}
 	for _, f := range v.Type().Fields() {
 		switch f.Type.Kind() {
 		case reflect.Interface:
@@ -105,7 +111,7 @@ func countInterfaces(v goproc.Value) (n int, ok bool) {
 				return 0, false
 			}
 		case reflect.Struct:
-			inner, ok := countInterfaces(v.Field(f.Name))
+			inner, ok := countInterfaces(v.Field(f.Name), depth-1)
 			if n += inner; !ok {
 				return 0, false
 			}

@@ -88,8 +88,11 @@ func readStartupFailure(text string, e *LogEvent) bool {
 		}
 		// The name ends at an equals sign, so that a value is never kept.
 		if name := leading(strings.TrimLeft(rest, `:'" `), alnum+"-_."); strings.HasPrefix(name, "-") && len(name) <= maxLabel {
-			if (c.opening == "unrecognized arguments" || c.opening == "Unknown option") && !strings.HasPrefix(name, "--") {
-				name = name[:min(len(name), len("-x"))] // these print -xVALUE whole
+			// These print -xVALUE whole. So does Go's flag, for which one dash is usual too: there a name must be words.
+			joined := c.opening == "unrecognized arguments" || c.opening == "Unknown option" ||
+				c.opening == "flag provided but not defined" && !consistsOf(name, "abcdefghijklmnopqrstuvwxyz-_.")
+			if joined && !strings.HasPrefix(name, "--") {
+				name = name[:min(len(name), len("-x"))]
 			}
 			e.Cause, e.Detail = c.cause, strings.TrimRight(name, ".")
 			return true

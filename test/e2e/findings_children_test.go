@@ -47,7 +47,7 @@ func TestFindingAnsibleSaturationAndBacklog(t *testing.T) {
 	ns.Apply(lights.String())
 	w.CPU, w.CPURequest, w.Args = "300m", "300m", []string{"--max-concurrent-reconciles=4"}
 	crowded := ns.Deploy(w)
-	f := awaitFinding(t, crowded, "cpu-saturation", false, "cpu-saturation: Light reconciles", "child processes use", "per kind")
+	f := awaitFinding(t, crowded, "cpu-saturation", "cpu-saturation: Light reconciles", "child processes use", "per kind")
 	awaitSuccesses(t, crowded, 4)
 	before := saveForCompare(t, ns, crowded)
 
@@ -56,7 +56,7 @@ func TestFindingAnsibleSaturationAndBacklog(t *testing.T) {
 	remedied := rollOut(ns, crowded, w)
 	lab.Await(remedied, "reconciles", lab.Patience, func(attribute.Reconcile) bool { return true })
 	ns.Apply(light("newcomer"))
-	awaitFinding(t, remedied, "startup-backlog", false, "re-reconciles of Light", "Light "+ns.Name+"/newcomer waited")
+	awaitFinding(t, remedied, "startup-backlog", "re-reconciles of Light", "Light "+ns.Name+"/newcomer waited")
 	wantNoFinding(t, ns, remedied, "cpu-saturation")
 	c := compareRecordings(t, before, saveForCompare(t, ns, remedied))
 	wantGain(t, c.Kinds, "Light", "Time a run", 0.7)
@@ -69,7 +69,7 @@ func TestFindingTofuMemory(t *testing.T) {
 	args := []string{fmt.Sprint("--objects=", objects), "--debug", "--async=false", "--rounds=1", "--apply-takes=10s"}
 	w := lab.Workload{Image: lab.TofuImage(t, "upjetlike"), Args: args, Memory: "224Mi"}
 	crowded := ns.Deploy(w)
-	f := awaitFinding(t, crowded, "child-memory", false, "child-memory: terraform\n", "terraform-provider time 0.14.0", " × ")
+	f := awaitFinding(t, crowded, "child-memory", "child-memory: terraform\n", "terraform-provider time 0.14.0", " × ")
 	before := saveForCompare(t, ns, crowded)
 
 	w.Args = append(w.Args, remedyFlag(t, f, "--max-reconcile-rate"))
@@ -86,7 +86,7 @@ func TestFindingTofuMemory(t *testing.T) {
 func TestFindingTofuHotLoop(t *testing.T) {
 	ns := lab.NewNamespace(t)
 	s := ns.Deploy(lab.Workload{Image: lab.TofuImage(t, "upjetlike"), Args: []string{"--objects=2", "--failing", "--debug"}})
-	awaitFinding(t, s, "hot-loop", false, " broken is reconciled", "no growing back-off")
+	awaitFinding(t, s, "hot-loop", " broken is reconciled", "no growing back-off")
 	for _, f := range lab.MustList[model.Finding](s, "findings") {
 		if f.Code == "hot-loop" && f.Culprit != "sleep broken" {
 			t.Errorf("a sound object is blamed: %s", findingText(f))

@@ -93,7 +93,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 	shipped := deployShipped(t, ns, "--configmap")
 	remedied := deployKubebuilt(t, ns, "remedied", "--configmap", "--configmap-cache=false", kubebuiltPprof)
 
-	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller watches", "DisableFor: {&ConfigMap{}}")
+	awaitFinding(t, faulty, "informer-cache", "informer-cache: ConfigMap\n", "No controller watches", "DisableFor: {&ConfigMap{}}")
 	holds := regexp.MustCompile(`holds (?:about )?(\d+) MiB of ConfigMap`)
 	sized := lab.Await(faulty, "findings", lab.Patience, func(f model.Finding) bool {
 		match := holds.FindStringSubmatch(f.Summary)
@@ -105,7 +105,7 @@ func TestFindingConfigMapInformer(t *testing.T) {
 	})
 	t.Logf("of %d MiB: %s", count*size>>20, sized.Summary)
 	keepRecording(t, faulty, "configmap-cache")
-	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: ConfigMap\n", "No controller watches", "DisableFor", ns.Name+" has 10", "with no cache")
+	awaitFinding(t, shipped, "informer-cache", "informer-cache: ConfigMap\n", "No controller watches", "DisableFor", ns.Name+" has 10", "with no cache")
 	wantCacheCured(t, ns, faulty, remedied, "ConfigMap")
 
 	inside := []string{"exec", faulty.Pod, "-c", "profiler", "--", "/profiler", "report", "--anonymize", "--format=markdown"}
@@ -127,8 +127,8 @@ func TestFindingNodeCache(t *testing.T) {
 	remedied := deployKubebuilt(t, ns, "remedied", node, "--node-selector", kubebuiltPprof)
 
 	const selector = `fields.OneTermEqualSelector("metadata.name"`
-	awaitFinding(t, faulty, "informer-cache", false, "informer-cache: Node\n", "declared a watch on Node", selector)
-	awaitFinding(t, shipped, "informer-cache", false, "informer-cache: Node\n", "Read from its memory", selector)
+	awaitFinding(t, faulty, "informer-cache", "informer-cache: Node\n", "declared a watch on Node", selector)
+	awaitFinding(t, shipped, "informer-cache", "informer-cache: Node\n", "Read from its memory", selector)
 	wantCacheCured(t, ns, faulty, remedied, "Node")
 }
 
@@ -166,7 +166,7 @@ func TestFindingSlowDiscovery(t *testing.T) {
 	profiled, shipped := deployProfiled(t, ns, afar), deployShipped(t, ns, afar)
 
 	for _, s := range []*lab.Sidecar{profiled, shipped} {
-		awaitFinding(t, s, "slow-discovery", false, "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
+		awaitFinding(t, s, "slow-discovery", "API discovery in main.discoverInSeries", "to start serving", "NewDynamicRESTMapper")
 	}
 }
 
@@ -178,7 +178,7 @@ func TestFindingsInsideASilentOperator(t *testing.T) {
 	}
 	s := deployShipped(t, ns, "--faults")
 
-	awaitFinding(t, s, "hot-loop", false, "hot-loop: ServiceAccount "+ns.Name+"/leaky\n", "is reconciled about")
-	awaitFinding(t, s, "goroutine-leak", false, "goroutine-leak: main.refreshToken\n")
-	awaitFinding(t, s, "stuck-reconcile", false, "stuck-reconcile: ServiceAccount "+ns.Name+"/frozen\n", "waits in main.awaitApproval")
+	awaitFinding(t, s, "hot-loop", "hot-loop: ServiceAccount "+ns.Name+"/leaky\n", "is reconciled about")
+	awaitFinding(t, s, "goroutine-leak", "goroutine-leak: main.refreshToken\n")
+	awaitFinding(t, s, "stuck-reconcile", "stuck-reconcile: ServiceAccount "+ns.Name+"/frozen\n", "waits in main.awaitApproval")
 }

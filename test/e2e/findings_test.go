@@ -15,12 +15,12 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// awaitFinding waits until the sidecar, unprompted, has raised a finding whose text has all the parts.
-func awaitFinding(t *testing.T, s *lab.Sidecar, code string, suspected bool, parts ...string) model.Finding {
+// awaitFinding waits until the sidecar, unprompted, has proved a finding whose text has all the parts.
+func awaitFinding(t *testing.T, s *lab.Sidecar, code string, parts ...string) model.Finding {
 	t.Helper()
 	f := lab.Await(s, "findings?cleared=true", lab.Patience, func(f model.Finding) bool {
 		lacks := func(part string) bool { return !strings.Contains(findingText(f), part) }
-		return f.Code == code && f.Suspected == suspected && !slices.ContainsFunc(parts, lacks)
+		return f.Code == code && !f.Suspected && !slices.ContainsFunc(parts, lacks)
 	})
 	t.Logf("%s after the sidecar's start: %s", f.Raised.Sub(lab.MustGet[model.Status](s, "status").Started), findingText(f))
 	for _, link := range f.Links {

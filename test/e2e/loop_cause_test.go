@@ -58,13 +58,13 @@ func TestWhatWakesALoop(t *testing.T) {
 	requeue := deployLooper(t, group, "requeue", verbose, granted)
 	unwatched := deployLooper(t, group, "status", verbose)
 
-	awaitFinding(t, unwatched, "hot-loop", false, "/gear", "--watch-loops "+group+" grants the RBAC")
-	awaitFinding(t, requeue, "hot-loop", false, "/gear", "Nothing changes: it requeues itself")
-	f := awaitFinding(t, fight, "hot-loop", false, `Manager "theme-controller" fights it over ConfigMap`, `the operator (manager "looper")`, "data.color")
+	awaitFinding(t, unwatched, "hot-loop", "/gear", "--watch-loops "+group+" grants the RBAC")
+	awaitFinding(t, requeue, "hot-loop", "/gear", "Nothing changes: it requeues itself")
+	f := awaitFinding(t, fight, "hot-loop", `Manager "theme-controller" fights it over ConfigMap`, `the operator (manager "looper")`, "data.color")
 	if strings.Contains(findingText(f), "s-value") {
 		t.Error("the finding holds a value")
 	}
-	awaitFinding(t, own, "hot-loop", false, "/gear", "own status write wakes it", "status.lastSeen")
+	awaitFinding(t, own, "hot-loop", "/gear", "own status write wakes it", "status.lastSeen")
 	if causes := lab.MustList[model.LoopCause](unwatched, "loop-causes"); len(causes) > 0 {
 		t.Errorf("without --watch-loops it used the operator's permissions: %+v", causes)
 	}
