@@ -156,6 +156,8 @@ func (id Identity) knownFlags(argv []string) (flags []string) {
 					flags = append(flags, flag)
 				case ok && strings.EqualFold(value, cmp.Or(advised, "true")) && strings.HasPrefix(flag, "-"):
 					flags = append(flags, flag)
+				case strings.Contains(advised, "{value}") && (value == "true" || value == "false"):
+					// This operator's flag of that name is a switch, and would refuse a number.
 				case ok:
 					flags = append(flags, flagName(flag))
 				}

@@ -77,6 +77,7 @@ func TestAdvise(t *testing.T) {
 		"a flag that some members lack":           {evidence("upbound/provider-aws-s3:v2.1.0"), Resync, "poll interval to 7, if", false},
 		"such a flag in use":                      {evidence("upbound/provider-aws-s3:v2.1.0", "--poll=1m"), Resync, "--poll=7", false},
 		"a flag that is in use":                   {evidence("", "/op", "-pprof-bind-address=0"), ServePprof, "add `--pprof-bind-address=127.0.0.1:8082`", false},
+		"a switch that is named like a count":     {evidence("", "/op", "--concurrent", "--debug"), Workers, "set its number of workers to 7", false},
 		"half of a pair":                          {evidence("", "/op", "--kube-api-qps=5"), ClientRate, "raise its API client's rate", false},
 		"code that its library has":               {library("v0.15.0"), ServePprof, "PprofBindAddress", false},
 		"code that its library lacks":             {library("v0.14.6"), ServePprof, "serve net/http/pprof", false},

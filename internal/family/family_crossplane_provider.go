@@ -13,9 +13,11 @@ var crossplaneProvider = register(&Family{
 
 var crossplanePause = Setting{Step: `annotate the object with crossplane.io/paused: "true"`, Universal: true}
 
+var reconcileRate = Setting{Flag: "--max-reconcile-rate={value}", CapsRate: true, Note: "it also limits the whole provider to that many reconciles a second"}
+
 // providerSettings are those of the providers' template.
 var providerSettings = map[*Topic]Setting{
-	Workers:  {Flag: "--max-reconcile-rate={value}", CapsRate: true, Note: "it also limits the whole provider to that many reconciles a second"},
+	Workers:  reconcileRate,
 	LogLevel: {Flag: "--debug"},
 	Resync:   {Flag: "--poll={value}", Optional: true}, // provider-palette, for one, has none
 	Pause:    crossplanePause,

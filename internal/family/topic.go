@@ -17,7 +17,7 @@ var (
 	// Workers takes how many reconciles of one kind may run at once.
 	Workers = &Topic{
 		Name: "workers", user: "set its number of workers to {value}" + ifOffered, code: "run {value} at once for each kind",
-		customary: []Setting{{Flag: "--max-concurrent-reconciles={value}"}, {Flag: "--concurrent={value}"}, {Flag: "--workers={value}"}},
+		customary: []Setting{{Flag: "--max-concurrent-reconciles={value}"}, {Flag: "--concurrent={value}"}, {Flag: "--workers={value}"}, reconcileRate},
 	}
 	// LogLevel makes it log each reconcile.
 	LogLevel = &Topic{

@@ -66,7 +66,8 @@ func TestFindingTofuMemory(t *testing.T) {
 	t.Parallel()
 	const objects = 6
 	ns := lab.NewNamespace(t)
-	args := []string{fmt.Sprint("--objects=", objects), "--debug", "--async=false", "--rounds=1", "--apply-takes=10s"}
+	// The stand-in is no real provider, so a remedy names its flag only if it is seen in use.
+	args := []string{fmt.Sprint("--objects=", objects), "--max-reconcile-rate=10", "--debug", "--async=false", "--rounds=1", "--apply-takes=10s"}
 	w := lab.Workload{Image: lab.TofuImage(t, "upjetlike"), Args: args, Memory: "224Mi"}
 	crowded := ns.Deploy(w)
 	f := awaitFinding(t, crowded, "child-memory", "child-memory: terraform\n", "terraform-provider time 0.14.0", " × ")
