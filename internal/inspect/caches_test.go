@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -60,6 +61,13 @@ func TestCaches(t *testing.T) {
 			!near(float64(n[0].Count), 0.75*float64(c.Count), 0.08) || !near(float64(n[0].Bytes), 0.75*float64(c.Bytes), 0.1) {
 			t.Errorf("%s: three quarters of %d bytes are in one namespace, not %+v", kind, c.Bytes, n)
 		}
+	}
+
+	many := b.informers[slices.IndexFunc(b.informers, func(inf *informer) bool { return inf.count == 12000 })]
+	many.size = size{}
+	many.resize(b.process, effort{objects: thorough.objects, units: thorough.units}, b.rng)
+	if many.size.measured < minSample {
+		t.Errorf("with no CPU time to spend, the estimate rests on %d objects", many.size.measured)
 	}
 
 	b.ask(t, "stop")

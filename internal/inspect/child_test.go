@@ -37,6 +37,7 @@ func TestMain(m *testing.M) {
 	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", program, "./testdata/operator").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the operator: %v\n%s", err, out))
 	}
+	thorough.cpu = time.Hour // the size of a sample must not depend on the machine's speed
 	m.Run()
 }
 

@@ -16,6 +16,8 @@ const (
 	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 	// maxBatch bounds the memory that a Sizer takes, and what is lost when the budget ends.
 	maxBatch = 128
+	// minSample is how many objects are measured however slow that is, since fewer could be out by any factor.
+	minSample = 31
 	// maxRounds is how many samples of an unchanged cache are averaged.
 	maxRounds = 8
 	// keptNamespaces is more than are reported, so that those near the cut can be averaged too.
@@ -131,9 +133,9 @@ func (inf *informer) overhead(r *goproc.Reader) float64 {
 	return float64(table) * (1 + float64(indexes)/2) / float64(max(inf.count, 1))
 }
 
-// measure adds up entries while the budget lasts and goOn agrees, and returns how many it took in.
+// measure adds up entries while the budget lasts and, past minSample, goOn agrees, and returns how many it took in.
 func measure(r *goproc.Reader, entries []entry, goOn func() bool) (total size, n int) {
-	for batch := 1; len(entries) > 0 && (n == 0 || goOn()); batch = min(2*batch, maxBatch) {
+	for batch := 1; len(entries) > 0 && (n < minSample || goOn()); batch = min(2*batch, maxBatch) {
 		batch = min(batch, len(entries))
 		sum, err := measureBatch(r, entries[:batch])
 		if errors.Is(err, goproc.ErrBudget) {

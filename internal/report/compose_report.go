@@ -71,10 +71,15 @@ func (r Report) composeCosts(p page) {
 }
 
 func costCells(t model.Totals) []string {
-	return []string{
-		strconv.Itoa(t.Runs), strconv.Itoa(t.Errors), human.Seconds(t.CPUSeconds),
-		human.Seconds(perRun(t.CPUSeconds, t.Runs)), human.Seconds(perRun(t.WallSeconds, t.Runs)), human.Bytes(t.PeakMemoryBytes),
+	cpu, cpuARun, memory := human.Seconds(t.CPUSeconds), human.Seconds(perRun(t.CPUSeconds, t.Runs)), human.Bytes(t.PeakMemoryBytes)
+	if t.CPUSeconds == 0 && t.PeakMemoryBytes == 0 { // it ran no child, and its part of the operator's own use cannot be measured
+		cpu, cpuARun, memory = "unknown", "unknown", "unknown"
 	}
+	took := "unknown" // where the log has no start or no end
+	if t.WallSeconds > 0 {
+		took = human.Seconds(perRun(t.WallSeconds, t.Runs))
+	}
+	return []string{strconv.Itoa(t.Runs), strconv.Itoa(t.Errors), cpu, cpuARun, took, memory}
 }
 
 func perRun(total float64, runs int) float64 { return total / float64(max(1, runs)) }

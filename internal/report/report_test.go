@@ -234,3 +234,10 @@ func TestManyNewerRecordsHideNoOldOne(t *testing.T) {
 		t.Errorf("got %v and %+v, want the good heap and both codes", err, p)
 	}
 }
+
+func TestUnmeasuredCostsAreUnknown(t *testing.T) {
+	t.Parallel()
+	if got := strings.Join(costCells(model.Totals{Runs: 2}), " "); got != "2 0 unknown unknown unknown unknown" {
+		t.Errorf("got %q", got)
+	}
+}

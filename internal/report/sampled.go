@@ -152,6 +152,9 @@ func (r Report) composeWork(p page) {
 	}
 	p.heading(2, "Worker time (estimates)")
 	p.paragraph("Sampled from the queues over " + human.Seconds(r.Work.Seconds) + ".")
+	if len(objects)+len(waits) == 0 {
+		p.paragraph("No sample caught a worker at work.")
+	}
 	longest(objects, "Object", "Runs")
 	longest(waits, "Waiting for", "In")
 }
