@@ -9,7 +9,7 @@ FUZZTIME ?= 1m
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_PARALLEL ?= 6
 
-.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama bench soak fuzz lint screenshot image push dist help
+.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama bench soak fuzz lint docs screenshot image push dist help
 
 build: ## Build bin/profiler
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
@@ -73,6 +73,9 @@ lint: node_modules ## Check the Go, JavaScript and shell sources
 	npm run lint
 	npm run typecheck
 	git grep -lE '^#(!/.*[/ ](ba)?sh| shellcheck shell=.*)$$' -- ':!*.go' ':!*.md' | xargs shellcheck -x
+
+docs: ## Rewrite the parts of the docs that are generated from the code
+	go test -run '^TestDocs' $$(git grep -l --untracked 'docgen\.Check(' -- '*_test.go' ':!test' | xargs dirname | sort -u | sed 's|^|./|') -update
 
 screenshot: ## Draw docs/dashboard.png from the demo
 	test/lab/install browser

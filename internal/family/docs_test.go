@@ -2,42 +2,25 @@ package family
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
+
+	"github.com/operator-profiler/operator-profiler/internal/docgen"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/operators.md")
-
 func TestDocsListEveryFamily(t *testing.T) {
-	const page, header = "../../docs/operators.md", "| Family | Metrics | pprof | Workers | Logs each reconcile | UID:GID |\n| --- | --- | --- | --- | --- | --- |\n"
-	var rows strings.Builder
+	table := docgen.NewTable("Family", "Metrics", "pprof", "Workers", "Logs each reconcile", "UID:GID")
 	for _, f := range families {
 		id := Identity{Family: f.Name, MatchedBy: ByModule, Version: "v99.0.0"}
 		user := ""
 		if u, ok := id.ImageUser(); ok {
 			user = fmt.Sprintf("%d:%d", u.UID, u.GID)
 		}
-		fmt.Fprintf(&rows, "| `%s` | %s | %s | %s | %s | %s |\n", f.Name,
-			endpointCell(id, f.Metrics, ServeMetrics), endpointCell(id, f.Pprof, ServePprof), settingCell(id, Workers), settingCell(id, LogLevel), user)
+		table.Add(docgen.Code(f.Name), endpointCell(id, f.Metrics, ServeMetrics), endpointCell(id, f.Pprof, ServePprof),
+			settingCell(id, Workers), settingCell(id, LogLevel), user)
 	}
-	data, err := os.ReadFile(page)
-	before, rest, found := strings.Cut(string(data), header)
-	_, after, _ := strings.Cut(rest, "\n\n")
-	if err != nil || !found {
-		t.Fatalf("%s has no table of families: %v", page, err)
-	}
-	want := before + header + rows.String() + "\n" + after
-	if *update {
-		err = os.WriteFile(page, []byte(want), 0o644)
-	} else if string(data) != want {
-		err = fmt.Errorf("%s is out of date: run go test ./internal/family -update", page)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	docgen.Check(t, "docs/operators.md", "families", table.String())
 }
 
 func endpointCell(id Identity, e Endpoint, turnOn *Topic) string {
