@@ -26,15 +26,16 @@ func init() { root.AddCommand(newDoctorCommand()) }
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what a running profiler can and cannot see, and how to fix it",
+		Short: "Show which data sources work, and how to fix the others",
 		Long: `Doctor asks a running profiler what it has recognised and which of its checks pass, and
-prints the remedy for each that fails. If the operator is in a crash loop, down or on standby,
-it says so first. Its exit status is 0 whenever the profiler answers.`,
+prints the fix for each that fails. If the operator is in a crash loop, down or on standby,
+it says so first. It also counts dropped data, by cause. Its exit status is 0 whenever the
+profiler answers.`,
 		Example: "  kubectl exec deploy/my-operator -c profiler -- /profiler doctor",
 		Args:    cobra.NoArgs,
 	}
 	connect := addClientFlags(cmd)
-	format := cmd.Flags().StringP("format", "o", "text", "text or json")
+	format := cmd.Flags().StringP("format", "o", "text", "output `format`: text or json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *format != "text" && *format != "json" {
 			return fmt.Errorf("--format is %q, and must be text or json", *format)
@@ -49,7 +50,7 @@ it says so first. Its exit status is 0 whenever the profiler answers.`,
 		case err != nil:
 			return err
 		case len(checkup.Abilities) == 0:
-			return errors.New("the answer lists no abilities: is --url the address of the profiler's dashboard?")
+			return errors.New("the answer lists no checks: is --url the address of the profiler's dashboard?")
 		case *format == "json":
 			out := json.NewEncoder(cmd.OutOrStdout())
 			out.SetEscapeHTML(false)
@@ -108,11 +109,11 @@ func (c checkup) text() string {
 			line("dropped  %-17s %d", cause, n)
 		}
 	}
-	failed := func(label string, abilities []model.Ability) {
-		for _, a := range abilities {
+	failed := func(label string, checks []model.Ability) {
+		for _, a := range checks {
 			line("")
 			line("%-8s %-17s %s", label, a.Name, a.Why)
-			line("  remedy: %s", a.Remedy)
+			line("  fix: %s", a.Remedy)
 		}
 	}
 	failed("off", optional)
@@ -131,7 +132,7 @@ var conditionWords = map[string]string{
 // verdict gives no count beside an operator that is not at work, where it would read as an all-clear.
 func (c checkup) verdict(optional, missing int) string {
 	if condition := c.Operator.Condition; condition != "" {
-		return cmp.Or(conditionWords[condition], condition) + ": the checks above are only of what the profiler can see."
+		return cmp.Or(conditionWords[condition], condition) + ": the checks above cover the profiler's data sources, not the operator's health."
 	}
 	verdict := fmt.Sprintf("%d of %d checks pass", len(c.Abilities)-optional-missing, len(c.Abilities))
 	if optional > 0 {

@@ -59,10 +59,10 @@ ok       pprof             at http://127.0.0.1:8082
 dropped  log_gap           2
 
 off      log-level         idle
-  remedy: none is needed
+  fix: none is needed
 
 MISSING  logs              forbidden
-  remedy: kubectl create role && kubectl create rolebinding
+  fix: kubectl create role && kubectl create rolebinding
 
 1 of 3 checks pass; off but optional: 1.
 `
@@ -103,7 +103,7 @@ func TestDoctorSaysWhyItHasNoAnswer(t *testing.T) {
 	gone.Close()
 	for want, args := range map[string][]string{
 		"kubectl exec POD -c profiler -- /profiler doctor": {"--url", gone.URL},
-		"lists no abilities":   {"--url", stranger.URL},
+		"lists no checks":      {"--url", stranger.URL},
 		"must be text or json": {"--url", stranger.URL, "--format", "yaml"},
 	} {
 		if _, err := runDoctor(args...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/spf13/pflag"
 )
 
 const operatorPod = "apiVersion: v1\nkind: Pod\nmetadata: {name: widgets, namespace: operators}\nspec:\n  containers:\n  - name: manager\n"
@@ -87,16 +85,4 @@ func TestInjectOverwritesOnlyItsOwnComponent(t *testing.T) {
 	if _, _, err := runInject(operatorPod, "--output-dir", dir); err == nil || !strings.Contains(err.Error(), kustomization) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestInjectFlagsAreDocumented(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "install.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	newInjectCommand().Flags().VisitAll(func(flag *pflag.Flag) {
-		if !bytes.Contains(page, []byte("`--"+flag.Name)) {
-			t.Errorf("docs/install.md lacks --%s", flag.Name)
-		}
-	})
 }

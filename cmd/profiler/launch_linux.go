@@ -16,9 +16,9 @@ import (
 func init() {
 	cmd := &cobra.Command{
 		Use:   "launch -- COMMAND [ARG...]",
-		Short: "Become an operator whose memory the sidecar may read",
-		Long: "Launch consents to being read by other processes of its user, which a node with\n" +
-			"kernel.yama.ptrace_scope=1 asks for, and then replaces itself by the command.\n" +
+		Short: "Start an operator so that the sidecar may read its memory",
+		Long: "Launch allows other processes of the same user to read its memory, which a node with\n" +
+			"kernel.yama.ptrace_scope=1 otherwise forbids, and then replaces itself with the command.\n" +
 			"`profiler inject --launcher` puts it before an operator's command.",
 	}
 	// Yama ties consent to the main thread, which an exec from any other thread ends. Only a lock

@@ -1,5 +1,5 @@
 // Profiler shows which reconcile costs a Kubernetes operator what, what was
-// happening when it died, and what to change.
+// happening when it was terminated, and what to change.
 package main
 
 import (
@@ -12,8 +12,13 @@ import (
 
 // root is the command that each command's file adds itself to.
 var root = &cobra.Command{
-	Use:           "profiler",
-	Short:         "See what burns a Kubernetes operator's CPU and memory",
+	Use:   "profiler",
+	Short: "Find what uses a Kubernetes operator's CPU and memory, and what to change",
+	Long: `Find what uses a Kubernetes operator's CPU and memory, and what to change.
+
+For an operator in a cluster, start with the kubectl plugin: "kubectl profiler --help".
+For one on this machine, start with "profiler run -- COMMAND".
+An error is one line on standard error, with exit status 2.`,
 	SilenceUsage:  true,
 	SilenceErrors: true,
 	// Suggestions take several lines, and an error gets one.

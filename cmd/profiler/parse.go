@@ -32,11 +32,18 @@ func parseCommand() *cobra.Command {
 	var configFile string
 	cmd := &cobra.Command{
 		Use:   "parse logs|argv [FILE]",
-		Short: "Show what the profiler makes of log lines or command lines",
+		Short: "Show how the profiler reads log lines or command lines",
 		Long: `Parse reads lines from FILE or standard input, and prints one JSON object for each.
 
 For logs, a line is one that the operator printed. For argv, it is a JSON array,
-or {"argv": [...], "cwd": "...", "env": ["NAME=value"]}.`,
+or {"argv": [...], "cwd": "...", "env": ["NAME=value"]}. A line that is neither gets
+{"error": ...} in its place, and makes the exit status 2.
+
+A log line's "event" is reconcile_start, reconcile_end, reconcile_error, reconcile_activity (any
+other line of a reconcile), task_start, informer_start, throttled (a wait for client-go's rate
+limiter), leader_lost or none. Its "time" is its own timestamp if that has a year, else its
+prefix's, else null. Other unknown fields are left out. Each line is read alone, so CRI fragments
+are not joined as they are in the sidecar.`,
 		Example: `  kubectl logs deploy/my-operator | profiler parse logs
   echo '["terraform", "apply", "-refresh-only"]' | profiler parse argv`,
 		ValidArgs: []string{"logs", "argv"},

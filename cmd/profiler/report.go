@@ -22,7 +22,7 @@ func newReportCommand() *cobra.Command {
 	var anonymize, countCleared bool
 	cmd := &cobra.Command{
 		Use:   "report [FILE]",
-		Short: "Print the findings, incidents and costliest objects and tasks",
+		Short: "Print the findings, incidents and most expensive objects and tasks",
 		Long:  "Report prints what a live sidecar has found or, given a FILE, what a saved recording shows.",
 		Example: `  kubectl exec deploy/my-operator -c profiler -- /profiler report
   profiler report recording.db --format markdown --anonymize
@@ -55,8 +55,8 @@ func newReportCommand() *cobra.Command {
 		if countCleared {
 			findings = slices.Concat(findings, r.Cleared)
 		}
-		grave := func(f model.Finding) bool { return model.SeverityRank(f.Severity) >= model.SeverityRank(failOn) }
-		if failOn != "" && slices.ContainsFunc(findings, grave) {
+		failing := func(f model.Finding) bool { return model.SeverityRank(f.Severity) >= model.SeverityRank(failOn) }
+		if failOn != "" && slices.ContainsFunc(findings, failing) {
 			return exitStatus(1)
 		}
 		return nil
@@ -66,7 +66,7 @@ func newReportCommand() *cobra.Command {
 
 func addFormatFlag(cmd *cobra.Command) *string {
 	formats := []string{report.FormatText, report.FormatMarkdown, report.FormatJSON}
-	format := cmd.Flags().StringP("format", "o", report.FormatText, "text, markdown or json")
+	format := cmd.Flags().StringP("format", "o", report.FormatText, "output `format`: text, markdown or json")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 	return format
 }

@@ -18,9 +18,15 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Start an operator on this machine and watch it",
-		Long: "Start an operator and watch it until it exits. Its output, signals and exit status pass\n" +
-			"through unchanged; the profiler's own few lines go to standard error." + environmentHelp,
-		Example: "  profiler run --pprof-url http://127.0.0.1:8082 -- go run ./cmd/main.go",
+		Long: `Start an operator and watch it until it exits. The dashboard stops with it, and
+"profiler view" opens the recording afterwards.
+
+The command inherits the environment. Its output is copied unchanged through pipes, so it sees no
+terminal; the profiler's own lines go to standard error, marked from=profiler. The signals INT, TERM,
+HUP, QUIT, USR1 and USR2 are passed on. The exit status is the command's, or 128 plus the signal
+that killed it.` + environmentHelp,
+		Example: `  profiler run -- go run ./cmd/main.go
+  profiler run --report -- ansible-operator run`,
 	}
 	cmd.Flags().SetInterspersed(false) // the command's flags are its own
 	opts := addSidecarFlags(cmd.Flags())

@@ -33,7 +33,7 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 	}
 	connect := addClientFlags(cmd)
 	anonymize := cmd.Flags().Bool("anonymize", false, "replace the names of namespaces, objects, pods and nodes")
-	dataDir := cmd.Flags().String("data-dir", "", "`folder` to read if no profiler answers (default from PROFILER_DATA_DIR, else /data in a pod)")
+	dataDir := cmd.Flags().String("data-dir", "", "`directory` to read if no profiler answers (default from PROFILER_DATA_DIR, else /data in a pod)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, out := cmd.Context(), cmd.OutOrStdout()
 		if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {

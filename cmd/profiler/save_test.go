@@ -105,7 +105,7 @@ func TestSaveThenView(t *testing.T) {
 	saves("payroll", "no profiler answers")
 	saves(pseudonym, dir, "--anonymize")
 	if _, _, err := runSave(t, "--url", s.URL); !errors.Is(err, client.ErrUnreachable) {
-		t.Errorf("with --url, which rules out the environment's folder: %v", err)
+		t.Errorf("with --url, which rules out the environment's directory: %v", err)
 	}
 }
 

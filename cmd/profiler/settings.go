@@ -20,13 +20,13 @@ import (
 func addSidecarFlags(flags *pflag.FlagSet) *sidecar.Options {
 	o := &sidecar.Options{}
 	flags.StringVar(&o.Listen, "listen", sidecar.DefaultListen, "`address` of the dashboard and the API")
-	flags.StringVar(&o.MetricsListen, "metrics-listen", "127.0.0.1:7071", "`address` of /metrics and /healthz, \":7071\" in a pod; empty for none")
-	flags.StringVar(&o.Token, "token", "", "`secret` that the dashboard and the API ask for")
+	flags.StringVar(&o.MetricsListen, "metrics-listen", "127.0.0.1:7071", "`address` of /metrics and /healthz, \":7071\" in a pod; --metrics-listen= turns it off")
+	flags.StringVar(&o.Token, "token", "", "`token` that the dashboard and the API require")
 	flags.BoolVar(&o.AllowRemote, "allow-remote", false, "let --listen go beyond loopback without a token")
-	flags.StringVar(&o.DataDir, "data-dir", "", "`directory` of the recording (default /data in a pod, else a new temporary one)")
+	flags.StringVar(&o.DataDir, "data-dir", "", "`directory` of the recording, which is continued if there is one (default /data in a pod, else a new temporary one)")
 	flags.StringVar(&o.ConfigFile, "config", "", "config `file`")
 	flags.BoolVar(&o.ReadMemory, "read-memory", true, "read a Go operator's profiles, caches and queues from its memory")
-	flags.Func("max-size", "the most `bytes` that the data directory holds, such as 200Mi", func(s string) (err error) {
+	flags.Func("max-size", "maximum `size` of the data directory, which the config file can only lower (default 200Mi)", func(s string) (err error) {
 		o.MaxSize, err = config.ParseBytes(s)
 		return err
 	})
@@ -35,7 +35,11 @@ func addSidecarFlags(flags *pflag.FlagSet) *sidecar.Options {
 	return o
 }
 
-const environmentHelp = "\n\nEach flag can also be set in the environment: --data-dir as PROFILER_DATA_DIR."
+const environmentHelp = `
+
+Each flag can also be set in the environment, as PROFILER_DATA_DIR for --data-dir. The flag wins,
+and an empty variable counts as not set. The profiler uses at most one core and aims for 26 MiB of
+Go memory, unless GOMAXPROCS or GOMEMLIMIT is set.`
 
 func setURL(target *string) func(string) error {
 	return func(s string) error {
@@ -84,6 +88,6 @@ func openSidecar(o *sidecar.Options) (*sidecar.Sidecar, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	o.Log.Info("recording", "folder", dir)
+	o.Log.Info("recording", "directory", dir)
 	return s, nil
 }

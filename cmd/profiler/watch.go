@@ -24,14 +24,19 @@ func init() {
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Watch a running operator: as a sidecar, or by --pid",
-		Long: "Watch a running operator until told to stop. In a pod it finds the operator by itself, and\n" +
-			"nothing is fatal: `profiler doctor` says what does not work. Elsewhere it needs --pid." + environmentHelp,
+		Long: `Watch a running operator, across its restarts, until stopped by a signal. CPU that the operator
+used earlier is not counted.
+
+In a pod, this is the sidecar. It finds the operator by itself, and no mistake makes it exit:
+"profiler doctor" shows what does not work. It knows a pod by KUBERNETES_SERVICE_HOST, or by a
+PID 1 named pause. Elsewhere it needs --pid.` + environmentHelp,
+		Example: "  profiler watch --pid 4242 --log-file /var/log/operator.log",
 	}
 	opts, target := addSidecarFlags(cmd.Flags()), &collect.Target{}
-	cmd.Flags().IntVar(&target.PID, "pid", 0, "the operator's process, or one that wraps it")
-	cmd.Flags().StringVar(&target.Container, "container", "", "in a pod, the `name` of the operator's container")
-	cmd.Flags().StringVar(&opts.LogFile, "log-file", "", "`file` that the operator logs to; followed across rotation")
-	cmd.Flags().StringSliceVar(&opts.WatchLoops, "watch-loops", nil, "in a pod, the API `groups` in which an object that loops may be watched")
+	cmd.Flags().IntVar(&target.PID, "pid", 0, "`PID` of the operator, or of a process that wraps it")
+	cmd.Flags().StringVar(&target.Container, "container", "", "in a pod, the `name` of the operator's container (default: the one that is not a proxy)")
+	cmd.Flags().StringVar(&opts.LogFile, "log-file", "", "read the operator's log from this `file`, across rotation; in a pod it can be in the operator's container")
+	cmd.Flags().StringSliceVar(&opts.WatchLoops, "watch-loops", nil, "in a pod, watch an object in these API `groups` when it is in a hot loop, to find what triggers it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			opts.Mistake = cmp.Or(opts.Mistake, errors.New("watch takes flags and no arguments; `profiler run` starts a command"))
