@@ -16,9 +16,13 @@ type containerMetrics struct {
 
 	cpu, periods, throttled       counters
 	cpuLimit, memory, memoryLimit gauges
+	waiting, stalled              counters
+	highWater, oomGroup           gauges
 	peakMemory                    peaks
 	timeToLimit                   gauges
 }
+
+var cpuResource, memoryResource = keyOf("cpu"), keyOf("memory")
 
 func newContainerMetrics(r *registry) *containerMetrics {
 	return &containerMetrics{
@@ -29,6 +33,12 @@ func newContainerMetrics(r *registry) *containerMetrics {
 		memory:      r.gauges("container_memory_bytes", "Memory of the operator's cgroup."),
 		peakMemory:  r.peaks("container_peak_memory_bytes", "Recent peak of the cgroup's memory."),
 		memoryLimit: r.gauges("container_memory_limit_bytes", "The cgroup's memory limit, or else the pod's. Absent without one."),
+		highWater:   r.gauges("container_memory_high_water_bytes", "The kernel's record of the cgroup's most memory since it started, page cache included."),
+		oomGroup:    r.gauges("container_oom_group", "1 where an OOM kill takes every process of the cgroup. Absent otherwise."),
+		waiting: r.counters("container_pressure_waiting_seconds_total",
+			"Time in which some of the cgroup's threads waited for `cpu` or `memory`. Needs cgroup v2.", "resource"),
+		stalled: r.counters("container_pressure_stalled_seconds_total",
+			"Time in which all of the cgroup's threads that had work waited for `cpu` or `memory`. Needs cgroup v2.", "resource"),
 		timeToLimit: r.gauges("time_to_memory_limit_seconds",
 			"When the last minute's growth reaches the memory limit, or else the node's memory. +Inf without growth."),
 	}
@@ -54,6 +64,18 @@ func (m *containerMetrics) observe(b model.Batch) {
 		m.throttled.add(unlabelled, float64(c.ThrottledPeriods))
 		m.peakMemory.observe(unlabelled, float64(c.MemoryBytes))
 	}
+	if p := c.Pressure; p != nil {
+		m.waiting.add(cpuResource, p.CPUWaitingSeconds)
+		m.stalled.add(cpuResource, p.CPUStalledSeconds)
+		m.waiting.add(memoryResource, p.MemoryWaitingSeconds)
+		m.stalled.add(memoryResource, p.MemoryStalledSeconds)
+	}
+	if c.OOMGroup {
+		m.oomGroup.set(unlabelled, 1)
+	} else {
+		m.oomGroup.remove(unlabelled)
+	}
+	m.highWater.setIfPositive(float64(c.HighWaterBytes))
 	m.cpuLimit.setIfPositive(c.CPULimitCores)
 	m.memory.setIfPositive(float64(c.MemoryBytes))
 	m.memoryLimit.setIfPositive(float64(c.MemoryLimitBytes))

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -70,6 +71,33 @@ type Container struct {
 	MemoryBytes      int64   `json:"memory_bytes"`
 	PageCacheBytes   int64   `json:"page_cache_bytes"`
 	MemoryLimitBytes int64   `json:"memory_limit_bytes"`
+	// HighWaterBytes is the kernel's own record of the most that the container has held since it started,
+	// page cache included. It rises with a spike that falls between samples. Zero is unknown.
+	HighWaterBytes int64 `json:"high_water_bytes,omitempty"`
+	// OOMGroup is set where an OOM kill takes every process of the container, so that no child is killed alone.
+	OOMGroup bool `json:"oom_group,omitempty"`
+	// Pressure is nil where the kernel keeps none, as on cgroup v1.
+	Pressure *Pressure `json:"pressure,omitempty"`
+}
+
+// Pressure is the seconds of an interval in which the container waited for CPU or for memory: at least
+// one of its threads (waiting), or all that had work (stalled). Waiting for CPU includes being throttled.
+type Pressure struct {
+	CPUWaitingSeconds    float64 `json:"cpu_waiting_seconds"`
+	CPUStalledSeconds    float64 `json:"cpu_stalled_seconds"`
+	MemoryWaitingSeconds float64 `json:"memory_waiting_seconds"`
+	MemoryStalledSeconds float64 `json:"memory_stalled_seconds"`
+}
+
+// Plus returns the sum, which is nil if both are. It changes neither.
+func (p *Pressure) Plus(q *Pressure) *Pressure {
+	if p == nil || q == nil {
+		return cmp.Or(p, q)
+	}
+	return &Pressure{
+		p.CPUWaitingSeconds + q.CPUWaitingSeconds, p.CPUStalledSeconds + q.CPUStalledSeconds,
+		p.MemoryWaitingSeconds + q.MemoryWaitingSeconds, p.MemoryStalledSeconds + q.MemoryStalledSeconds,
+	}
 }
 
 // Memory is what counts against the limit: the container's, else the processes' sum.

@@ -61,14 +61,26 @@ func (g *gauge) read(s *collect.Sample) (kills int) {
 		g.interval = &model.Container{}
 	}
 	c := g.interval
-	c.CPUSeconds += max(now.CPU-before.CPU, 0).Seconds()
-	c.ThrottledSeconds += max(now.Throttled-before.Throttled, 0).Seconds()
+	c.CPUSeconds += gained(before.CPU, now.CPU)
+	c.ThrottledSeconds += gained(before.Throttled, now.Throttled)
 	c.Periods += max(int64(now.Periods-before.Periods), 0)
 	c.ThrottledPeriods += max(int64(now.ThrottledPeriods-before.ThrottledPeriods), 0)
 	c.CPULimitCores, c.MemoryLimitBytes, c.PageCacheBytes = now.CPULimit, now.MemoryLimit, now.PageCache
+	c.HighWaterBytes, c.OOMGroup = now.MemoryPeak, now.OOMGroup
+	if now.HasPressure {
+		c.Pressure = c.Pressure.Plus(&model.Pressure{
+			CPUWaitingSeconds:    gained(before.CPUPressure.Some, now.CPUPressure.Some),
+			CPUStalledSeconds:    gained(before.CPUPressure.Full, now.CPUPressure.Full),
+			MemoryWaitingSeconds: gained(before.MemoryPressure.Some, now.MemoryPressure.Some),
+			MemoryStalledSeconds: gained(before.MemoryPressure.Full, now.MemoryPressure.Full),
+		})
+	}
 	g.peek(now.Memory)
 	return int(now.OOMKills - before.OOMKills)
 }
+
+// gained is the seconds by which a running total has grown.
+func gained(before, now time.Duration) float64 { return max(now-before, 0).Seconds() }
 
 func (g *gauge) peek(memory int64) {
 	if g.interval != nil {
@@ -96,6 +108,7 @@ func (g *gauge) container() *model.Container {
 	return &model.Container{
 		CPULimitCores: g.latest.CPULimit, MemoryBytes: g.latest.Memory,
 		PageCacheBytes: g.latest.PageCache, MemoryLimitBytes: g.latest.MemoryLimit,
+		HighWaterBytes: g.latest.MemoryPeak, OOMGroup: g.latest.OOMGroup,
 	}
 }
 

@@ -4,6 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -28,5 +31,24 @@ func TestFirstReadingCountsOnlyForANewContainer(t *testing.T) {
 		if got := g.interval.CPUSeconds; got != test.want {
 			t.Errorf("%s: got %v s, want %v", name, got, test.want)
 		}
+	}
+}
+
+func TestIntervalHoldsItsOwnPressure(t *testing.T) {
+	var g gauge
+	s := collect.Sample{Time: time.Now(), Root: collect.ProcessID{PID: 7}, Attached: true}
+	for _, n := range []time.Duration{10, 11, 13} {
+		s.Cgroup = &collect.Cgroup{
+			OOMGroup: true, MemoryPeak: int64(n), HasPressure: true,
+			CPUPressure:    collect.Pressure{Some: 4 * n * time.Second, Full: 3 * n * time.Second},
+			MemoryPressure: collect.Pressure{Some: 2 * n * time.Second, Full: n * time.Second},
+		}
+		g.read(&s)
+	}
+	want := &model.Container{HighWaterBytes: 13, OOMGroup: true, Pressure: &model.Pressure{
+		CPUWaitingSeconds: 12, CPUStalledSeconds: 9, MemoryWaitingSeconds: 6, MemoryStalledSeconds: 3,
+	}}
+	if diff := cmp.Diff(want, g.interval); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -21,7 +21,9 @@ type cgroup struct {
 	// Only usage and memory must exist: a controller can be off.
 	usage, cpuStat, quota, period     *pseudoFile
 	memory, memoryStat, limit, events *pseudoFile
+	peak, cpuPressure, memoryPressure *pseudoFile
 	pidLimit                          int
+	oomGroup                          bool
 }
 
 var errSharedCgroup = errors.New("the operator has no cgroup of its own")
@@ -79,10 +81,18 @@ func openCgroup(root string, member membership, mounts []*procfs.MountInfo) (*cg
 	c.memoryStat = open("memory", "memory.stat", "memory.stat")
 	c.limit = open("memory", "memory.limit_in_bytes", "memory.max")
 	c.events = open("memory", "memory.oom_control", "memory.events")
-	pids := open("pids", "pids.max", "pids.max")
-	c.pidLimit = int(number(optional(pids)))
-	pids.close()
+	c.peak = open("memory", "memory.max_usage_in_bytes", "memory.peak")
+	c.cpuPressure = open("cpu", "", "cpu.pressure")
+	c.memoryPressure = open("memory", "", "memory.pressure")
+	c.pidLimit = int(readSetting(open("pids", "pids.max", "pids.max")))
+	c.oomGroup = readSetting(open("memory", "", "memory.oom.group")) == 1
 	return c, nil
+}
+
+// readSetting reads the number in a file that does not change, and closes it.
+func readSetting(f *pseudoFile) int64 {
+	defer f.close()
+	return number(optional(f))
 }
 
 // cgroupDir returns the folder below root that has a v1 controller's files, or v2's for an empty name.
@@ -156,9 +166,30 @@ func (c *cgroup) read(out *Cgroup) error {
 	if out.MemoryLimit = number(optional(c.limit)); out.MemoryLimit > noLimit {
 		out.MemoryLimit = 0
 	}
-	out.PIDLimit = c.pidLimit
+	out.PIDLimit, out.OOMGroup = c.pidLimit, c.oomGroup
+	out.MemoryPeak = max(out.MemoryPeak, number(optional(c.peak)))
+	// A kernel that was booted with psi=0 can have the files, and fail to read them.
+	cpuPressure, memoryPressure := optional(c.cpuPressure), optional(c.memoryPressure)
+	if out.HasPressure = len(cpuPressure) > 0 && len(memoryPressure) > 0; out.HasPressure {
+		out.CPUPressure, out.MemoryPressure = parsePressure(cpuPressure), parsePressure(memoryPressure)
+	}
 	out.OOMKills = max(out.OOMKills, uint64(keyed(optional(c.events), "oom_kill")))
 	return nil
+}
+
+// parsePressure reads lines such as "some avg10=0.00 avg60=0.00 avg300=0.00 total=17".
+// Before Linux 5.13 the CPU has no line for "full".
+func parsePressure(text []byte) (p Pressure) {
+	for line := range bytes.Lines(text) {
+		_, total, _ := bytes.Cut(line, []byte("total="))
+		waited := time.Duration(number(total)) * time.Microsecond
+		if bytes.HasPrefix(line, []byte("some ")) {
+			p.Some = waited
+		} else if bytes.HasPrefix(line, []byte("full ")) {
+			p.Full = waited
+		}
+	}
+	return p
 }
 
 // optional reads a file whose absence means zero.
@@ -176,7 +207,9 @@ func (c *cgroup) close() {
 	if c == nil {
 		return
 	}
-	for _, f := range []*pseudoFile{c.usage, c.cpuStat, c.quota, c.period, c.memory, c.memoryStat, c.limit, c.events} {
+	for _, f := range []*pseudoFile{
+		c.usage, c.cpuStat, c.quota, c.period, c.memory, c.memoryStat, c.limit, c.events, c.peak, c.cpuPressure, c.memoryPressure,
+	} {
 		f.close()
 	}
 }

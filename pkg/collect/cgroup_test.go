@@ -92,6 +92,12 @@ func parseMembership(t *testing.T, text string) membership {
 func TestCgroup(t *testing.T) {
 	unlimited := limited
 	unlimited.CPULimit, unlimited.MemoryLimit = 0, 0
+	recent := limited
+	recent.OOMGroup, recent.MemoryPeak, recent.HasPressure = true, 120<<20, true
+	recent.CPUPressure = Pressure{Some: 1500 * time.Millisecond, Full: 900 * time.Millisecond}
+	recent.MemoryPressure = Pressure{Some: 40 * time.Microsecond, Full: 30 * time.Microsecond}
+	peaked := limited
+	peaked.MemoryPeak = 120 << 20
 	joined := map[string]string{}
 	for name, text := range v1Files {
 		dir, file := filepath.Split(name)
@@ -110,6 +116,15 @@ func TestCgroup(t *testing.T) {
 			"", joined, nil, limited},
 		{"v2 from a sibling's cgroup namespace", `0::/../cri-a\x2db.scope` + "\n",
 			`1 0 0:1 /../cri-a\134x2db.scope /sys/fs/cgroup ro - cgroup2 cgroup rw,nsdelegate`, "", v2Files, nil, limited},
+		{"v1 with a peak", v1Membership, v1Mounts, "", v1Files, map[string]string{"memory/memory.max_usage_in_bytes": "125829120\n"}, peaked},
+		{"v2 with group kills, a peak and pressure", "0::/\n", "1 0 0:1 / /sys/fs/cgroup ro - cgroup2 cgroup rw", "", v2Files,
+			map[string]string{
+				"memory.oom.group": "1\n", "memory.peak": "125829120\n",
+				"cpu.pressure":    "some avg10=7.25 avg60=1.50 avg300=0.31 total=1500000\nfull avg10=4.00 avg60=0.90 avg300=0.18 total=900000\n",
+				"memory.pressure": "some avg10=0.00 avg60=0.00 avg300=0.00 total=40\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=30\n",
+			}, recent},
+		{"v2 with single kills, and pressure turned off", "0::/\n", "1 0 0:1 / /sys/fs/cgroup ro - cgroup2 cgroup rw", "", v2Files,
+			map[string]string{"memory.oom.group": "0\n", "cpu.pressure": "", "memory.pressure": ""}, limited},
 		{"v2 without limits", "0::/\n", "1 0 0:1 / /sys/fs/cgroup ro - cgroup2 cgroup rw", "", v2Files,
 			map[string]string{"cpu.max": "max 100000\n", "memory.max": "max\n"}, unlimited},
 		{"v2 in a privileged container", `0::/../cri-a\x2db.scope` + "\n",

@@ -77,6 +77,20 @@ type Cgroup struct {
 	OOMKills    uint64
 	// PIDLimit bounds threads and processes together, or is zero. It is read once.
 	PIDLimit int
+	// OOMGroup is set where an OOM kill takes every process of the cgroup, as the kubelet asks on v2. It is read once.
+	OOMGroup bool
+	// MemoryPeak is the most bytes ever charged, page cache included. It is zero on v2 before Linux 5.19.
+	MemoryPeak int64
+	// HasPressure is set where the kernel keeps pressure stall information, which needs v2.
+	HasPressure                 bool
+	CPUPressure, MemoryPressure Pressure
+}
+
+// A Pressure is how long a cgroup's threads have waited for a resource.
+// See Documentation/accounting/psi.rst in the kernel.
+type Pressure struct {
+	// Some is the time in which at least one thread waited, and Full that in which none could run.
+	Some, Full time.Duration
 }
 
 // A LogLine is one line of the operator's output, without its line ending.
