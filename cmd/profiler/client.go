@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"net"
 	"os"
 
@@ -10,9 +9,6 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/client"
 )
-
-// errNoProfiler is for JSON without the profiler's fields, which must not pass for a clean bill of health.
-var errNoProfiler = errors.New("the answer is not the profiler's: is --url the address of its dashboard?")
 
 // addClientFlags adds the flags of a command that asks a running profiler. Call the result once they are parsed.
 func addClientFlags(cmd *cobra.Command) func() *client.Client {

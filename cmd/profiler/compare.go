@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/client"
 	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -32,7 +33,7 @@ FROM and TO are RFC 3339 times, or durations before the recording's end; either 
   profiler compare day.db@..2026-03-01T12:00:00Z day.db@2026-03-01T12:00:00Z..`,
 		Args: cobra.ExactArgs(2),
 	}
-	sidecar, format := addClientFlags(cmd), addFormatFlag(cmd)
+	sidecar, format := addClientFlags(cmd), cli.AddFormatFlag(cmd, "format")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := report.CheckFormat(*format); err != nil {
 			return err
@@ -79,7 +80,7 @@ func measureLive(ctx context.Context, span string, sidecar *client.Client) (p re
 		return p, err
 	}
 	if status.Abilities == nil {
-		return p, errNoProfiler
+		return p, cli.ErrNoProfiler
 	}
 	r, err := parseSpan(span, status.Recorded.To)
 	if err != nil {

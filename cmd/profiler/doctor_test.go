@@ -72,7 +72,11 @@ MISSING  logs              forbidden
 }
 
 func TestDoctorLeadsWithTheOperatorsCondition(t *testing.T) {
-	for condition, words := range conditionWords {
+	for condition, words := range map[string]string{
+		model.ConditionCrashLoop: "The operator is in a crash loop",
+		model.ConditionDown:      "The operator is not running",
+		model.ConditionStandby:   "This replica is on standby",
+	} {
 		status := model.Status{
 			Operator:  model.Operator{Condition: condition, ConditionSummary: "The summary."},
 			Abilities: []model.Ability{{Name: model.AbilityLogs, Working: true}},

@@ -63,7 +63,7 @@ func TestInjectWritesNothingAfterAnError(t *testing.T) {
 		{operatorPod, []string{"--output", "patch", "--remove"}, "--remove writes no patch"},
 		{operatorPod + "---\n" + operatorPod + "  volumes: 1\n", nil, "line 14: Pod/widgets: volumes is not a list"},
 		{`{"kind": "\u001b[2J"}`, nil, `only \x1b[2J`},
-		{strings.Repeat("#", maxManifestsSize+1), nil, "the input is larger than 64 MiB"},
+		{strings.Repeat("#", 64<<20+1), nil, "the input is larger than 64 MiB"},
 	} {
 		if out, _, err := runInject(tt.input, tt.args...); err == nil || !strings.Contains(err.Error(), tt.want) || out != "" {
 			t.Errorf("%v: got %v and %q, want %s", tt.args, err, out, tt.want)

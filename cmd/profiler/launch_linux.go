@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/launch"
 )
 
@@ -41,9 +42,9 @@ func init() {
 		err := launch.Exec(argv)
 		fmt.Fprintln(cmd.ErrOrStderr(), "profiler:", err)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return exitStatus(127) // both as in a shell
+			return cli.ExitStatus(127) // both as in a shell
 		}
-		return exitStatus(126)
+		return cli.ExitStatus(126)
 	}
 	root.AddCommand(cmd)
 }

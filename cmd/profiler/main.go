@@ -3,11 +3,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
-
 	"github.com/spf13/cobra"
+
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 )
 
 // root is the command that each command's file adds itself to.
@@ -25,18 +23,4 @@ An error is one line on standard error, with exit status 2.`,
 	DisableSuggestions: true,
 }
 
-// An exitStatus ends the program with that status and no message.
-type exitStatus int //nolint:errname // zero is a status too
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
-func main() {
-	err := root.Execute()
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		os.Exit(int(status))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "profiler:", err)
-		os.Exit(2)
-	}
-}
+func main() { cli.Exit("profiler", root.Execute()) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/report"
 	"github.com/operator-profiler/operator-profiler/internal/server"
@@ -80,10 +81,10 @@ func TestReportIsTheSameLiveAndFromAFile(t *testing.T) {
 func TestReportFailOn(t *testing.T) {
 	file, _ := reportedMinute(t)
 	for flags, want := range map[string]error{
-		"--fail-on info":                     exitStatus(1),
-		"--fail-on warning":                  exitStatus(1),
+		"--fail-on info":                     cli.ExitStatus(1),
+		"--fail-on warning":                  cli.ExitStatus(1),
 		"--fail-on critical":                 nil,
-		"--fail-on critical --count-cleared": exitStatus(1),
+		"--fail-on critical --count-cleared": cli.ExitStatus(1),
 	} {
 		if out, err := outputOf(newReportCommand(), append(strings.Fields(flags), file)...); !errors.Is(err, want) || out == "" {
 			t.Errorf("%s gives %v after %d bytes, want %v after the report", flags, err, len(out), want)
@@ -136,10 +137,10 @@ func TestReportAndCompareRefuseBadArguments(t *testing.T) {
 func TestAnotherServersJSONIsNoReport(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"ok": true}`)) }))
 	defer other.Close()
-	if _, err := outputOf(newReportCommand(), "--url", other.URL, "--fail-on", "info"); !errors.Is(err, errNoProfiler) {
+	if _, err := outputOf(newReportCommand(), "--url", other.URL, "--fail-on", "info"); !errors.Is(err, cli.ErrNoProfiler) {
 		t.Errorf("report gives %v", err)
 	}
-	if _, err := outputOf(newCompareCommand(), "--url", other.URL, "..1m", "1m.."); !errors.Is(err, errNoProfiler) {
+	if _, err := outputOf(newCompareCommand(), "--url", other.URL, "..1m", "1m.."); !errors.Is(err, cli.ErrNoProfiler) {
 		t.Errorf("compare gives %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/launch"
 	"github.com/operator-profiler/operator-profiler/internal/report"
 	"github.com/operator-profiler/operator-profiler/internal/sidecar"
@@ -58,7 +59,7 @@ that killed it.` + environmentHelp,
 	root.AddCommand(cmd)
 }
 
-func runUnder(ctx context.Context, s *sidecar.Sidecar, argv []string) (exitStatus, error) {
+func runUnder(ctx context.Context, s *sidecar.Sidecar, argv []string) (cli.ExitStatus, error) {
 	command, err := launch.Start(argv, s.ReadOutput)
 	if err != nil {
 		return 0, err
@@ -66,7 +67,7 @@ func runUnder(ctx context.Context, s *sidecar.Sidecar, argv []string) (exitStatu
 	// Until it is waited for, even a command that has exited is there to attach to.
 	if err := s.Attach(collect.Target{PID: command.PID(), Child: true}); err != nil {
 		t, waitErr := command.Wait()
-		return exitStatus(t.ExitCode), errors.Join(err, waitErr)
+		return cli.ExitStatus(t.ExitCode), errors.Join(err, waitErr)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var t collect.Termination
@@ -76,5 +77,5 @@ func runUnder(ctx context.Context, s *sidecar.Sidecar, argv []string) (exitStatu
 		s.Exited(t)
 	}()
 	s.Run(ctx)
-	return exitStatus(t.ExitCode), err
+	return cli.ExitStatus(t.ExitCode), err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/client"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
@@ -42,7 +42,7 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 		if len(args) == 1 {
 			return saveFile(ctx, out, args[0], *anonymize)
 		}
-		err := saveLive(ctx, out, connect(), *anonymize)
+		err := cli.SaveLive(ctx, out, connect(), *anonymize)
 		dir := cmp.Or(*dataDir, os.Getenv("PROFILER_DATA_DIR"))
 		if dir == "" && collect.SharesPod() {
 			dir = "/data"
@@ -58,23 +58,6 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 		return nil
 	}
 	return cmd
-}
-
-func saveLive(ctx context.Context, out io.Writer, c *client.Client, anonymize bool) error {
-	body, err := c.Open(ctx, fmt.Sprintf("recording?anonymize=%t", anonymize))
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	const magic = "SQLite format 3"
-	in := bufio.NewReader(body)
-	if start, _ := in.Peek(len(magic)); string(start) != magic {
-		return errors.New("the answer is not a recording: is --url the profiler's dashboard port?")
-	}
-	if _, err := io.Copy(out, in); err != nil {
-		return fmt.Errorf("the copy is incomplete: %w", err)
-	}
-	return nil
 }
 
 func saveFile(ctx context.Context, out io.Writer, path string, anonymize bool) error {

@@ -20,6 +20,9 @@ const answerTimeout = 3 * time.Minute
 // ErrUnreachable means that no profiler answered.
 var ErrUnreachable = errors.New("no profiler answers")
 
+// ErrToken means that the profiler refused the token.
+var ErrToken = errors.New("needs its token")
+
 // A Client talks to one profiler.
 type Client struct {
 	address, token string
@@ -41,6 +44,13 @@ func New(address, token string) *Client {
 			DisableKeepAlives:     true,
 		}},
 	}
+}
+
+// NewDialing is like New, but makes its connections with dial, such as through a port-forward.
+func NewDialing(address, token string, dial func(ctx context.Context, network, address string) (net.Conn, error)) *Client {
+	c := New(address, token)
+	c.http.Transport.(*http.Transport).DialContext = dial
+	return c
 }
 
 // Open returns the body of a route below /api/v1/, such as "recording?anonymize=true".
@@ -69,7 +79,7 @@ func (c *Client) Open(ctx context.Context, route string) (io.ReadCloser, error) 
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusUnauthorized {
-		return nil, fmt.Errorf("the profiler at %s needs its token: give the right --token, or PROFILER_TOKEN", req.URL.Host)
+		return nil, fmt.Errorf("the profiler at %s %w: give the right --token, or PROFILER_TOKEN", req.URL.Host, ErrToken)
 	}
 	var refusal struct{ Error string }
 	if json.NewDecoder(io.LimitReader(resp.Body, 4<<10)).Decode(&refusal) != nil || refusal.Error == "" {

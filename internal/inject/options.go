@@ -26,7 +26,7 @@ type Options struct {
 	Workloads []string
 	// Container names the operator's container.
 	Container string
-	// Namespace and ServiceAccount stand in where the input does not tell.
+	// Namespace and ServiceAccount stand in where the input does not state them.
 	Namespace, ServiceAccount string
 
 	// RunAs is "UID:GID", "UID", or "none" to leave out those that only an image states.
@@ -46,8 +46,9 @@ type Options struct {
 	CPU, Memory string
 
 	PprofURL, MetricsURL, LogFile string
-	// Config is the content of a config file.
-	Config []byte
+	// Config is the content of a config file, which ReadConfig takes from ConfigFile.
+	Config     []byte
+	ConfigFile string
 	// Env holds "NAME=value" pairs, and EnvSecret names a Secret with more.
 	Env       []string
 	EnvSecret string
@@ -90,7 +91,7 @@ func (o Options) Check() error {
 	o = o.withDefaults()
 	switch {
 	case o.Image == "":
-		return errors.New("--image is required: build and push one with make image push IMAGE=registry.example.com/profiler:v1")
+		return errors.New("--image is required: build and push one with kubectl profiler push registry.example.com/profiler:v1")
 	case strings.ContainsFunc(o.Image, func(r rune) bool { return r <= ' ' || r > '~' }) || strings.Contains(o.Image, "://"):
 		return fmt.Errorf("--image %q: want a name such as registry.example.com/profiler:v1", o.Image)
 	case strings.ContainsAny(o.Image[:1], "-/:@") || strings.ContainsAny(o.Image[len(o.Image)-1:], "/:@"):
