@@ -1,7 +1,7 @@
 # promtool test rules deploy/monitoring/alerts_test.yaml
 rule_files: [alerts.yaml]
 tests:
-  - name: OperatorOOMKilled fires from the first scrape until the kill is 15 minutes old, and not for another death
+  - name: OperatorOOMKilled fires from the first scrape until the kill is 15 minutes old, and not for another termination
     interval: 1m
     input_series:
       - series: operator_profiler_last_incident_timestamp_seconds{namespace="ops", pod="sick", reason="oom-killed", culprit="leaked turbo servers"}
@@ -20,7 +20,7 @@ tests:
       - alertname: OperatorOOMKilled
         eval_time: 16m
         exp_alerts: []
-  - name: OperatorLeaderLost fires for 15 minutes, and not for another death
+  - name: OperatorLeaderLost fires for 15 minutes, and not for another termination
     interval: 1m
     input_series:
       - series: operator_profiler_last_incident_timestamp_seconds{namespace="ops", pod="sick", reason="leader-lost", culprit="CPU throttling"}
@@ -100,7 +100,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, account: shared, severity: warning}
             exp_annotations:
               summary: "ops/sick will run out of memory within 15 minutes. Culprit: the shared account."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 before it dies."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 before it is OOM-killed."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemoryrunningout
   - name: OperatorHelpersLeaking fires until the finding clears
     interval: 1m
@@ -116,7 +116,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: leaked-helper, severity: warning, suspected: "false", culprit: turbo-server}
             exp_annotations:
               summary: "ops/sick leaks helper processes. Culprit: turbo-server."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhelpersleaking
       - alertname: OperatorHelpersLeaking
         eval_time: 3m
@@ -135,7 +135,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: hot-loop, severity: warning, suspected: "false", culprit: Widget ops/a}
             exp_annotations:
               summary: "ops/sick reconciles in a loop. Culprit: Widget ops/a."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhotloop
       - alertname: OperatorHotLoop
         eval_time: 3m
@@ -154,7 +154,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: failing-reconcile, severity: warning, symptom: "false", culprit: Widget ops/a}
             exp_annotations:
               summary: "ops/sick has reconciles that keep failing. Culprit: Widget ops/a."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorreconcilesfailing
       - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
       - {alertname: OperatorReconcilesFailing, eval_time: 3m, exp_alerts: []}
@@ -172,7 +172,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: rbac-forbidden, severity: warning, symptom: "false", culprit: list networkpolicies}
             exp_annotations:
               summary: "ops/sick is refused by RBAC. Culprit: list networkpolicies."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
       - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
       - {alertname: OperatorForbidden, eval_time: 3m, exp_alerts: []}
@@ -189,8 +189,8 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: ops, pod: sick, code: queue-backlog, severity: warning, symptom: "false", culprit: the queue of controller widget}
             exp_annotations:
-              summary: "ops/sick lets work wait behind full workers. Culprit: the queue of controller widget."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              summary: "ops/sick has a backlog behind busy workers. Culprit: the queue of controller widget."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorqueuebacklog
       - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
       - {alertname: OperatorQueueBacklog, eval_time: 3m, exp_alerts: []}
@@ -208,7 +208,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: background-cpu, severity: warning, symptom: "false", culprit: main.poll}
             exp_annotations:
               summary: "ops/sick uses CPU outside any reconcile. Culprit: main.poll."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorbackgroundcpu
       - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
       - {alertname: OperatorBackgroundCPU, eval_time: 3m, exp_alerts: []}
@@ -228,7 +228,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: memory-limit, severity: warning, symptom: "false", culprit: the memory limit of 200 MiB}
             exp_annotations: &OperatorMemoryTight
               summary: "ops/sick has too little room under its memory limit. Culprit: the memory limit of 200 MiB."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemorytight
           - exp_labels: {namespace: ops, pod: sick, code: memory-spike, severity: warning, symptom: "false", culprit: the memory limit of 200 MiB}
             exp_annotations: *OperatorMemoryTight
@@ -251,8 +251,8 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: ops, pod: sick, code: thread-leak, severity: warning, symptom: "false", culprit: git}
             exp_annotations: &OperatorPileUp
-              summary: "ops/sick piles up threads, descriptors or children. Culprit: git."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              summary: "ops/sick leaks threads, descriptors or child processes. Culprit: git."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorpileup
           - exp_labels: {namespace: ops, pod: sick, code: descriptor-leak, severity: warning, symptom: "false", culprit: git}
             exp_annotations: *OperatorPileUp
@@ -276,7 +276,7 @@ tests:
           - exp_labels: {namespace: ops, pod: sick, code: informer-cache, severity: critical, suspected: "false", culprit: ConfigMap}
             exp_annotations:
               summary: "ops/sick has the finding informer-cache. Culprit: ConfigMap."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorfinding
       - alertname: OperatorFinding
         eval_time: 3m
@@ -299,8 +299,8 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: ops, pod: sick, ability: logs, severity: warning}
             exp_annotations:
-              summary: "The profiler in ops/sick lacks the ability logs."
-              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the remedy, under Status."
+              summary: "The profiler in ops/sick fails the check logs."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the fix."
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilerdegraded
   - name: ProfilerDown fires after five minutes, and not for one failed scrape or another job
     interval: 1m

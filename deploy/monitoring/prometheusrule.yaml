@@ -9,7 +9,6 @@ spec:
   groups:
     - name: operator-profiler-faults
       rules:
-        # A timestamp, unlike a counter, also shows a death before the pod's first scrape.
         - alert: OperatorOOMKilled
           expr: time() - operator_profiler_last_incident_timestamp_seconds{reason=~"oom-killed|child-oom-killed"} < 900
           labels:
@@ -48,56 +47,55 @@ spec:
             severity: warning
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} will run out of memory within 15 minutes. Culprit: the {{ $labels.account }} account."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 before it dies."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 before it is OOM-killed."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemoryrunningout
-        # A finding has already lasted a while when it is raised, and brings its own severity. Its cause speaks for a symptom.
         - alert: OperatorHelpersLeaking
           expr: operator_profiler_findings{code="leaked-helper"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} leaks helper processes. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhelpersleaking
         - alert: OperatorHotLoop
           expr: operator_profiler_findings{code="hot-loop", severity!="info"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} reconciles in a loop. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorhotloop
         - alert: OperatorReconcilesFailing
           expr: operator_profiler_findings{code="failing-reconcile", severity!="info", symptom!="true"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} has reconciles that keep failing. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorreconcilesfailing
         - alert: OperatorForbidden
           expr: operator_profiler_findings{code="rbac-forbidden", severity!="info", symptom!="true"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} is refused by RBAC. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
         - alert: OperatorQueueBacklog
           expr: operator_profiler_findings{code="queue-backlog", severity!="info", symptom!="true"}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.pod }} lets work wait behind full workers. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} has a backlog behind busy workers. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorqueuebacklog
         - alert: OperatorBackgroundCPU
           expr: operator_profiler_findings{code="background-cpu", severity!="info", symptom!="true"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} uses CPU outside any reconcile. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorbackgroundcpu
         - alert: OperatorMemoryTight
           expr: operator_profiler_findings{code=~"memory-limit|memory-spike", severity!="info", symptom!="true"}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} has too little room under its memory limit. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatormemorytight
         - alert: OperatorPileUp
           expr: operator_profiler_findings{code=~"thread-leak|descriptor-leak|child-leak", severity!="info", symptom!="true"}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.pod }} piles up threads, descriptors or children. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} leaks threads, descriptors or child processes. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorpileup
         - alert: OperatorFinding
           expr: |
@@ -108,19 +106,18 @@ spec:
             }
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} has the finding {{ $labels.code }}. Culprit: {{ $labels.culprit }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the remedy."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorfinding
     - name: operator-profiler-sidecar
       rules:
-        # Many sound operators and nodes offer none of these.
         - alert: ProfilerDegraded
           expr: operator_profiler_ability_working{ability!~"pprof|operator-metrics|log-level|names|memory"} == 0
           for: 10m
           labels:
             severity: warning
           annotations:
-            summary: "The profiler in {{ $labels.namespace }}/{{ $labels.pod }} lacks the ability {{ $labels.ability }}."
-            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the remedy, under Status."
+            summary: "The profiler in {{ $labels.namespace }}/{{ $labels.pod }} fails the check {{ $labels.ability }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#profilerdegraded
         - alert: ProfilerDown
           expr: up{job="operator-profiler"} == 0

@@ -9,20 +9,22 @@ import (
 )
 
 // Config is the config file. A zero value stands for the default of the package that uses it.
+// docs/configuration.md is generated from the comments on its fields.
 type Config struct {
+	// Rules lists up to 100 rules that read another operator's log lines and child processes.
 	Rules     []attribute.Rule
 	Capture   Capture
 	Retention Retention
 	Metrics   Metrics
-	// Findings is keyed by their codes.
+	// Findings sets thresholds and silences, by [finding code](findings.md).
 	Findings map[string]model.FindingSettings
 }
 
 // Capture adjusts when profiles are taken.
 type Capture struct {
-	// Rules is keyed by the names in CaptureRules.
+	// Rules sets `enabled`, `threshold`, `hold`, `cooldown` and `budget`, by [capture rule](captures.md).
 	Rules map[string]CaptureRule
-	// CPUDuration is how long a CPU profile samples.
+	// CPUDuration sets how long a CPU profile samples.
 	CPUDuration time.Duration
 }
 
@@ -72,13 +74,15 @@ type Quantity struct {
 
 // Retention bounds the recording.
 type Retention struct {
+	// MaxAge sets how long records are kept. The default is 48h.
 	MaxAge time.Duration
-	// MaxSize is in bytes, and bounds all that the data folder holds.
+	// MaxSize limits the bytes in the data directory. The default is 200Mi. With `--max-size`, the smaller applies.
 	MaxSize int64
 }
 
 // Metrics adjusts /metrics.
 type Metrics struct {
-	// TopObjects is how many of the costliest objects get series of their own.
+	// TopObjects sets how many objects get series of their own on `/metrics`, up to 500. The default is none.
+	// They are ranked by CPU, then by worker time, then by reconciles.
 	TopObjects int
 }

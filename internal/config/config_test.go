@@ -34,13 +34,13 @@ rules:
 capture:
   cpuDuration: 5s
   rules:
-    cpu: &calm
+    cpu: &slow
       threshold: 500m
       hold: 0
       cooldown: 1h30m
       budget: 2
     memory:
-      <<: *calm
+      <<: *slow
       threshold: 80%
     sockets:
       enabled: false
@@ -117,7 +117,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"rules:\n- name: x\n  start: a\n  end: '(b'":         `line 4: rule "x": end: error parsing regexp: missing closing )`,
 		"rules:\n- argv: '(?P<object>.*)'":                   `line 2: argv: unknown group name "object"`,
 		"rules:\n- start: a\n- kind: Widget":                 "line 3: the rule has no pattern",
-		"rules:\n- kind: A\n  cwd: '/work/(.*)'":             "line 2: the rule would tell nothing of a child",
+		"rules:\n- kind: A\n  cwd: '/work/(.*)'":             "line 2: the rule captures nothing about a child",
 		"rules:\n- start: \"begin \\S+\"":                    "line 2: found unknown escape character (put a pattern in single quotes)",
 		"rules:\n- start: [begin]":                           "line 2: start: expected a single value",
 		"rules:\n  start: a":                                 "line 2: rules must be a list",

@@ -115,7 +115,7 @@ func (k keys) read(name string, value *yaml.Node) error {
 
 func (k keys) names() []string { return slices.Sorted(maps.Keys(k)) }
 
-// find returns the name that key spells, or an error that helps to mend it.
+// find returns the name that key spells, or an error that helps to fix it.
 func (k keys) find(key string, at *yaml.Node) (string, error) {
 	const nearEnough = 2
 	fold := strings.NewReplacer("-", "", "_", "")

@@ -76,7 +76,7 @@ func readRules(n *yaml.Node, rules *[]attribute.Rule) error {
 			return errorAt(item, "the rule has no pattern: give it start, end, error, argv, cwd or env")
 		}
 		if patterns := []string{r.Argv, r.Cwd, r.Env}; cmp.Or(patterns...) != "" && !slices.ContainsFunc(patterns, namesOwnerOrTask) {
-			return errorAt(item, "the rule would tell nothing of a child: let argv, cwd or env capture name, uid, id or task, as in (?P<name>\\S+)")
+			return errorAt(item, "the rule captures nothing about a child: let argv, cwd or env capture name, uid, id or task, as in (?P<name>\\S+)")
 		}
 		*rules = append(*rules, r)
 	}

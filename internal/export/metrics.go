@@ -13,15 +13,15 @@ import (
 
 // The caps on distinct label values. Together they keep a scrape under 10,000 lines.
 const (
-	maxKinds      = 50
-	maxTasks      = 400
-	maxTools      = 50
-	maxCaches     = 50
-	maxQueues     = 50
+	maxKinds      = 50  // kinds
+	maxTasks      = 400 // tasks
+	maxTools      = 50  // tools
+	maxCaches     = 50  // caches, the largest at each sample
+	maxQueues     = 50  // queues, the longest at each sample, and controllers with worker time
 	maxWaits      = 100 // pairs of a controller and what it waits for
-	maxCauses     = 100
-	maxCulprits   = 5 // of each finding's code
-	maxTopObjects = 500
+	maxCauses     = 100 // causes of dropped data
+	maxCulprits   = 5   // culprits of each finding code
+	maxTopObjects = 500 // top objects
 )
 
 // peakPeriodSeconds is the least time for which a peak shows: Prometheus's default scrape interval, and some slack.

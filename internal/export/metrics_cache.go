@@ -18,8 +18,8 @@ func newCacheMetrics(r *registry) *cacheMetrics {
 	labels := []string{"group", "kind", "type"}
 	return &cacheMetrics{
 		objects:  r.gauges("cache_objects", "Objects in each informer cache.", labels...),
-		bytes:    r.gauges("cache_bytes", "Heap that they hold: an estimate for a large cache.", labels...),
-		metadata: r.gauges("cache_metadata_bytes", "The part of it that is managedFields and last-applied annotations.", labels...),
+		bytes:    r.gauges("cache_bytes", "Heap that each informer cache holds: an estimate for a large cache.", labels...),
+		metadata: r.gauges("cache_metadata_bytes", "The part of each cache that is managedFields and last-applied annotations.", labels...),
 	}
 }
 

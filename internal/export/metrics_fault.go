@@ -32,7 +32,7 @@ func newFaultMetrics(r *registry) *faultMetrics {
 
 		starts:    r.counters("operator_starts_total", "Operator processes that the sidecar has seen."),
 		captures:  r.counters("captures_total", "Profiles that were fetched, or failed.", "profile", "trigger", "state"),
-		incidents: r.counters("incidents_total", "Deaths of the operator or of a child.", "reason"),
+		incidents: r.counters("incidents_total", "Terminations of the operator or of a child.", "reason"),
 		lastIncident: r.gauges("last_incident_timestamp_seconds",
 			"When the latest incident of each reason happened.", "reason", "culprit"),
 		findings: r.gauges("findings", "Findings that are active.", "code", "severity", "suspected", "symptom", "culprit"),

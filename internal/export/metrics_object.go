@@ -37,9 +37,9 @@ func newObjectMetrics(r *registry, top int) *objectMetrics {
 	return &objectMetrics{
 		top:     top,
 		costs:   map[key]objectCost{},
-		cores:   r.gauges("object_cpu_cores", "CPU of each of the costliest objects, as a five-minute moving average.", labels...),
-		rate:    r.gauges("object_reconciles_per_second", "Reconciles of each of those objects, averaged likewise.", labels...),
-		workers: r.gauges("object_busy_workers", "Workers that each of those objects keeps busy, averaged likewise: an estimate.", labels...),
+		cores:   r.gauges("object_cpu_cores", "CPU of each top object, as a five-minute moving average. Off unless metrics.topObjects is set.", labels...),
+		rate:    r.gauges("object_reconciles_per_second", "Reconciles of each top object, as a five-minute moving average.", labels...),
+		workers: r.gauges("object_busy_workers", "Workers that each top object keeps busy, as a five-minute moving average: an estimate.", labels...),
 	}
 }
 
@@ -87,7 +87,7 @@ func (m *objectMetrics) fade(factor float64) {
 	}
 }
 
-// rank forgets all but the costliest, and gives those in order. Worker time, and then runs, decide where there is no CPU to tell by.
+// rank forgets all but the costliest, and gives those in order. Worker time, and then runs, decide where there is no CPU to go by.
 func (m *objectMetrics) rank() []key {
 	ranked := slices.SortedFunc(maps.Keys(m.costs), func(a, b key) int {
 		x, y := m.costs[a], m.costs[b]

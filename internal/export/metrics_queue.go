@@ -22,7 +22,7 @@ func newQueueMetrics(r *registry) *queueMetrics {
 		working: newQuota(maxQueues),
 		places:  newQuota(maxWaits),
 
-		objects:  r.gauges("queue_objects", "Objects in each queue that are ready, delayed or in_work.", "controller", "state"),
+		objects:  r.gauges("queue_objects", "Objects in each queue that are ready, delayed or in_work (up to 50).", "controller", "state"),
 		oldest:   r.gauges("queue_oldest_work_age_seconds", "How long the oldest object has been in work, or zero.", "controller"),
 		failures: r.gauges("queue_max_failures", "Most retries of one object since its last success.", "controller"),
 		seconds:  r.counters("queue_worker_seconds_total", "Time that workers were busy: an estimate.", "controller"),

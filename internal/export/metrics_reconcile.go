@@ -28,8 +28,8 @@ func newReconcileMetrics(r *registry, kinds *quota) *reconcileMetrics {
 		tasks:    newQuota(maxTasks),
 		prepared: map[key]bool{},
 
-		runs:     r.counters("reconciles_total", "Reconciles that have ended.", "group", "kind", "result"),
-		cpu:      r.counters("reconcile_cpu_seconds_total", "CPU of the processes of reconciles that have ended.", kind...),
+		runs:     r.counters("reconciles_total", "Reconciles that have ended, by result: success, error or unknown.", "group", "kind", "result"),
+		cpu:      r.counters("reconcile_cpu_seconds_total", "CPU of the child processes of reconciles that have ended.", kind...),
 		duration: r.histograms("reconcile_duration_seconds", "Wall time of a reconcile.", seconds, kind...),
 		cpuTime:  r.histograms("reconcile_cpu_time_seconds", "CPU of a reconcile that started processes.", seconds, kind...),
 		peakMemory: r.histograms("reconcile_peak_memory_bytes", "Peak memory of a reconcile that started processes.",
@@ -37,7 +37,7 @@ func newReconcileMetrics(r *registry, kinds *quota) *reconcileMetrics {
 		wait: r.histograms("first_reconcile_wait_seconds", "Time from an object's creation to its first reconcile.",
 			[]float64{1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600}, kind...),
 
-		taskRuns:    r.counters("task_runs_total", "Runs of each task.", task...),
+		taskRuns:    r.counters("task_runs_total", "Runs of each task. The path is an Ansible task's file:line.", task...),
 		taskSeconds: r.counters("task_duration_seconds_total", "Wall time of each task.", task...),
 		taskCPU:     r.counters("task_cpu_seconds_total", "CPU of each task.", task...),
 		taskPeak:    r.peaks("task_peak_memory_bytes", "Peak memory of each task's recent runs.", task...),

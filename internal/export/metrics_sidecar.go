@@ -8,16 +8,16 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// sidecarMetrics shows the profiler's own state, from its Status.
+// sidecarMetrics shows the profiler's own state, from its Status, which comes every 15 s and when a check changes.
 type sidecarMetrics struct {
 	causes *quota
 	// What has been counted of the Status's running totals.
 	cpuSeconds float64
 	dropped    map[key]float64
 
-	cpu, drops                               counters
-	abilities, memory, goroutines, recording gauges
-	operator                                 gauges
+	cpu, drops                            counters
+	checks, memory, goroutines, recording gauges
+	operator                              gauges
 }
 
 func newSidecarMetrics(r *registry, version string) *sidecarMetrics {
@@ -26,12 +26,12 @@ func newSidecarMetrics(r *registry, version string) *sidecarMetrics {
 		causes: newQuota(maxCauses),
 
 		operator:   r.gauges("operator_info", "Always 1: what the operator was recognised as.", "family", "version"),
-		abilities:  r.gauges("ability_working", "1 where an ability works, and 0 where it does not.", "ability"),
+		checks:     r.gauges("ability_working", "1 where a check passes, and 0 where it fails.", "ability"),
 		cpu:        r.counters("sidecar_cpu_seconds_total", "The profiler's own CPU."),
 		memory:     r.gauges("sidecar_resident_memory_bytes", "The profiler's own RSS."),
 		goroutines: r.gauges("sidecar_goroutines", "The profiler's own goroutines."),
 		recording:  r.gauges("recording_bytes", "Size of the recording."),
-		drops:      r.counters("drops_total", "Things that the profiler refused or lost.", "cause"),
+		drops:      r.counters("drops_total", "Dropped data, by cause.", "cause"),
 	}
 	m.cpu.add(unlabelled, 0)
 	// With one series from the start, a sum over the causes rises at the first drop.
@@ -44,14 +44,14 @@ func (m *sidecarMetrics) observe(b model.Batch) {
 	if status == nil {
 		return
 	}
-	abilities := map[key]float64{}
-	for _, ability := range status.Abilities {
-		abilities[keyOf(ability.Name)] = 0
-		if ability.Working {
-			abilities[keyOf(ability.Name)] = 1
+	checks := map[key]float64{}
+	for _, check := range status.Abilities {
+		checks[keyOf(check.Name)] = 0
+		if check.Working {
+			checks[keyOf(check.Name)] = 1
 		}
 	}
-	m.abilities.replace(abilities)
+	m.checks.replace(checks)
 	m.operator.replace(map[key]float64{keyOf(cmp.Or(status.Operator.Family, family.Unknown), status.Operator.Version): 1})
 
 	m.cpu.add(unlabelled, status.Cost.CPUSeconds-m.cpuSeconds)

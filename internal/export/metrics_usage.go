@@ -5,7 +5,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// usageMetrics shows the ledger: who uses CPU and memory now.
+// usageMetrics shows the CPU accounting: who uses CPU and memory now.
 type usageMetrics struct {
 	kinds, tools *quota
 
@@ -22,9 +22,9 @@ func newUsageMetrics(r *registry, kinds *quota) *usageMetrics {
 		kinds: kinds,
 		tools: newQuota(maxTools),
 
-		cpu:        r.counters("cpu_seconds_total", "CPU booked to each of the ledger's accounts.", "account"),
+		cpu:        r.counters("cpu_seconds_total", "CPU by account: operator, reconciles, shared or unattributed.", "account"),
 		peakCores:  r.peaks("peak_cpu_cores", "CPU of all accounts in the busiest recent second."),
-		memory:     r.gauges("memory_bytes", "Memory of each account's processes.", "account"),
+		memory:     r.gauges("memory_bytes", "Memory of each account's processes: PSS where it can be read, else RSS.", "account"),
 		peakMemory: r.peaks("peak_memory_bytes", "Recent peak of each account's memory.", "account"),
 
 		kindMemory:   r.gauges("kind_memory_bytes", "Memory of the processes of each kind's reconciles.", "group", "kind"),

@@ -2,7 +2,6 @@ package export
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"os"
 	"regexp"
@@ -12,31 +11,21 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/operator-profiler/operator-profiler/internal/docgen"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-var update = flag.Bool("update", false, "rewrite the files that are generated")
-
-func readFile(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile("../../" + path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
-}
-
 func decodeFile(t *testing.T, path string, into any) {
 	t.Helper()
-	if err := yaml.Unmarshal([]byte(readFile(t, path)), into); err != nil {
+	if err := yaml.Unmarshal([]byte(docgen.Read(t, path)), into); err != nil {
 		t.Fatal(err)
 	}
 }
 
-// referenceRows gives each family's row in the reference, by its name.
-func referenceRows(t *testing.T) map[string]string {
+func everyFamily(t *testing.T) []*dto.MetricFamily {
 	t.Helper()
 	r := busyMetrics().registry
 	families, err := r.Gather()
@@ -48,40 +37,66 @@ func referenceRows(t *testing.T) map[string]string {
 	if len(described) != len(families) {
 		t.Fatalf("busyMetrics fills %d of %d families", len(families), len(described))
 	}
-	rows := map[string]string{}
-	for _, family := range families {
-		var labels []string
-		for _, label := range family.GetMetric()[0].GetLabel() {
-			labels = append(labels, "`"+label.GetName()+"`")
-		}
-		rows[family.GetName()] = fmt.Sprintf("| `%s` | %s | %s | %s |",
-			family.GetName(), strings.ToLower(family.GetType().String()), strings.Join(labels, ", "), family.GetHelp())
-	}
-	return rows
+	return families
 }
 
-func TestTheReferenceMatchesTheCode(t *testing.T) {
-	documented := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `("+prefix+"\\w+)` .*").FindAllStringSubmatch(readFile(t, "docs/metrics.md"), -1) {
-		documented[row[1]] = row[0]
+func TestDocsListEveryMetric(t *testing.T) {
+	metrics := docgen.NewTable("Metric", "Type", "Labels", "Meaning")
+	for _, family := range everyFamily(t) {
+		var labels []string
+		for _, label := range family.GetMetric()[0].GetLabel() {
+			labels = append(labels, label.GetName())
+		}
+		metrics.Add(docgen.Code(family.GetName()), strings.ToLower(family.GetType().String()), docgen.Code(labels...), family.GetHelp())
 	}
-	if diff := cmp.Diff(documented, referenceRows(t)); diff != "" {
-		t.Errorf("-docs/metrics.md +code:\n%s", diff)
+	docgen.Check(t, "docs/metrics.md", "metrics", metrics.String())
+
+	caps := docgen.NewTable("At most", "Distinct values of")
+	for _, c := range docgen.Constants(t, "internal/export/metrics.go", "max") {
+		caps.Add(c.Value, c.Comment)
 	}
+	docgen.Check(t, "docs/metrics.md", "caps", caps.String())
+}
+
+// Each alert's section is the comment above its rule.
+func TestDocsExplainEveryAlert(t *testing.T) {
+	var file struct{ Groups []struct{ Rules []yaml.Node } }
+	decodeFile(t, "deploy/monitoring/alerts.yaml", &file)
+	var text strings.Builder
+	for _, group := range file.Groups {
+		for _, node := range group.Rules {
+			var rule struct {
+				Alert  string
+				Labels struct{ Severity string }
+			}
+			if err := node.Decode(&rule); err != nil || node.HeadComment == "" {
+				t.Fatalf("the rule in line %d needs a comment that explains it: %v", node.Line, err)
+			}
+			severity := "that of the finding"
+			if rule.Labels.Severity != "" {
+				severity = rule.Labels.Severity
+			}
+			fmt.Fprintf(&text, "### %s\n\n%s\nSeverity: %s.\n\n", rule.Alert, strings.ReplaceAll(node.HeadComment, "# ", ""), severity)
+		}
+	}
+	docgen.Check(t, "docs/alerts.md", "alerts", text.String())
 }
 
 func TestQueriesUseMetricsThatExist(t *testing.T) {
-	families := referenceRows(t)
+	exists := map[string]bool{}
+	for _, family := range everyFamily(t) {
+		exists[family.GetName()] = true
+	}
 	for _, path := range []string{"deploy/monitoring/alerts.yaml", "deploy/monitoring/grafana-dashboard.json", "docs/metrics.md", "docs/alerts.md"} {
-		for _, name := range regexp.MustCompile(prefix+`\w+`).FindAllString(readFile(t, path), -1) {
-			if families[strings.TrimSuffix(name, "_bucket")] == "" {
+		for _, name := range regexp.MustCompile(prefix+`\w+`).FindAllString(docgen.Read(t, path), -1) {
+			if !exists[strings.TrimSuffix(name, "_bucket")] {
 				t.Errorf("%s uses %s, which does not exist", path, name)
 			}
 		}
 	}
 }
 
-func TestPrometheusRuleIsThePlainFile(t *testing.T) {
+func TestDocsPrometheusRuleIsThePlainFile(t *testing.T) {
 	const path = "deploy/monitoring/prometheusrule.yaml"
 	want := bytes.NewBufferString(`# Generated from alerts.yaml, which says how. Do not edit.
 apiVersion: monitoring.coreos.com/v1
@@ -92,18 +107,18 @@ metadata:
     app.kubernetes.io/name: operator-profiler
 spec:
 `)
-	for line := range strings.Lines(readFile(t, "deploy/monitoring/alerts.yaml")) {
-		if !strings.HasPrefix(line, "#") {
+	for line := range strings.Lines(docgen.Read(t, "deploy/monitoring/alerts.yaml")) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
 			want.WriteString("  " + line)
 		}
 	}
-	if *update {
-		if err := os.WriteFile("../../"+path, want.Bytes(), 0o644); err != nil {
+	if *docgen.Update {
+		if err := os.WriteFile(docgen.Path(t, path), want.Bytes(), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if diff := cmp.Diff(want.String(), readFile(t, path)); diff != "" {
-		t.Errorf("%s is out of date; run this test with -update:\n%s", path, diff)
+	if diff := cmp.Diff(want.String(), docgen.Read(t, path)); diff != "" {
+		t.Errorf("%s is out of date; run \"make docs\":\n%s", path, diff)
 	}
 }
 
@@ -133,7 +148,7 @@ func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 			rests[c.Alert] = rests[c.Alert] || len(c.Alerts) == 0
 		}
 	}
-	docs, checked := readFile(t, "docs/alerts.md"), 0
+	checked := 0
 	for _, group := range rules.Groups {
 		for _, rule := range group.Rules {
 			checked++
@@ -142,8 +157,7 @@ func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 				"a test in which it does not": rests[rule.Alert],
 				"a summary":                   rule.Annotations["summary"] != "",
 				"the port-forward command":    strings.Contains(rule.Annotations["description"], "port-forward"),
-				"a section in the docs":       strings.Contains(docs, "\n### "+rule.Alert+"\n"),
-				"a link to that section":      strings.HasSuffix(rule.Annotations["runbook_url"], "/docs/alerts.md#"+strings.ToLower(rule.Alert)),
+				"a link to its section":       strings.HasSuffix(rule.Annotations["runbook_url"], "/docs/alerts.md#"+strings.ToLower(rule.Alert)),
 			} {
 				if !ok {
 					t.Errorf("%s lacks %s", rule.Alert, what)
@@ -156,9 +170,9 @@ func TestEveryAlertIsExplainedAndTested(t *testing.T) {
 	}
 }
 
-func TestOptionalAbilitiesExist(t *testing.T) {
+func TestOptionalChecksExist(t *testing.T) {
 	want := []string{model.AbilityPprof, model.AbilityMetrics, model.AbilityLogLevel, model.AbilityNames, model.AbilityMemory}
-	matcher := regexp.MustCompile(`ability!~"(.*?)"`).FindStringSubmatch(readFile(t, "deploy/monitoring/alerts.yaml"))
+	matcher := regexp.MustCompile(`ability!~"(.*?)"`).FindStringSubmatch(docgen.Read(t, "deploy/monitoring/alerts.yaml"))
 	if matcher == nil || !slices.Equal(strings.Split(matcher[1], "|"), want) {
 		t.Errorf("ProfilerDegraded passes over %q, want %q", matcher, want)
 	}

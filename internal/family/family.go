@@ -30,7 +30,7 @@ type Family struct {
 	Proxy int
 	// Probes is a port that serves health checks alone.
 	Probes int
-	// DatesObjects is set where a run leaves its object's age, which tells a new object from an old one.
+	// DatesObjects is set where a run leaves its object's age, which distinguishes a new object from an old one.
 	DatesObjects bool
 	MetricNames  map[string]Metric
 	Settings     map[*Topic]Setting
@@ -67,7 +67,7 @@ type Signs struct {
 	Metrics, Controllers, Children []string
 	// Dialects are those in which pkg/attribute has read its log.
 	Dialects []string
-	// Only and Except tell apart programs that share a module or an image, by command or subcommand.
+	// Only and Except distinguish programs that share a module or an image, by command or subcommand.
 	Only, Except []string
 }
 

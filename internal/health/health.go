@@ -1,4 +1,4 @@
-// Package health says what the profiler can see, and what state the operator is in.
+// Package health checks what the profiler can see, and what state the operator is in.
 //
 // It does no I/O and reads no clock. A part that has a check of its own, as the
 // log stream and the endpoint finder do, reports it by itself.
@@ -28,17 +28,17 @@ type Facts struct {
 	ReadsLogs, LoggedReconcile bool
 }
 
-// checks each return an ability without a name where they have nothing to say.
+// checks each return a result without a name where they have nothing to say.
 var checks = []func(Facts) model.Ability{checkProcesses, checkDetails, checkCgroup, checkLogLevel}
 
 // Check runs the checks that apply.
-func Check(f Facts) (abilities []model.Ability) {
+func Check(f Facts) (results []model.Ability) {
 	for _, check := range checks {
 		if a := check(f); a.Name != "" {
-			abilities = append(abilities, a)
+			results = append(results, a)
 		}
 	}
-	return abilities
+	return results
 }
 
 func working(name, how string) model.Ability {
@@ -53,10 +53,10 @@ func missing(name, why, remedy string) model.Ability {
 const noRemedy = "none is needed"
 
 // MarkOptional marks the failed checks that are no fault, since little depends on them or nothing is to be fixed.
-func MarkOptional(abilities []model.Ability, readsQueues bool) {
-	readsMemory := Works(abilities, model.AbilityMemory)
-	for i := range abilities {
-		switch a := &abilities[i]; {
+func MarkOptional(results []model.Ability, readsQueues bool) {
+	readsMemory := Works(results, model.AbilityMemory)
+	for i := range results {
+		switch a := &results[i]; {
 		case a.Working:
 		case a.Name == model.AbilityPprof && readsMemory:
 			a.Optional, a.Why = true, a.Why+"; heap and goroutine profiles come from memory, so only CPU profiles need it"
@@ -69,6 +69,6 @@ func MarkOptional(abilities []model.Ability, readsQueues bool) {
 }
 
 // Works reports whether the named check has passed.
-func Works(abilities []model.Ability, name string) bool {
-	return slices.ContainsFunc(abilities, func(a model.Ability) bool { return a.Name == name && a.Working })
+func Works(results []model.Ability, name string) bool {
+	return slices.ContainsFunc(results, func(a model.Ability) bool { return a.Name == name && a.Working })
 }

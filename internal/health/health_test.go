@@ -121,13 +121,13 @@ func TestMarkOptional(t *testing.T) {
 		{true, false, []string{model.AbilityPprof, model.AbilityMetrics}},
 		{true, true, []string{model.AbilityPprof, model.AbilityLogLevel, model.AbilityMetrics}},
 	} {
-		abilities := []model.Ability{
+		results := []model.Ability{
 			{Name: model.AbilityMemory, Working: test.memory}, {Name: model.AbilityPprof}, {Name: model.AbilityLogLevel},
 			{Name: model.AbilityLogs}, {Name: model.AbilityMetrics, Remedy: "none is needed: it has none"},
 		}
-		MarkOptional(abilities, test.queues)
+		MarkOptional(results, test.queues)
 		var got []string
-		for _, a := range abilities {
+		for _, a := range results {
 			if a.Optional {
 				got = append(got, a.Name)
 			}

@@ -15,19 +15,19 @@ const quietPatience = 10 * time.Second
 func checkLogLevel(f Facts) model.Ability {
 	const (
 		name    = model.AbilityLogLevel
-		why     = "no log line has marked a reconcile"
-		addRule = "if it logs them in a format of its own, add a rule to the config file, which `profiler parse logs` tries"
+		why     = "no reconcile has been logged"
+		addRule = "if it logs them in a format of its own, add a rule to the config file, and test it with `profiler parse logs`"
 	)
 	advice := f.Operator.Advise(family.LogLevel, "")
 	switch {
 	case f.LoggedReconcile:
-		return working(name, "the log marks reconciles")
+		return working(name, "the operator logs its reconciles")
 	case !f.ReadsLogs || min(f.Now.Sub(f.Since), f.Now.Sub(f.Operator.Started)) < quietPatience:
 		return model.Ability{} // without a log, its level is neither right nor wrong
 	case f.Operator.Condition == model.ConditionStandby:
 		return missing(name, why+": a standby replica runs none", noRemedy+" on this replica")
 	case f.Operator.Condition == model.ConditionCrashLoop:
-		return missing(name, why+": the operator keeps ending", noRemedy+" until it stays up")
+		return missing(name, why+": the operator keeps exiting", noRemedy+" until it stays up")
 	case advice.Applied:
 		return missing(name, why+", though the operator's log level is high enough", noRemedy+" if it is idle; "+addRule)
 	}

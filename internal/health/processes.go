@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +14,10 @@ const startPatience = 20 * time.Second
 
 func checkProcesses(f Facts) model.Ability {
 	const name = model.AbilityProcesses
-	container := cmp.Or(f.Container, "of the operator")
+	container := "the operator's container"
+	if f.Container != "" {
+		container = "the container " + f.Container
+	}
 	switch {
 	case f.Running:
 		return working(name, fmt.Sprintf("watching %s, PID %d", f.Operator.Tool, f.Operator.PID))
@@ -25,19 +27,19 @@ func checkProcesses(f Facts) model.Ability {
 		return missing(name, "the pod's containers do not share a process namespace, so no CPU or memory is seen",
 			"add `shareProcessNamespace: true` to the pod's spec, or give `kubectl debug` a --target")
 	case f.Operator.Condition == model.ConditionCrashLoop || f.Operator.Condition == model.ConditionDown:
-		return missing(name, "the operator has ended each time before its process could be seen", "fix what ends the operator: `kubectl logs --previous` shows its last lines")
+		return missing(name, "the operator has exited each time before its process could be seen", "fix what makes the operator exit: `kubectl logs --previous` shows its last lines")
 	case f.Now.Sub(f.Since) < startPatience:
-		return working(name, fmt.Sprintf("waiting for the container %s to start", container))
+		return working(name, "waiting for "+container+" to start")
 	}
-	return missing(name, fmt.Sprintf("no process of the container %s has been seen", container),
-		"if the pod is past its start, set PROFILER_CONTAINER to the name of the operator's container")
+	return missing(name, "no process of "+container+" has been seen",
+		"if the pod has finished starting, set PROFILER_CONTAINER to the name of the operator's container")
 }
 
 // alive is false for a process that has just gone, whose files say nothing of our permissions.
 func (f Facts) alive() bool { return f.Running && !errors.Is(f.Sight.Details, fs.ErrNotExist) }
 
 func checkDetails(f Facts) model.Ability {
-	const name, cost = model.AbilityDetails, "so there is no PSS, no owner from a directory or an environment, and Ansible's tasks come from the logs alone"
+	const name, cost = model.AbilityDetails, "so memory is RSS instead of PSS, a child's directory and environment cannot be read, and Ansible's tasks come from the logs alone"
 	seen := f.Sight
 	switch {
 	case !f.alive():
@@ -63,7 +65,7 @@ func checkCgroup(f Facts) model.Ability {
 	case f.Sight.Cgroup == nil:
 		return working(name, "reading the container's usage, limits and OOM counter")
 	case f.Sight.Details != nil:
-		return missing(name, "the cgroup is read through the operator's files, which are closed to the profiler, "+cost, checkDetails(f).Remedy)
+		return missing(name, "the cgroup is read through the operator's files, which the profiler may not open, "+cost, checkDetails(f).Remedy)
 	}
 	return missing(name, fmt.Sprintf("%v, %s", f.Sight.Cgroup, cost), "use a container runtime that mounts /sys/fs/cgroup, such as runc or crun")
 }

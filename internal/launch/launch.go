@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package launch starts a command so that it cannot tell that it is watched:
+// Package launch starts a command transparently:
 // its output, its signals and its exit status pass through unchanged.
 package launch
 
@@ -63,7 +63,7 @@ func Start(argv []string, watch func(io.Reader)) (*Command, error) {
 	}
 	c.process = cmd.Process
 	signal.Notify(c.signals, forwarded...)
-	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a closed output is the command's to die of
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a closed output must end the command, not the profiler
 	go c.forward()
 	for _, o := range c.outputs {
 		c.copying.Go(func() { o.copy(watch) })
@@ -115,7 +115,7 @@ func sharesForeground(pid int) bool {
 }
 
 // Wait returns once the command has exited and its output has been passed on.
-// Death by a signal gives 128 plus its number, as in a shell.
+// Termination by a signal gives 128 plus its number, as in a shell.
 func (c *Command) Wait() (collect.Termination, error) {
 	defer close(c.signals)
 	defer signal.Stop(c.signals)

@@ -10,7 +10,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A Batch is whatever one part of the sidecar has to tell the others. Records
+// A Batch is whatever one part of the sidecar passes to the others. Records
 // with an ID are upserts. Nobody changes a batch once it has been emitted.
 type Batch struct {
 	Usage      *Usage
@@ -54,7 +54,7 @@ type Usage struct {
 	Descriptors int `json:"descriptors"`
 	// DescriptorType is the commonest among those that are no sockets: "file", "pipe", "inotify".
 	DescriptorType string `json:"descriptor_type,omitempty"`
-	// DescriptorLimit is its RLIMIT_NOFILE. PIDLimit bounds threads and processes together. Zero is none in sight.
+	// DescriptorLimit is its RLIMIT_NOFILE. PIDLimit bounds threads and processes together. Zero is none or unknown.
 	DescriptorLimit int `json:"descriptor_limit"`
 	PIDLimit        int `json:"pid_limit"`
 	// ReceivedBytes is the pod's network input in the interval: nil where it would be the node's.
@@ -133,7 +133,7 @@ const (
 	SignalLogGap SignalType = "log-gap"
 	// SignalRuleFired has the Rule, and a Summary that names what holds the memory or CPU.
 	SignalRuleFired SignalType = "rule-fired"
-	// SignalError stands for Count error lines of one ErrorClass. It has the Controller and Kind where they tell them.
+	// SignalError stands for Count error lines of one ErrorClass. It has the Controller and Kind where the lines name them.
 	SignalError SignalType = "error"
 	// SignalForbidden stands for Count refusals by RBAC of a Verb on a Resource of a Group, in a Namespace
 	// or else cluster-wide. It has the Kind where a watch was refused, and the service account as its Object.

@@ -13,7 +13,7 @@ type QueueSample struct {
 // A Queue is one controller's work queue. Its lists are cut to their first few items.
 type Queue struct {
 	Controller string `json:"controller"`
-	// Group and Kind are those of the objects in it, where they can be told.
+	// Group and Kind are those of the objects in it, where they are known.
 	Group string `json:"group,omitempty"`
 	Kind  string `json:"kind,omitempty"`
 	// Workers is zero where unknown.

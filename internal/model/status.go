@@ -66,7 +66,7 @@ const (
 	ConditionStandby   = "standby"
 )
 
-// Node gives the ceilings that apply without a limit.
+// Node gives the capacity that applies without a limit.
 type Node struct {
 	CPUs        int   `json:"cpus"`
 	MemoryBytes int64 `json:"memory_bytes"`
@@ -79,43 +79,62 @@ type Cost struct {
 	RecordingBytes int64   `json:"recording_bytes"`
 }
 
-// The abilities.
+// The checks. docs/troubleshooting.md is generated from these comments: "NAME gives WHAT. It needs WHAT."
 const (
-	AbilityProcesses = "processes"        // the operator's processes are in sight
-	AbilityDetails   = "process-details"  // their cwd, environment, files and PSS can be read
-	AbilityCgroup    = "cgroup"           // the container's usage and limits can be read
-	AbilityLogs      = "logs"             // log lines arrive
-	AbilityLogLevel  = "log-level"        // they tell of reconciles
-	AbilityPodStatus = "pod-status"       // restarts and exit codes are known
-	AbilityEvents    = "events"           // incidents and findings outlive the pod
-	AbilityNames     = "names"            // a UID can be looked up
-	AbilityPprof     = "pprof"            // profiles can be fetched
-	AbilityMemory    = "memory"           // the operator's memory can be read
-	AbilityMetrics   = "operator-metrics" // the operator's /metrics can be read
-	AbilityRecording = "recording"        // the recording is being written
-	AbilityConfig    = "config"           // the config file and the flags are sound
-	AbilityDashboard = "dashboard"        // the dashboard's port is open
-	AbilityExport    = "metrics"          // the /metrics port is open
-	AbilityTraces    = "traces"           // the OTLP receiver accepts spans
+	// AbilityProcesses gives CPU and memory. It needs `shareProcessNamespace: true`.
+	AbilityProcesses = "processes"
+	// AbilityDetails gives PSS, Ansible's tasks, and a child's object from its directory or environment. It needs the
+	// operator's UID and GID, which `--run-as` sets.
+	AbilityDetails = "process-details"
+	// AbilityCgroup gives throttling, OOM kill counts and the CPU of exec probes. It needs the operator's UID and GID.
+	AbilityCgroup = "cgroup"
+	// AbilityLogs gives reconciles and their errors. It needs `get` on `pods/log`, or `--log-file`.
+	AbilityLogs = "logs"
+	// AbilityLogLevel gives each reconcile's exact start and end. It needs a log level at which the operator logs them.
+	AbilityLogLevel = "log-level"
+	// AbilityPodStatus gives exit codes, the image and the declared ports. It needs `get` on `pods`.
+	AbilityPodStatus = "pod-status"
+	// AbilityEvents gives incidents and findings as Events, which outlive the pod. It needs `create` on `events`.
+	AbilityEvents = "events"
+	// AbilityNames gives the names of objects that are known only by UID. It needs `list` on their kinds, which `--rbac-lookup` grants.
+	AbilityNames = "names"
+	// AbilityPprof gives CPU profiles. It needs the operator's pprof port, and `--pprof-rbac` if that is protected.
+	AbilityPprof = "pprof"
+	// AbilityMemory gives caches, queues, and heap and goroutine profiles. It needs a Go operator, its UID and GID, and
+	// on some nodes `--launcher` or `--ptrace`.
+	AbilityMemory = "memory"
+	// AbilityMetrics gives worker counts, error counts and leadership. It needs a metrics page that shows a controller or a
+	// standby. A protected one needs `--metrics-rbac`, and an operator that may create TokenReviews and SubjectAccessReviews.
+	AbilityMetrics = "operator-metrics"
+	// AbilityRecording gives history on disk instead of in memory. It needs a writable `--data-dir` with free space.
+	AbilityRecording = "recording"
+	// AbilityConfig gives your settings instead of the defaults. It needs valid flags and a valid config file.
+	AbilityConfig = "config"
+	// AbilityDashboard gives the dashboard and the API. It needs a free port for `--listen`.
+	AbilityDashboard = "dashboard"
+	// AbilityExport gives the profiler's own metrics. It needs a free port for `--metrics-listen`.
+	AbilityExport = "metrics"
+	// AbilityTraces gives OTLP traces. It needs valid `OTEL_` variables and a receiver that accepts spans.
+	AbilityTraces = "traces"
 )
 
-// An Ability is one thing that the profiler can or cannot do at present.
+// An Ability is the result of one check: whether a data source or an output works at present.
 type Ability struct {
 	Name    string `json:"name"`
 	Working bool   `json:"working"`
 	// Optional is set on one that does not work, where that is no fault.
 	Optional bool `json:"optional,omitempty"`
-	// Why says how it works, or why it does not. Remedy is the exact line that mends it.
+	// Why says how it works, or why it does not. Remedy is the exact line that fixes it.
 	Why    string `json:"why"`
 	Remedy string `json:"remedy"`
 }
 
-// Working reports that an ability works.
+// Working reports that a check passes.
 func Working(name, how string) Batch {
 	return Batch{Abilities: []Ability{{Name: name, Working: true, Why: how}}}
 }
 
-// Missing reports that an ability does not work.
+// Missing reports that a check fails.
 func Missing(name, why, remedy string) Batch {
 	return Batch{Abilities: []Ability{{Name: name, Why: why, Remedy: remedy}}}
 }

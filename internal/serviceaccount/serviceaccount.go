@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// A Mount is the folder that holds them. The zero value is the standard one.
+// A Mount is the directory that holds them. The zero value is the standard one.
 type Mount string
 
-// MountRemedy mends a missing token.
+// MountRemedy fixes a missing token.
 const MountRemedy = "set `automountServiceAccountToken: true` in the pod's spec, or run `profiler inject` again with `--mount-token`, which mounts one in the sidecar alone"
 
 // TokenFile is the path of the token, which kubelet replaces before it expires.

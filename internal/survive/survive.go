@@ -14,7 +14,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// Call runs f, and tells whether it returned. A panic is logged, and emitted as a drop.
+// Call runs f, and reports whether it returned. A panic is logged, and emitted as a drop.
 func Call(emit model.Emit, f func()) (returned bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
