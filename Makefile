@@ -24,7 +24,7 @@ demo: build ## Watch a misbehaving operator on this machine (needs only Go)
 test: ## Run the product's tests (needs only Go)
 	go test ./...
 
-race: ## Run them under the race detector (needs a C compiler)
+race: ## Run the product's tests under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race -timeout 20m ./...
 
 browser: node_modules ## Test the dashboard, in Node.js and in Chromium
@@ -37,20 +37,20 @@ e2e: ## Run the end-to-end tests in a real cluster
 	$(GO_TEST) -timeout 20m -v ./inspect $(TESTFLAGS)
 	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e $(TESTFLAGS)
 
-thirdparty: ## Run the tests beside operators that others wrote
+thirdparty: ## Run the tests beside third-party operators
 	test/lab/install thirdparty
 	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel 5 -v ./thirdparty -skip TestSoak $(TESTFLAGS)
 
-thirdparty-soak: ## Check that those operators, healthy and at work, get no warning
+thirdparty-soak: ## Check that healthy third-party operators get no warning
 	test/lab/install thirdparty
 	test/lab/with-cluster $(GO_TEST) -timeout 0 -parallel 5 -v ./thirdparty -run TestSoak $(TESTFLAGS)
 
-matrix: ## Check the reader of memory on every supported release of Go, on amd64 and arm64
+matrix: ## Test the memory reader on every supported release of Go, on amd64 and arm64
 	test/lab/install matrix
 	$(GO_TEST) -timeout 2h -v ./matrix $(TESTFLAGS)
 	$(GO_TEST) -timeout 2h -v ./inspect -older $(TESTFLAGS)
 
-yama: ## Check in QEMU what a kernel that restricts reading memory allows, with the launcher and without
+yama: ## Test reading memory at each Yama ptrace_scope in QEMU, with and without the launcher
 	test/lab/install yama
 	$(GO_TEST) -timeout 30m -v ./yama $(TESTFLAGS)
 
@@ -84,7 +84,7 @@ screenshot: ## Draw docs/dashboard.png from the demo
 image: ## Build the image named IMAGE, for amd64 and arm64
 	hack/image build
 
-push: ## Push it
+push: ## Push that image
 	hack/image push
 
 dist: ## Build the release archives and their checksums in dist/
