@@ -19,6 +19,10 @@ type Query struct {
 	Cursor string
 	// Kind, Namespace, Name and UID match an object exactly, Kind in any case. Search matches part of a name.
 	Kind, Namespace, Name, UID, Search string
+	// Group matches an object's API group. The core group is CoreGroup.
+	Group string
+	// Clip makes totals count only the part of each run that is inside the range.
+	Clip bool
 	// Type matches a signal's type, or a capture's profile.
 	Type string
 	// Sort is a JSON field of a list of totals, "cpu_seconds" by default, largest first unless Ascending.
@@ -30,9 +34,25 @@ type Query struct {
 type Page[T any] struct {
 	Items []T    `json:"items"`
 	Next  string `json:"next"`
+	// Notes say, in sentences, which detail was left out to stay within the sidecar's memory.
+	Notes []string `json:"notes,omitempty" anon:"keep"`
 }
 
-// Totals adds up reconciles, or runs of a task, over a range.
+// Coverage is the parts of a range that were recorded, oldest first. The rest of it is gaps.
+type Coverage struct {
+	Page[Range]
+	Seconds float64 `json:"recorded_seconds"`
+}
+
+// A ListedReconcile is a reconcile without its tasks and processes.
+type ListedReconcile struct {
+	attribute.Reconcile
+	// FailedTask names the last task that failed, in a reconcile that did.
+	FailedTask string `json:"failed_task,omitempty" anon:"text"`
+}
+
+// Totals adds up reconciles, or runs of a task, over a range. Clipped, a run counts where it starts and
+// its error where it ends, so that the totals of adjacent ranges add up.
 type Totals struct {
 	Runs            int     `json:"runs"`
 	Errors          int     `json:"errors"`
@@ -40,6 +60,8 @@ type Totals struct {
 	WallSeconds     float64 `json:"wall_seconds"`
 	CPUSeconds      float64 `json:"cpu_seconds"`
 	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
+	// ContinuedRuns began before a clipped range. Their time and CPU in it count, and they are not among Runs.
+	ContinuedRuns int `json:"continued_runs,omitempty"`
 }
 
 // Sampled holds the estimates that come from the work queues. They are never added to Totals.
@@ -58,6 +80,9 @@ type ObjectTotal struct {
 	Unchanged int       `json:"unchanged"`
 	First     time.Time `json:"first"`
 	Last      time.Time `json:"last"`
+	// ErrorClass and FailedTask are those of the latest failure, where they are known.
+	ErrorClass attribute.ErrorClass `json:"error_class,omitempty" anon:"keep"`
+	FailedTask string               `json:"failed_task,omitempty" anon:"text"`
 }
 
 // A KindTotal is what one kind's reconciles cost.
@@ -80,6 +105,8 @@ type TaskTotal struct {
 	Module string `json:"module"`
 	Path   string `json:"path"`
 	Totals
+	// ErrorClass is that of the latest failure, where it is known.
+	ErrorClass attribute.ErrorClass `json:"error_class,omitempty" anon:"keep"`
 }
 
 // Work is what the workers did over a range, as sampled from their queues.

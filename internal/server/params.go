@@ -91,7 +91,7 @@ func (p *params) timeRange() model.Range {
 func (p *params) query() model.Query {
 	return model.Query{
 		Range: p.timeRange(), Limit: p.count("limit"), Cursor: p.Get("cursor"),
-		Kind: p.Get("kind"), Namespace: p.Get("namespace"), Name: p.Get("name"), UID: p.Get("uid"), Search: p.Get("q"),
+		Clip: p.flag("clip"), Group: p.Get("group"), Kind: p.Get("kind"), Namespace: p.Get("namespace"), Name: p.Get("name"), UID: p.Get("uid"), Search: p.Get("q"),
 		Type: cmp.Or(p.Get("type"), p.Get("profile")),
 		Sort: p.Get("sort"), Ascending: p.either("order", "desc", "asc"),
 	}

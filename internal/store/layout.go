@@ -7,7 +7,7 @@ import (
 )
 
 // These are the packed columns. Any change here needs a new format, and must still read the older ones.
-const packedFormat = 2
+const packedFormat = 3
 
 // The sorts of label.
 const (
@@ -43,6 +43,14 @@ func usageLayout(c *codec, u *model.Usage) {
 		c.decimals(&k.CPUSeconds, &k.CPULimitCores, &k.ThrottledSeconds)
 		integers(c, &k.Periods, &k.ThrottledPeriods)
 		c.bytes(&k.MemoryBytes, &k.PageCacheBytes, &k.MemoryLimitBytes)
+		if format >= 3 {
+			c.bytes(&k.HighWaterBytes)
+			c.flag(&k.OOMGroup)
+		}
+		if format >= 3 && present(c, &k.Pressure) {
+			p := k.Pressure
+			c.decimals(&p.CPUWaitingSeconds, &p.CPUStalledSeconds, &p.MemoryWaitingSeconds, &p.MemoryStalledSeconds)
+		}
 	}
 	if present(c, &u.ReceivedBytes) {
 		integers(c, u.ReceivedBytes)

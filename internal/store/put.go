@@ -101,7 +101,7 @@ func (db *database) putMetrics(m *collect.OperatorMetrics) error {
 	if err != nil {
 		return err
 	}
-	return db.insert(at, `INSERT OR REPLACE INTO metrics VALUES (?, ?, ?)`, data, at, queued)
+	return db.insert(at, `INSERT OR REPLACE INTO metrics (time, queued, data) VALUES (?, ?, ?)`, data, at, queued)
 }
 
 func (db *database) putReconcile(r *attribute.Reconcile) error {

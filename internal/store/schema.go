@@ -17,11 +17,13 @@ var (
 	format1 string
 	//go:embed format2.sql
 	format2 string
+	//go:embed format3.sql
+	format3 string
 )
 
 // migrations[n] turns format n into format n+1, where 0 is an empty file. A
 // released step never changes: a new format is a new step.
-var migrations = []string{format1, format2}
+var migrations = []string{format1, format2, format3}
 
 // format returns that of the database, and refuses one that this version cannot read.
 func (s *session) format() (int, error) {

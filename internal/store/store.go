@@ -2,7 +2,7 @@
 //
 // # Format
 //
-// This is format 2: the .sql files have the tables, layout.go the packed columns,
+// This is format 3: the .sql files have the tables, layout.go the packed columns,
 // and docs/recording.md describes both. The file's user_version is its format. An
 // older one is migrated, and a newer one is left untouched.
 //

@@ -183,7 +183,9 @@ func mergeContainer(sum, c *model.Container) {
 	sum.Periods += c.Periods
 	sum.ThrottledPeriods += c.ThrottledPeriods
 	sum.ThrottledSeconds += c.ThrottledSeconds
-	sum.CPULimitCores, sum.MemoryLimitBytes = c.CPULimitCores, c.MemoryLimitBytes
+	sum.Pressure = sum.Pressure.Plus(c.Pressure)
+	sum.HighWaterBytes = max(sum.HighWaterBytes, c.HighWaterBytes)
+	sum.CPULimitCores, sum.MemoryLimitBytes, sum.OOMGroup = c.CPULimitCores, c.MemoryLimitBytes, c.OOMGroup
 	if c.MemoryBytes > sum.MemoryBytes {
 		sum.MemoryBytes, sum.PageCacheBytes = c.MemoryBytes, c.PageCacheBytes
 	}
