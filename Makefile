@@ -18,8 +18,7 @@ demo: build ## Watch a misbehaving operator on this machine (needs only Go)
 	go build -o bin/demo-operator ./examples/demo-operator
 	@echo "The dashboard is at http://$(or $(PROFILER_LISTEN),127.0.0.1:7070) and the operator's log in bin/demo.log. Ctrl-C ends the demo."
 	@rm -rf bin/demo-data
-	bin/profiler run --data-dir bin/demo-data --pprof-url http://127.0.0.1:8082 -- \
-		sh -c 'exec bin/demo-operator 2>&1' >bin/demo.log
+	bin/profiler run --data-dir bin/demo-data -- sh -c 'exec bin/demo-operator 2>&1' >bin/demo.log
 
 test: ## Run the product's tests (needs only Go)
 	go test ./...

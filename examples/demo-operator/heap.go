@@ -18,7 +18,7 @@ const (
 
 // swell fills the heap, holds it, and lets it go, every three minutes.
 func swell(ctx context.Context, log *slog.Logger) {
-	for calm := 20 * time.Second; sleep(ctx, calm); calm = 2 * time.Minute {
+	for pause := 20 * time.Second; sleep(ctx, pause); pause = 2 * time.Minute {
 		log.Info("Preloading every page and its images")
 		var cache [][]byte
 		for i := 0; i < swellRounds && sleep(ctx, swellRound); i++ {

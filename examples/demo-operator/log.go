@@ -26,3 +26,7 @@ func newLogger(w io.Writer) *slog.Logger {
 		},
 	}))
 }
+
+func controllerLogger(log *slog.Logger, kind string) *slog.Logger {
+	return log.With("controller", strings.ToLower(kind), "controllerGroup", group, "controllerKind", kind)
+}

@@ -1,9 +1,14 @@
-// Demo-operator is something to point the profiler at. It needs no cluster, but
-// it logs, serves pprof and metrics, and starts children as operators do.
+// Demo-operator is something to point the profiler at. It runs client-go's informers and work
+// queues against an in-process stand-in for the API server, so it needs no cluster. It logs
+// and serves metrics in controller-runtime's formats, and pprof is off, as in most operators.
 //
-// It has three faults to find: one Certificate fails and is retried without
-// back-off, one step of every Database costs far more than the rest, and its
-// own heap swells every few minutes.
+// It has five faults to find:
+//
+//   - One Route wakes itself with its own status update. Its controller logs nothing.
+//   - To read one Secret, the Certificate controller caches them all.
+//   - The only step of one Certificate always fails.
+//   - One step of every Database costs far more than the rest.
+//   - The operator's own heap swells every few minutes.
 package main
 
 import (
@@ -13,18 +18,20 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	_ "net/http/pprof" //nolint:gosec // serving profiles is the point
+	_ "net/http/pprof" //nolint:gosec // served only on request
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 func main() {
 	if s, isStep := steps[os.Args[0]]; isStep {
 		os.Exit(s.run(os.Args[1:]))
 	}
-	pprofAddr := flag.String("pprof-bind-address", "127.0.0.1:8082", `where to serve pprof; "0" for nowhere`)
+	pprofAddr := flag.String("pprof-bind-address", "0", `where to serve pprof; "0" for nowhere`)
 	metricsAddr := flag.String("metrics-bind-address", "127.0.0.1:0", `where to serve /metrics; "0" for nowhere`)
 	flag.Parse()
 	if err := run(*pprofAddr, *metricsAddr); err != nil {
@@ -37,18 +44,17 @@ func run(pprofAddr, metricsAddr string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	log := newLogger(os.Stderr)
-	m := newManager(log, demoControllers())
 
 	metrics := http.NewServeMux()
-	metrics.HandleFunc("GET /metrics", m.serveMetrics)
+	metrics.Handle("GET /metrics", promhttp.Handler())
 	if err := serve(log, "metrics", metricsAddr, metrics); err != nil {
 		return err
 	}
 	if err := serve(log, "pprof", pprofAddr, http.DefaultServeMux); err != nil {
 		return err
 	}
-	go swell(ctx, log)
-	m.run(ctx)
+	startControllers(ctx, log)
+	swell(ctx, log)
 	return nil
 }
 

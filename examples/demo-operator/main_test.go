@@ -2,15 +2,16 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 func TestMain(m *testing.M) {
@@ -22,9 +23,12 @@ func TestMain(m *testing.M) {
 
 func TestLogsAndMetricsReadAsControllerRuntimes(t *testing.T) {
 	var logs strings.Builder
-	m := newManager(newLogger(&logs), []*controller{{kind: "Certificate", steps: []string{"sign"}, objects: []string{"shop/sound", brokenObject}}})
-	for _, r := range m.queue {
-		m.reconcile(t.Context(), r)
+	r := &stepReconciler{newLogger(&logs), []string{"sign"}}
+	for _, name := range []string{"sound", "legacy-tls"} {
+		object := newObject("Certificate")
+		object.SetNamespace("shop")
+		object.SetName(name)
+		_ = measure("certificate", func() error { return r.Reconcile(t.Context(), object) }) // the log has the error
 	}
 
 	parser, err := attribute.NewParser(nil)
@@ -46,13 +50,12 @@ reconcile_error Certificate legacy-tls
 	}
 
 	page := httptest.NewRecorder()
-	m.serveMetrics(page, nil)
-	text := expfmt.NewTextParser(model.LegacyValidation)
-	families, err := text.TextToMetricFamilies(page.Body)
+	promhttp.Handler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	metrics, err := collect.ReadMetrics(page.Body)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if n := families["controller_runtime_reconcile_time_seconds"].GetMetric()[0].GetHistogram().GetSampleCount(); n != 2 {
-		t.Errorf("the metrics count %d reconciles, want 2", n)
+	if c := metrics.Controllers; len(c) != 1 || c[0].Errors == 0 || c[0].Reconciles != 2*c[0].Errors {
+		t.Errorf("the metrics read as %+v, want every second reconcile to have failed", c)
 	}
 }

@@ -1,111 +1,83 @@
 package main
 
 import (
-	"fmt"
-	"net/http"
-	"runtime"
-	"strings"
-	"time"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/client-go/util/workqueue"
 )
 
-// stats is one controller's load.
-type stats struct {
-	// started is zero between reconciles.
-	started             time.Time
-	successes, failures int
-	waited, worked      time.Duration
+// The metrics have controller-runtime's names and labels.
+var (
+	reconciles      = counter("controller_runtime_reconcile_total", "controller", "result")
+	reconcileErrors = counter("controller_runtime_reconcile_errors_total", "controller")
+	reconcileTime   = histogram("controller_runtime_reconcile_time_seconds", "controller")
+	activeWorkers   = gauge("controller_runtime_active_workers", "controller")
+	maxWorkers      = gauge("controller_runtime_max_concurrent_reconciles", "controller")
+
+	queueDepth     = gauge("workqueue_depth", "name")
+	queueAdds      = counter("workqueue_adds_total", "name")
+	queueRetries   = counter("workqueue_retries_total", "name")
+	queueWait      = histogram("workqueue_queue_duration_seconds", "name")
+	queueWork      = histogram("workqueue_work_duration_seconds", "name")
+	unfinishedWork = gauge("workqueue_unfinished_work_seconds", "name")
+	longestRunning = gauge("workqueue_longest_running_processor_seconds", "name")
+)
+
+func counter(name string, labels ...string) *prometheus.CounterVec {
+	return promauto.NewCounterVec(prometheus.CounterOpts{Name: name}, labels)
 }
 
-func (m *manager) begin(r *request) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	r.stats.started = time.Now()
-	r.stats.waited += time.Since(r.due)
+func gauge(name, label string) *prometheus.GaugeVec {
+	return promauto.NewGaugeVec(prometheus.GaugeOpts{Name: name}, []string{label})
 }
 
-func (m *manager) finish(r *request, succeeded bool, again time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if succeeded {
-		r.stats.successes++
-	} else {
-		r.stats.failures++
-	}
-	r.stats.worked += time.Since(r.stats.started)
-	r.stats.started, r.due = time.Time{}, time.Now().Add(again)
+func histogram(name, label string) *prometheus.HistogramVec {
+	return promauto.NewHistogramVec(prometheus.HistogramOpts{Name: name}, []string{label})
 }
 
-// serveMetrics answers with controller-runtime's names.
-func (m *manager) serveMetrics(w http.ResponseWriter, _ *http.Request) {
-	var page strings.Builder
-	family := func(name, kind string, samples func(c *controller, sample func(suffix, labels string, value any))) {
-		fmt.Fprintf(&page, "# TYPE %s %s\n", name, kind)
-		for _, c := range m.controllers {
-			samples(c, func(suffix, labels string, value any) {
-				if strings.HasPrefix(name, "workqueue") {
-					labels = fmt.Sprintf(",name=%q%s", c.name(), labels)
-				}
-				fmt.Fprintf(&page, "%s%s{controller=%q%s} %v\n", name, suffix, c.name(), labels, value)
-			})
-		}
-	}
-	single := func(name, kind string, value func(*controller) any) {
-		family(name, kind, func(c *controller, sample func(string, string, any)) { sample("", "", value(c)) })
-	}
-	histogram := func(name string, sum func(*controller) time.Duration) {
-		family(name, "histogram", func(c *controller, sample func(string, string, any)) {
-			count := c.stats.successes + c.stats.failures
-			sample("_bucket", `,le="+Inf"`, count)
-			sample("_sum", "", sum(c).Seconds())
-			sample("_count", "", count)
-		})
-	}
+// measure runs one reconcile of a controller, and counts it.
+func measure(controller string, reconcile func() error) error {
+	activeWorkers.WithLabelValues(controller).Inc()
+	defer activeWorkers.WithLabelValues(controller).Dec()
+	defer prometheus.NewTimer(reconcileTime.WithLabelValues(controller)).ObserveDuration()
+	failures := reconcileErrors.WithLabelValues(controller) // exported from the start, at zero
 
-	m.mu.Lock()
-	family("controller_runtime_reconcile_total", "counter", func(c *controller, sample func(string, string, any)) {
-		sample("", `,result="requeue_after"`, c.stats.successes)
-		sample("", `,result="error"`, c.stats.failures)
-	})
-	single("controller_runtime_reconcile_errors_total", "counter", func(c *controller) any { return c.stats.failures })
-	single("controller_runtime_max_concurrent_reconciles", "gauge", func(*controller) any { return 1 })
-	single("controller_runtime_active_workers", "gauge", func(c *controller) any { return c.stats.active() })
-	histogram("controller_runtime_reconcile_time_seconds", func(c *controller) time.Duration { return c.stats.worked })
-	single("workqueue_depth", "gauge", func(c *controller) any { return m.overdue(c) - c.stats.active() })
-	single("workqueue_retries_total", "counter", func(c *controller) any { return c.stats.failures })
-	single("workqueue_longest_running_processor_seconds", "gauge", func(c *controller) any { return c.stats.running().Seconds() })
-	histogram("workqueue_queue_duration_seconds", func(c *controller) time.Duration { return c.stats.waited })
-	m.mu.Unlock()
-
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	fmt.Fprintf(&page, "# TYPE go_goroutines gauge\ngo_goroutines %d\n", runtime.NumGoroutine())
-	fmt.Fprintf(&page, "# TYPE go_memstats_heap_alloc_bytes gauge\ngo_memstats_heap_alloc_bytes %d\n", memory.HeapAlloc)
-	fmt.Fprintf(&page, "# TYPE go_memstats_heap_inuse_bytes gauge\ngo_memstats_heap_inuse_bytes %d\n", memory.HeapInuse)
-
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	fmt.Fprint(w, page.String())
+	result, err := "requeue_after", reconcile()
+	if err != nil {
+		result = "error"
+		failures.Inc()
+	}
+	reconciles.WithLabelValues(controller, result).Inc()
+	return err
 }
 
-// overdue counts a controller's requests that are due, the one being served included.
-func (m *manager) overdue(c *controller) (n int) {
-	for _, r := range m.queue {
-		if r.controller == c && r.due.Before(time.Now()) {
-			n++
-		}
-	}
-	return n
+// queueMetrics is a workqueue.MetricsProvider.
+type queueMetrics struct{}
+
+func (queueMetrics) NewDepthMetric(name string) workqueue.GaugeMetric {
+	return queueDepth.WithLabelValues(name)
 }
 
-func (s stats) active() int {
-	if s.started.IsZero() {
-		return 0
-	}
-	return 1
+func (queueMetrics) NewAddsMetric(name string) workqueue.CounterMetric {
+	return queueAdds.WithLabelValues(name)
 }
 
-func (s stats) running() time.Duration {
-	if s.started.IsZero() {
-		return 0
-	}
-	return time.Since(s.started)
+func (queueMetrics) NewRetriesMetric(name string) workqueue.CounterMetric {
+	return queueRetries.WithLabelValues(name)
+}
+
+func (queueMetrics) NewLatencyMetric(name string) workqueue.HistogramMetric {
+	return queueWait.WithLabelValues(name)
+}
+
+func (queueMetrics) NewWorkDurationMetric(name string) workqueue.HistogramMetric {
+	return queueWork.WithLabelValues(name)
+}
+
+func (queueMetrics) NewUnfinishedWorkSecondsMetric(name string) workqueue.SettableGaugeMetric {
+	return unfinishedWork.WithLabelValues(name)
+}
+
+func (queueMetrics) NewLongestRunningProcessorSecondsMetric(name string) workqueue.SettableGaugeMetric {
+	return longestRunning.WithLabelValues(name)
 }

@@ -22,9 +22,6 @@ var steps = map[string]step{
 	"sign":   {work: 80 * time.Millisecond, mib: 1},
 }
 
-// brokenObject is the one whose steps always fail.
-const brokenObject = "shop/legacy-tls"
-
 // run returns the child's exit status.
 func (s step) run(args []string) int {
 	time.Sleep(s.wait)
