@@ -8,16 +8,12 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/pprof/driver"
 	"github.com/google/pprof/profile"
 )
-
-// hideDeadEnds hides what needs Graphviz, the operator's files or a settings file.
-const hideDeadEnds = `<style>#graphbtn, #list, #disasm, #config, #action-source, #action-source-tab { display: none !important }</style>`
 
 // mounting admits one caller at a time, since the driver's options are global.
 var mounting sync.Mutex
@@ -35,7 +31,7 @@ func Serve(w http.ResponseWriter, req *http.Request, page string, data, base []b
 	if err != nil {
 		return err
 	}
-	// The driver wants a folder for its settings, though none are saved.
+	// The driver wants a directory for its settings, though none are saved.
 	if _, err := os.UserConfigDir(); err != nil {
 		if err := errors.Join(os.Setenv("HOME", os.DevNull), os.Unsetenv("XDG_CONFIG_HOME")); err != nil {
 			return err
@@ -46,10 +42,7 @@ func Serve(w http.ResponseWriter, req *http.Request, page string, data, base []b
 		Flagset: &flags{FlagSet: flag.NewFlagSet("pprof", flag.ContinueOnError)},
 		Fetch:   sealed{p}, Sym: sealed{}, Obj: sealed{}, UI: silent{},
 		HTTPServer: func(args *driver.HTTPServerArgs) error {
-			args.Handlers["/"+page].ServeHTTP(w, req)
-			if strings.HasPrefix(w.Header().Get("Content-Type"), "text/html") {
-				_, _ = io.WriteString(w, hideDeadEnds) // a client that has gone needs no more
-			}
+			args.Handlers["/"+page].ServeHTTP(amended{w}, req)
 			return nil
 		},
 	})

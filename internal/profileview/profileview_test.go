@@ -145,3 +145,16 @@ func TestWhatCannotBeDrawn(t *testing.T) {
 		}
 	}
 }
+
+// test/browser checks the figures that the amended script shows.
+func TestEveryAmendmentApplies(t *testing.T) {
+	w := httptest.NewRecorder()
+	if err := Serve(w, httptest.NewRequest(http.MethodGet, "/", nil), "flamegraph", heap(t, 3, tenLeaves, 1), nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, a := range amendments {
+		if !strings.Contains(w.Body.String(), a.new) {
+			t.Errorf("pprof's flame graph no longer has %q", a.old)
+		}
+	}
+}
