@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed index.html icon.svg css js
 var Files embed.FS
+
+// SignIn is the page that asks for the token.
+//
+//go:embed sign-in.html
+var SignIn string

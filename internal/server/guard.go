@@ -62,8 +62,7 @@ func guard(next http.Handler, token string, allowRemote bool) handler {
 				return nil
 			}
 			if !authorized(req, token) {
-				h.Set("WWW-Authenticate", `Basic realm="operator-profiler", charset="UTF-8"`)
-				return refuse(http.StatusUnauthorized, "the token is missing or wrong: send it as a bearer token or as the password, or open /?token=TOKEN")
+				return askForToken(w, req)
 			}
 		}
 		next.ServeHTTP(w, req)
@@ -82,19 +81,6 @@ func sessionCookie(token string) *http.Cookie {
 	sum := sha256.Sum256([]byte("operator-profiler session " + token))
 	digits := hex.EncodeToString(sum[:])
 	return &http.Cookie{Name: "profiler-" + digits[:8], Value: digits[8:], HttpOnly: true, SameSite: http.SameSiteLaxMode}
-}
-
-// signIn swaps the token in the dashboard's address for a cookie, and reports whether it did.
-func signIn(w http.ResponseWriter, req *http.Request, token string) bool {
-	// A plus in a pasted token arrives as a space.
-	given := req.URL.Query().Get("token")
-	if req.URL.Path != "/" || !matches(given, token) && !matches(strings.ReplaceAll(given, " ", "+"), token) {
-		return false
-	}
-	http.SetCookie(w, sessionCookie(token))
-	w.Header().Set("Location", "./")
-	w.WriteHeader(http.StatusSeeOther)
-	return true
 }
 
 func authorized(req *http.Request, token string) bool {

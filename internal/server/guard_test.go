@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -52,7 +53,6 @@ func TestToken(t *testing.T) {
 	} {
 		wantAnswer(t, header[1], ask(h, "GET /api/v1/status", "", header[0], header[1], "Host", "profiler.example.com"), status, "")
 	}
-	wantAnswer(t, "a wrong token", ask(h, "GET /?token=guess", ""), http.StatusUnauthorized, "token")
 }
 
 func TestCheckListen(t *testing.T) {
@@ -76,5 +76,28 @@ func TestTheMetricsPortServesNoAPI(t *testing.T) {
 	wantAnswer(t, "healthz", ask(h, "GET /healthz", ""), http.StatusOK, "ok")
 	for _, path := range []string{"/", "/api/v1/status", "/api/v1/recording", "/pprof/x/top", "/debug/pprof/"} {
 		wantAnswer(t, path, ask(h, "GET "+path, ""), http.StatusNotFound, "")
+	}
+}
+
+func TestSignInPage(t *testing.T) {
+	h := New(Options{Recording: recorded(t).Recording(), Token: "s3+cret"})
+	post := func(body string) *httptest.ResponseRecorder {
+		return ask(h, "POST /", body, "Content-Type", "application/x-www-form-urlencoded")
+	}
+	page := ask(h, "GET /", "")
+	if challenge := page.Header().Get("WWW-Authenticate"); page.Code != http.StatusUnauthorized || strings.Contains(challenge, "Basic") ||
+		!strings.Contains(page.Body.String(), `role="alert" hidden`) {
+		t.Errorf("got %d with the challenge %q, want the form alone:\n%s", page.Code, challenge, page.Body)
+	}
+	for _, wrong := range []*httptest.ResponseRecorder{post("token=guess"), ask(h, "GET /?token=guess", "")} {
+		if wrong.Code != http.StatusUnauthorized || !strings.Contains(wrong.Body.String(), `role="alert">That token is wrong`) {
+			t.Errorf("a wrong token gave %d:\n%s", wrong.Code, wrong.Body)
+		}
+	}
+	if right := post("token=s3%2Bcret+"); right.Code != http.StatusSeeOther || right.Header().Get("Set-Cookie") == "" {
+		t.Errorf("the right token gave %d and no cookie", right.Code)
+	}
+	if challenge := ask(h, "GET /api/v1/status", "").Header().Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic") {
+		t.Errorf("a script is challenged with %q, want Basic", challenge)
 	}
 }
