@@ -1,6 +1,9 @@
 package anonymize
 
 import (
+	"fmt"
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -74,5 +77,64 @@ func TestAccountsAndHostsInSentences(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestTermsKeepOnlyWhatIsHarmless(t *testing.T) {
+	a := New(nil)
+	a.Learn("shop", "w", "widget", "bucket", "s3", "cache-sync")
+	a.LearnAs(Term, "Widget")
+	pseudonyms := regexp.MustCompile(`\{(.*?)\}`)
+	for role, terms := range map[Role][]string{
+		Term: {
+			"", "Widget", "widget", "gadget", "widgets-controller", "widget-v1alpha1-controller", "certificates-issuing", "kubectl-client-side-apply",
+			"node_lifecycle_controller", "aws_iam_user", "v1.Secret", "unstructured.Unstructured",
+			"managed/s3.aws.upbound.io/v1beta1, kind=bucket", "managed/bucket.s3.aws.upbound.io", "knative.dev.serving.pkg.reconciler.route.Reconciler",
+			"{shop}", "{shop}/{w}", "{shop}/{cache-sync}", "{tenant-a}/{payroll-db}", "widget-{payroll-db}-controller", "sync_{shop}", "{payroll.tenant}",
+			"managed/{payroll-db}",
+		},
+		Field:   {"spec.replicas", "status.conditions[*].lastHeartbeatTime", "metadata.labels.app.kubernetes.io/name", "data.{payroll.json}", "status.tenants.{shop}"},
+		Program: {"helm", "main.shop", "example.com/shop.(*R).Reconcile", "{shop}.sh"},
+		Link:    {"captures/heap-1", "queues?at=2026-01-02T03%3A04%3A05Z", "objects?controller={shop}&kind=Widget&novel={anything}"},
+		"":      {"{undeclared, whatever it is}"},
+	} {
+		for _, term := range terms {
+			in := pseudonyms.ReplaceAllString(term, "$1")
+			want := pseudonyms.ReplaceAllStringFunc(term, func(name string) string { return a.Name(strings.Trim(name, "{}")) })
+			if got := a.Replace(role, in); got != want {
+				t.Errorf("%s %q became %q, want %q", role, in, got, term)
+			}
+		}
+	}
+}
+
+func TestSentencesFollowTheFields(t *testing.T) {
+	a := New(nil)
+	got, err := Value(a, model.Finding{
+		Object: attribute.Object{Kind: "Widget"}, Controller: "tenant-a/payroll-db",
+		Summary: "Controller tenant-a/payroll-db is slow, as was Widget expired/object. It uploads to s3://acme/eu/prod. Grant pods/log.",
+	})
+	want := fmt.Sprintf("Controller %s is slow, as was Widget %s/%s. It uploads to s3://%s/%s. Grant pods/log.",
+		got.Controller, a.Name("expired"), a.Name("object"), a.Name("acme"), a.Name("eu/prod"))
+	if err != nil || got.Summary != want || strings.Contains(want, "payroll") {
+		t.Errorf("%v: got %q, want %q", err, got.Summary, want)
+	}
+}
+
+func TestAFieldWithoutARoleIsReplacedAndReported(t *testing.T) {
+	type later struct {
+		Note   string
+		Labels map[string][]string
+		Any    any
+		Raw    []byte
+		Typo   string `anon:"kept"`
+		Count  int
+	}
+	got, err := Value(New(nil), []*later{{"acme", map[string][]string{"acme": {"acme"}}, []string{"acme"}, []byte("acme"), "acme", 7}})
+	if text := fmt.Sprint(*got[0], string(got[0].Raw)); err != nil || strings.Contains(text, "acme") || got[0].Count != 7 {
+		t.Errorf("%v: got %s", err, text)
+	}
+	if undeclared := Undeclared(reflect.TypeOf(got)); len(undeclared) != 5 {
+		t.Errorf("undeclared: %q", undeclared)
 	}
 }

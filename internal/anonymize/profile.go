@@ -6,23 +6,16 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// Profile replaces the values of a pprof profile's labels, which the operator is
-// free to fill with names, and drops its comments. What does not parse becomes empty.
-func (a *Anonymizer) Profile(data []byte) []byte {
+// Profile drops a pprof profile's labels and comments, whose keys and values the operator
+// is free to fill with names. What does not parse becomes empty.
+func Profile(data []byte) []byte {
 	p, err := profile.ParseData(data)
 	if err != nil {
 		return []byte{}
 	}
-	p.Comments = nil
+	p.Comments, p.DocURL = nil, ""
 	for _, sample := range p.Sample {
-		for key, values := range sample.Label {
-			// Samples can share a slice of values.
-			pseudonyms := make([]string, len(values))
-			for i, value := range values {
-				pseudonyms[i] = a.Name(value)
-			}
-			sample.Label[key] = pseudonyms
-		}
+		sample.Label, sample.NumLabel, sample.NumUnit = nil, nil, nil
 	}
 	var out bytes.Buffer
 	if err := p.Write(&out); err != nil {

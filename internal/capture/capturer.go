@@ -109,7 +109,7 @@ func (c *Capturer) Observe(b model.Batch) {
 	if b.Processes != nil {
 		c.view.table = *b.Processes
 	}
-	if b.Metrics != nil {
+	if b.Metrics != nil && !b.Metrics.CountOnly {
 		c.view.addMetrics(now, b.Metrics)
 	}
 	if b.Usage != nil && c.view.addUsage(now, b.Usage) {

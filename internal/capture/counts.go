@@ -35,7 +35,7 @@ func (c *Capturer) askForCounts() {
 		r.checked = v.now
 		offer(c.counts, func(ctx context.Context) { c.retakeIfPublished(ctx, r) })
 	}
-	scraped := v.scraped() && v.now.Sub(v.countedAt) < metricsLifetime/2
+	scraped := v.metrics.Goroutines > 0 && v.now.Sub(v.metricsAt) < metricsLifetime/2
 	if scraped || len(v.history) < calmSpan || v.now.Sub(c.countAsked) < countInterval-jitter {
 		return
 	}
@@ -46,10 +46,18 @@ func (c *Capturer) askForCounts() {
 	}
 }
 
-// countGoroutines records the count as the operator's metrics would have given it.
+// countGoroutines gives the rules a count. It is recorded only for an operator that has served
+// no metrics: among scrapes it would hide an outage, and read as counters that fell to zero.
 func (c *Capturer) countGoroutines(ctx context.Context, source Source) {
-	if counts, ok := source.Count(ctx); ok {
-		c.emit(model.Batch{Metrics: &collect.OperatorMetrics{Time: time.Now(), Goroutines: counts.Goroutines}})
+	counts, ok := source.Count(ctx)
+	if !ok {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if c.view.goroutines, c.view.countedAt = counts.Goroutines, now; !c.view.scraped() {
+		c.emit(model.Batch{Metrics: &collect.OperatorMetrics{Time: now, Goroutines: counts.Goroutines, CountOnly: true}})
 	}
 }
 

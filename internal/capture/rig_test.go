@@ -43,6 +43,7 @@ type rig struct {
 	state      []byte
 	captures   []model.Capture
 	signals    []model.Signal
+	metrics    []collect.OperatorMetrics
 	// unobserved is what was emitted since the last second, which the sidecar would hand back.
 	unobserved []model.Batch
 }
@@ -74,6 +75,9 @@ func (r *rig) record(b model.Batch) {
 	defer r.mu.Unlock()
 	r.unobserved = append(r.unobserved, b)
 	r.signals = append(r.signals, b.Signals...)
+	if b.Metrics != nil {
+		r.metrics = append(r.metrics, *b.Metrics)
+	}
 	for _, c := range b.Captures {
 		if c.State != model.CaptureRunning {
 			r.captures = append(r.captures, c)

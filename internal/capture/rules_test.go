@@ -391,3 +391,21 @@ func TestRuleTurnedOffOrGivenInBytes(t *testing.T) {
 		}
 	})
 }
+
+func TestACountOfGoroutinesIsNoScrape(t *testing.T) {
+	simulate(t, config.Capture{}, func(r *rig) {
+		r.hold(time.Minute, idle)
+		r.change(func() {
+			if len(r.metrics) == 0 || !r.metrics[0].CountOnly {
+				t.Errorf("without a metrics page, it recorded %+v", r.metrics)
+			}
+			r.metrics, r.goroutines = nil, 20000
+		})
+		// One scrape, and then an outage.
+		r.Observe(model.Batch{Metrics: &collect.OperatorMetrics{Goroutines: 40, Controllers: []collect.ControllerMetrics{{Name: "app", Reconciles: 5000}}}})
+		r.hold(2*time.Minute, idle)
+		if len(r.fired(ruleGoroutines)) != 1 || len(r.metrics) > 0 {
+			t.Errorf("fired %+v and recorded %+v", r.signals, r.metrics)
+		}
+	})
+}

@@ -111,20 +111,20 @@ func (v *view) addMetrics(now time.Time, m *collect.OperatorMetrics) {
 		v.standby = !*m.Leader
 	}
 	v.queueWait = 0
+	earlier := make(map[string]*collect.ControllerMetrics, len(v.metrics.Controllers))
+	for i := range v.metrics.Controllers {
+		earlier[v.metrics.Controllers[i].Name] = &v.metrics.Controllers[i]
+	}
 	for _, after := range m.Controllers {
-		i := slices.IndexFunc(v.metrics.Controllers, func(c collect.ControllerMetrics) bool { return c.Name == after.Name })
-		if i < 0 {
-			continue
-		}
-		if before := v.metrics.Controllers[i]; after.Dequeued > before.Dequeued {
+		if before := earlier[after.Name]; before != nil && after.Dequeued > before.Dequeued {
 			v.queueWait = max(v.queueWait, (after.QueueSeconds-before.QueueSeconds)/(after.Dequeued-before.Dequeued))
 		}
 	}
 	v.metrics, v.metricsAt = *m, now
 }
 
-// scraped reports whether the last metrics came from the operator, and not from a source's count.
-func (v *view) scraped() bool { return v.metrics.HeapBytes > 0 || len(v.metrics.Controllers) > 0 }
+// scraped reports whether this run of the operator has served its metrics.
+func (v *view) scraped() bool { return !v.metricsAt.IsZero() }
 
 func (v *view) container() model.Container {
 	if v.usage.Container == nil {

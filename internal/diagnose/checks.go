@@ -130,10 +130,10 @@ const (
 
 // A Check is the account of looking for the findings of one code.
 type Check struct {
-	Code  string `json:"code"`
-	State State  `json:"state"`
+	Code  string `json:"code" anon:"keep"`
+	State State  `json:"state" anon:"keep"`
 	// Why is a clause that says why it could not be checked, or what the config file hides.
-	Why string `json:"why,omitempty"`
+	Why string `json:"why,omitempty" anon:"text"`
 }
 
 func (w *window) account(c check, findings []model.Finding) Check {

@@ -8,14 +8,14 @@ import (
 // An Identity is what an operator was recognised as. It is part of the status, and holds no secret.
 // The zero value is an unknown operator.
 type Identity struct {
-	Family    string `json:"family"`
-	Version   string `json:"version,omitempty"`
-	MatchedBy Sign   `json:"matched_by,omitempty"`
-	Language  string `json:"language,omitempty"`
+	Family    string `json:"family" anon:"keep"`
+	Version   string `json:"version,omitempty" anon:"keep"`
+	MatchedBy Sign   `json:"matched_by,omitempty" anon:"keep"`
+	Language  string `json:"language,omitempty" anon:"keep"`
 	// ControllerRuntime is the version of that library in the binary.
-	ControllerRuntime string `json:"controller_runtime,omitempty"`
+	ControllerRuntime string `json:"controller_runtime,omitempty" anon:"keep"`
 	// Flags are those on its command line that advice can name: whole if advice gives the same value, else the bare name.
-	Flags []string `json:"flags,omitempty"`
+	Flags []string `json:"flags,omitempty" anon:"keep"`
 }
 
 // Facts returns what is known of the operator's family, which for an unknown one is nothing.

@@ -53,7 +53,7 @@ type Usage struct {
 	Threads     int `json:"threads"`
 	Descriptors int `json:"descriptors"`
 	// DescriptorType is the commonest among those that are no sockets: "file", "pipe", "inotify".
-	DescriptorType string `json:"descriptor_type,omitempty"`
+	DescriptorType string `json:"descriptor_type,omitempty" anon:"keep"`
 	// DescriptorLimit is its RLIMIT_NOFILE. PIDLimit bounds threads and processes together. Zero is none or unknown.
 	DescriptorLimit int `json:"descriptor_limit"`
 	PIDLimit        int `json:"pid_limit"`
@@ -144,27 +144,29 @@ const (
 	SignalFatal SignalType = "fatal"
 	// SignalWebhookServing marks the start of the operator's webhook server.
 	SignalWebhookServing SignalType = "webhook-serving"
+	// SignalStall marks the Seconds before Time in which nothing was sampled, or by which the clock was set. Its Cause is an attribute.StallCause.
+	SignalStall SignalType = "stall"
 )
 
 // A Signal is something that happened at one moment.
 type Signal struct {
 	Time       time.Time  `json:"time"`
-	Type       SignalType `json:"type"`
+	Type       SignalType `json:"type" anon:"keep"`
 	Seconds    float64    `json:"seconds,omitempty"`
-	Group      string     `json:"group,omitempty"`
-	Kind       string     `json:"kind,omitempty"`
-	Controller string     `json:"controller,omitempty"`
+	Group      string     `json:"group,omitempty" anon:"keep"`
+	Kind       string     `json:"kind,omitempty" anon:"term"`
+	Controller string     `json:"controller,omitempty" anon:"term"`
 	Declared   bool       `json:"declared,omitempty"`
-	Rule       string     `json:"rule,omitempty"`
-	Summary    string     `json:"summary,omitempty"`
+	Rule       string     `json:"rule,omitempty" anon:"keep"`
+	Summary    string     `json:"summary,omitempty" anon:"text"`
 
-	ErrorClass attribute.ErrorClass `json:"error_class,omitempty"`
+	ErrorClass attribute.ErrorClass `json:"error_class,omitempty" anon:"keep"`
 	Count      int                  `json:"count,omitempty"`
-	Verb       string               `json:"verb,omitempty"`
-	Resource   string               `json:"resource,omitempty"`
-	Namespace  string               `json:"namespace,omitempty"`
-	Cause      string               `json:"cause,omitempty"`
-	Detail     string               `json:"detail,omitempty"`
+	Verb       string               `json:"verb,omitempty" anon:"keep"`
+	Resource   string               `json:"resource,omitempty" anon:"keep"`
+	Namespace  string               `json:"namespace,omitempty" anon:"name"`
+	Cause      string               `json:"cause,omitempty" anon:"keep"`
+	Detail     string               `json:"detail,omitempty" anon:"program"`
 	Object     attribute.Object     `json:"object,omitzero"`
 	// Urgent is set where the pod may not live to show it, so that it goes to an Event.
 	Urgent bool `json:"-"`

@@ -12,9 +12,9 @@ type CacheSample struct {
 type Cache struct {
 	// Type is the Go type, as in "v1.Secret" or "unstructured.Unstructured". Kind is known for the latter too,
 	// but is the resource, as in "secrets", where client-go's metadata informers know no more.
-	Type  string `json:"type"`
-	Group string `json:"group"`
-	Kind  string `json:"kind"`
+	Type  string `json:"type" anon:"keep"`
+	Group string `json:"group" anon:"keep"`
+	Kind  string `json:"kind" anon:"term"`
 	Count int    `json:"count"`
 	Bytes int64  `json:"bytes"`
 	// Estimated is set where the bytes and namespaces are scaled up from a sample of the objects.
@@ -33,7 +33,7 @@ type Cache struct {
 
 // A CachedNamespace is one namespace's part of a Cache.
 type CachedNamespace struct {
-	Namespace string `json:"namespace"`
+	Namespace string `json:"namespace" anon:"name"`
 	Count     int    `json:"count"`
 	Bytes     int64  `json:"bytes"`
 }

@@ -30,14 +30,14 @@ const (
 
 // A Capture is one pprof profile, with what triggered it and what it shows.
 type Capture struct {
-	ID      string    `json:"id"`
+	ID      string    `json:"id" anon:"keep"`
 	Time    time.Time `json:"time"`
-	State   string    `json:"state"`
-	Profile string    `json:"profile"`
-	Trigger string    `json:"trigger"`
-	Source  string    `json:"source"`
+	State   string    `json:"state" anon:"keep"`
+	Profile string    `json:"profile" anon:"keep"`
+	Trigger string    `json:"trigger" anon:"keep"`
+	Source  string    `json:"source" anon:"keep"`
 	// Error is the cause of a failure.
-	Error string `json:"error,omitempty"`
+	Error string `json:"error,omitempty" anon:"text"`
 	// Seconds is how long a CPU profile samples.
 	Seconds float64 `json:"duration_seconds,omitempty"`
 	// ForcedGC is set on a heap profile that is up to date. Others show the last collection, which can be minutes old.
@@ -48,7 +48,7 @@ type Capture struct {
 	Total int64   `json:"total"`
 	Top   []Share `json:"top,omitempty"`
 	// Growth is by function, since the capture whose ID is Baseline.
-	Baseline    string       `json:"baseline,omitempty"`
+	Baseline    string       `json:"baseline,omitempty" anon:"keep"`
 	Growth      []Share      `json:"growth,omitempty"`
 	CachedTypes []CachedType `json:"cached_types"`
 	// ListBytes is held by LIST responses that an informer is still reading.
@@ -61,7 +61,7 @@ type Capture struct {
 
 // A Share is one function's part of a profile.
 type Share struct {
-	Name  string `json:"name"`
+	Name  string `json:"name" anon:"keep"`
 	Value int64  `json:"value"`
 }
 
@@ -70,7 +70,7 @@ const UnnamedType = "(unnamed)"
 
 // A CachedType is the heap held by decoded objects of one Kubernetes type.
 type CachedType struct {
-	Type  string `json:"type"`
+	Type  string `json:"type" anon:"keep"`
 	Bytes int64  `json:"bytes"`
 }
 
@@ -85,12 +85,12 @@ const (
 
 // A GoroutineGroup is the goroutines that wait for one thing in one place.
 type GoroutineGroup struct {
-	WaitsFor string `json:"waits_for"`
+	WaitsFor string `json:"waits_for" anon:"keep"`
 	// Caller is the innermost function that is the operator's own, else the goroutine's entry.
-	Caller string `json:"caller"`
+	Caller string `json:"caller" anon:"keep"`
 	// Reconciler is set where the goroutines are inside a Reconcile method.
-	Reconciler string `json:"reconciler,omitempty"`
+	Reconciler string `json:"reconciler,omitempty" anon:"keep"`
 	Count      int64  `json:"count"`
 	// Stack is one of them, innermost first.
-	Stack []string `json:"stack"`
+	Stack []string `json:"stack" anon:"keep"`
 }

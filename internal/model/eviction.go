@@ -23,12 +23,12 @@ const (
 type Eviction struct {
 	// Time is when kubelet decided on it.
 	Time     time.Time `json:"time"`
-	Resource string    `json:"resource,omitempty"`
-	Scope    string    `json:"scope,omitempty"`
+	Resource string    `json:"resource,omitempty" anon:"keep"`
+	Scope    string    `json:"scope,omitempty" anon:"keep"`
 	// Volume is the emptyDir that outgrew its sizeLimit.
-	Volume string `json:"volume,omitempty"`
+	Volume string `json:"volume,omitempty" anon:"text"`
 	// Container outgrew its limit or, where the node ran short, was furthest above its request.
-	Container string `json:"container,omitempty"`
+	Container string `json:"container,omitempty" anon:"text"`
 	// LimitBytes is the limit of the pod, container or volume.
 	LimitBytes int64 `json:"limit_bytes,omitempty"`
 	// UsedBytes and RequestBytes are the Container's, where the node ran short.

@@ -17,22 +17,22 @@ const (
 // A Finding is a diagnosis: the culprit, the evidence and the remedy.
 type Finding struct {
 	// ID stays the same from Raised to Cleared.
-	ID       string `json:"id"`
-	Code     string `json:"code"`
-	Severity string `json:"severity"`
+	ID       string `json:"id" anon:"id"`
+	Code     string `json:"code" anon:"keep"`
+	Severity string `json:"severity" anon:"keep"`
 	// Suspected is set where the evidence that would prove it is out of sight.
 	Suspected bool     `json:"suspected"`
-	Culprit   string   `json:"culprit"`
-	Summary   string   `json:"summary"`
-	Evidence  []string `json:"evidence"`
-	Remedy    string   `json:"remedy"`
+	Culprit   string   `json:"culprit" anon:"text"`
+	Summary   string   `json:"summary" anon:"text"`
+	Evidence  []string `json:"evidence" anon:"text"`
+	Remedy    string   `json:"remedy" anon:"text"`
 	// Object and Controller are the culprit's, as far as it has them.
 	Object     attribute.Object `json:"object,omitzero"`
-	Controller string           `json:"controller,omitempty"`
+	Controller string           `json:"controller,omitempty" anon:"term"`
 	// SymptomOf is the ID of the finding that explains this one, and leads.
-	SymptomOf string `json:"symptom_of,omitempty"`
+	SymptomOf string `json:"symptom_of,omitempty" anon:"id"`
 	// Unseen says what the profiler could not see, and what would show it.
-	Unseen  string    `json:"unseen,omitempty"`
+	Unseen  string    `json:"unseen,omitempty" anon:"text"`
 	Links   []Link    `json:"links"`
 	Raised  time.Time `json:"raised"`
 	Cleared time.Time `json:"cleared,omitzero"`
@@ -52,22 +52,22 @@ func SeverityRank(severity string) int {
 type FindingSettings struct {
 	Off bool `json:"off,omitempty"`
 	// Thresholds are those that it changes, in bytes, seconds, percent or plain numbers.
-	Thresholds map[string]float64 `json:"thresholds,omitempty"`
+	Thresholds map[string]float64 `json:"thresholds,omitempty" anon:"keep"`
 	Silences   []Silence          `json:"silences,omitempty"`
 }
 
 // A Silence picks the culprits for which a finding is not raised. An empty field matches all.
 type Silence struct {
-	Group      string `json:"group"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-	Controller string `json:"controller"`
+	Group      string `json:"group" anon:"keep"`
+	Kind       string `json:"kind" anon:"term"`
+	Namespace  string `json:"namespace" anon:"name"`
+	Name       string `json:"name" anon:"name"`
+	Controller string `json:"controller" anon:"term"`
 }
 
 // A Link points into the recording.
 type Link struct {
-	Title string `json:"title"`
+	Title string `json:"title" anon:"text"`
 	// Path is a route below /api/v1/, with its query: "captures/ID", "reconciles?kind=K&name=N".
-	Path string `json:"path"`
+	Path string `json:"path" anon:"link"`
 }

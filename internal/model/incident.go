@@ -26,26 +26,26 @@ const (
 // An Incident is a death, with the minutes before it. It carries its own copy
 // of them, so that retention cannot take them away.
 type Incident struct {
-	ID     string    `json:"id"`
+	ID     string    `json:"id" anon:"keep"`
 	Time   time.Time `json:"time"`
-	Reason string    `json:"reason"`
+	Reason string    `json:"reason" anon:"keep"`
 	// Probable is set where the evidence suggests the reason and does not prove it.
 	Probable bool `json:"probable"`
 	// Summary is the cause in one sentence; Culprit is its subject in a few words.
-	Summary  string   `json:"summary"`
-	Culprit  string   `json:"culprit"`
-	Evidence []string `json:"evidence"`
+	Summary  string   `json:"summary" anon:"text"`
+	Culprit  string   `json:"culprit" anon:"text"`
+	Evidence []string `json:"evidence" anon:"text"`
 	ExitCode *int     `json:"exit_code,omitempty"`
 	// Cause is why an operator exited, where that is known. Detail is its subject: a flag, a function or a kind.
-	Cause  string `json:"cause,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	Cause  string `json:"cause,omitempty" anon:"keep"`
+	Detail string `json:"detail,omitempty" anon:"program"`
 	// Webhook is set where the operator serves one, which is down until it runs again.
 	Webhook bool `json:"webhook,omitempty"`
 	// Settled is set once, on the record to count and announce. Evidence that comes later can still amend it.
 	Settled bool        `json:"-"`
 	Memory  MemorySplit `json:"memory"`
 	// Captures are the IDs of the last ones before it, which are kept as long as it is.
-	Captures []string `json:"captures"`
+	Captures []string `json:"captures" anon:"keep"`
 
 	// The rest is left out of lists.
 	Usage      []Usage               `json:"usage,omitempty"`

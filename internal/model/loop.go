@@ -36,9 +36,9 @@ type LoopCause struct {
 	Time    time.Time `json:"time"`
 	Seconds float64   `json:"interval_seconds"`
 	// Finding is the ID of the one that named the Object.
-	Finding string           `json:"finding"`
+	Finding string           `json:"finding" anon:"id"`
 	Object  attribute.Object `json:"object"`
-	Cause   string           `json:"cause"`
+	Cause   string           `json:"cause" anon:"keep"`
 	// Owned counts the objects that it owns and that were watched too.
 	Owned int `json:"owned"`
 	// Changed is the object that was written, which the looping one may own.
@@ -48,9 +48,9 @@ type LoopCause struct {
 	Generations int `json:"generations"`
 	// Manager wrote the Fields, which are paths and never values. In a fight it takes them from Opponent.
 	// Either is empty for writes that only remove fields, of which managedFields keep no record.
-	Manager  string   `json:"manager,omitempty"`
-	Opponent string   `json:"opponent,omitempty"`
-	Fields   []string `json:"fields,omitempty"`
+	Manager  string   `json:"manager,omitempty" anon:"term"`
+	Opponent string   `json:"opponent,omitempty" anon:"term"`
+	Fields   []string `json:"fields,omitempty" anon:"field"`
 	// Operator is the manager that was inferred to be the operator, if any.
-	Operator string `json:"operator,omitempty"`
+	Operator string `json:"operator,omitempty" anon:"term"`
 }

@@ -87,8 +87,8 @@ type ObjectTotal struct {
 
 // A KindTotal is what one kind's reconciles cost.
 type KindTotal struct {
-	Group   string `json:"group"`
-	Kind    string `json:"kind"`
+	Group   string `json:"group" anon:"keep"`
+	Kind    string `json:"kind" anon:"term"`
 	Objects int    `json:"objects"`
 	Totals
 	Sampled
@@ -98,12 +98,12 @@ type KindTotal struct {
 
 // A TaskTotal is what one task of one kind costs.
 type TaskTotal struct {
-	Group  string `json:"group"`
-	Kind   string `json:"kind"`
-	Name   string `json:"name"`
-	Role   string `json:"role"`
-	Module string `json:"module"`
-	Path   string `json:"path"`
+	Group  string `json:"group" anon:"keep"`
+	Kind   string `json:"kind" anon:"term"`
+	Name   string `json:"name" anon:"text"`
+	Role   string `json:"role" anon:"text"`
+	Module string `json:"module" anon:"text"`
+	Path   string `json:"path" anon:"text"`
 	Totals
 	// ErrorClass is that of the latest failure, where it is known.
 	ErrorClass attribute.ErrorClass `json:"error_class,omitempty" anon:"keep"`
@@ -119,9 +119,9 @@ type Work struct {
 
 // ControllerWork is one controller's part of Work.
 type ControllerWork struct {
-	Controller string `json:"controller"`
-	Group      string `json:"group"`
-	Kind       string `json:"kind"`
+	Controller string `json:"controller" anon:"term"`
+	Group      string `json:"group" anon:"keep"`
+	Kind       string `json:"kind" anon:"term"`
 	Sampled
 	// Objects counts those that were seen by name. Work has the few with the most time or runs, the most time first.
 	Objects int          `json:"objects"`

@@ -12,10 +12,10 @@ type QueueSample struct {
 
 // A Queue is one controller's work queue. Its lists are cut to their first few items.
 type Queue struct {
-	Controller string `json:"controller"`
+	Controller string `json:"controller" anon:"term"`
 	// Group and Kind are those of the objects in it, where they are known.
-	Group string `json:"group,omitempty"`
-	Kind  string `json:"kind,omitempty"`
+	Group string `json:"group,omitempty" anon:"keep"`
+	Kind  string `json:"kind,omitempty" anon:"term"`
 	// Workers is zero where unknown.
 	Workers int `json:"workers"`
 	// Depth counts the objects that are ready, and Delayed those that wait out a back-off or a timer.
@@ -48,8 +48,8 @@ func (q *Queue) MostFailures() int {
 
 // A QueuedObject is a key in a queue. Its name is empty if the key is no valid object name.
 type QueuedObject struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	Namespace string `json:"namespace" anon:"name"`
+	Name      string `json:"name" anon:"name"`
 	// Since is when a worker took it, or when it began to wait.
 	Since time.Time `json:"since,omitzero"`
 	// Failures counts the rate-limited requeues since its last success.
@@ -60,8 +60,8 @@ type QueuedObject struct {
 
 // ObjectWork is the part of an interval that workers spent on one object.
 type ObjectWork struct {
-	Namespace     string  `json:"namespace"`
-	Name          string  `json:"name"`
+	Namespace     string  `json:"namespace" anon:"name"`
+	Name          string  `json:"name" anon:"name"`
 	WorkerSeconds float64 `json:"worker_seconds"`
 	Runs          float64 `json:"runs"`
 }
@@ -72,7 +72,7 @@ const WaitRunning = "running"
 // A WorkerWait is the part of an interval that busy workers spent in one place.
 type WorkerWait struct {
 	// WaitsFor and Caller are as in a GoroutineGroup.
-	WaitsFor      string  `json:"waits_for"`
-	Caller        string  `json:"caller"`
+	WaitsFor      string  `json:"waits_for" anon:"keep"`
+	Caller        string  `json:"caller" anon:"keep"`
 	WorkerSeconds float64 `json:"worker_seconds"`
 }

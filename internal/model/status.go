@@ -9,9 +9,9 @@ import (
 // Status is what the profiler watches, what it can see, and what it costs.
 type Status struct {
 	Time    time.Time `json:"time"`
-	Version string    `json:"version"`
+	Version string    `json:"version" anon:"keep"`
 	// Mode is "pod", "watch", "run", or "view" for a saved recording.
-	Mode      string      `json:"mode"`
+	Mode      string      `json:"mode" anon:"keep"`
 	Started   time.Time   `json:"started"`
 	Pod       Pod         `json:"pod,omitzero"`
 	Operator  Operator    `json:"operator,omitzero"`
@@ -20,25 +20,25 @@ type Status struct {
 	Rules     []RuleState `json:"rules"`
 	Cost      Cost        `json:"cost"`
 	// FindingSettings are recorded, by code, so that a saved recording is diagnosed as the live one was.
-	FindingSettings map[string]FindingSettings `json:"finding_settings,omitempty"`
+	FindingSettings map[string]FindingSettings `json:"finding_settings,omitempty" anon:"keep"`
 	// DashboardPort is the one to forward, which inject moves where 7070 is taken.
 	DashboardPort int `json:"dashboard_port,omitempty"`
 	// WatchLoops names the API groups in which an object that loops may be watched.
-	WatchLoops []string `json:"watch_loops,omitempty"`
+	WatchLoops []string `json:"watch_loops,omitempty" anon:"keep"`
 	// Drops counts what was refused or lost since Started, by cause.
-	Drops map[string]int64 `json:"drops"`
+	Drops map[string]int64 `json:"drops" anon:"keep"`
 	// Recorded is the range that the recording covers; the store fills it in.
 	Recorded Range `json:"recorded"`
 }
 
 // Pod says where the operator runs.
 type Pod struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	UID       string `json:"uid,omitempty"`
-	Node      string `json:"node,omitempty"`
-	Container string `json:"container"`
-	Image     string `json:"image"`
+	Namespace string `json:"namespace" anon:"name"`
+	Name      string `json:"name" anon:"name"`
+	UID       string `json:"uid,omitempty" anon:"text"`
+	Node      string `json:"node,omitempty" anon:"name"`
+	Container string `json:"container" anon:"text"`
+	Image     string `json:"image" anon:"name"`
 	Restarts  int    `json:"restarts"`
 	// The limits are those in the container's spec. Zero is none.
 	CPULimitCores    float64 `json:"cpu_limit_cores,omitempty"`
@@ -48,15 +48,15 @@ type Pod struct {
 // Operator describes the watched process.
 type Operator struct {
 	PID     int       `json:"pid"`
-	Tool    string    `json:"tool"`
+	Tool    string    `json:"tool" anon:"program"`
 	Started time.Time `json:"started"`
 	family.Identity
 	// Leader is nil where unknown, or without leader election. Lease names the lease.
 	Leader *bool  `json:"leader,omitempty"`
-	Lease  string `json:"lease,omitempty"`
+	Lease  string `json:"lease,omitempty" anon:"name"`
 	// Condition is set while the operator cannot be doing its work. ConditionSummary says so in a few sentences.
-	Condition        string `json:"condition,omitempty"`
-	ConditionSummary string `json:"condition_summary,omitempty"`
+	Condition        string `json:"condition,omitempty" anon:"keep"`
+	ConditionSummary string `json:"condition_summary,omitempty" anon:"text"`
 }
 
 // The conditions.
@@ -120,13 +120,13 @@ const (
 
 // An Ability is the result of one check: whether a data source or an output works at present.
 type Ability struct {
-	Name    string `json:"name"`
+	Name    string `json:"name" anon:"keep"`
 	Working bool   `json:"working"`
 	// Optional is set on one that does not work, where that is no fault.
 	Optional bool `json:"optional,omitempty"`
 	// Why says how it works, or why it does not. Remedy is the exact line that fixes it.
-	Why    string `json:"why"`
-	Remedy string `json:"remedy"`
+	Why    string `json:"why" anon:"text"`
+	Remedy string `json:"remedy" anon:"text"`
 }
 
 // Working reports that a check passes.
@@ -146,11 +146,11 @@ func Dropped(cause string, n int64) Batch {
 
 // A RuleState is where a capture rule stands.
 type RuleState struct {
-	Name string `json:"name"`
+	Name string `json:"name" anon:"keep"`
 	// State is "off", "blind", "armed", "holding", "cooling" or "spent".
-	State     string    `json:"state"`
-	Why       string    `json:"why"`
-	Threshold string    `json:"threshold"`
+	State     string    `json:"state" anon:"keep"`
+	Why       string    `json:"why" anon:"text"`
+	Threshold string    `json:"threshold" anon:"keep"`
 	LastFired time.Time `json:"last_fired,omitzero"`
 	// BudgetLeft is how many more times it may fire in this hour.
 	BudgetLeft int `json:"budget_left"`

@@ -16,7 +16,7 @@ const maxControllers = 20
 
 // A Load is one controller's in the last minutes. A figure that is nil was not measured.
 type Load struct {
-	Controller          string   `json:"controller"`
+	Controller          string   `json:"controller" anon:"term"`
 	ReconcilesPerMinute *float64 `json:"reconciles_per_minute"`
 	// Estimated is set where that rate is sampled from its queue.
 	Estimated bool     `json:"estimated"`

@@ -24,7 +24,7 @@ const (
 
 // A Report is the vital signs, findings, incidents and largest costs of a recording.
 type Report struct {
-	Version  string         `json:"version"`
+	Version  string         `json:"version" anon:"keep"`
 	Pod      model.Pod      `json:"pod,omitzero"`
 	Operator model.Operator `json:"operator,omitzero"`
 	Recorded model.Range    `json:"recorded"`

@@ -29,7 +29,7 @@ type Vitals struct {
 	// Seconds is how much of those minutes the operator was seen to run.
 	Seconds float64 `json:"sampled_seconds"`
 	// Source is the one measure of all the figures of CPU and memory: "cgroup" or "processes".
-	Source        string   `json:"source,omitempty"`
+	Source        string   `json:"source,omitempty" anon:"keep"`
 	CPUCores      *float64 `json:"cpu_cores"`
 	CPULimitCores *float64 `json:"cpu_limit_cores"`
 	// Throttled is the part of the scheduler's periods in which it met that limit.

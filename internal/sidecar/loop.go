@@ -187,6 +187,10 @@ func (l *loop) publish(report attribute.Report, now time.Time) {
 	if report.ProcessesChanged || now.Sub(l.shown) > tableRefresh {
 		batch.Processes, l.shown = l.table(now), now
 	}
+	for _, stall := range report.Stalls {
+		l.bus.emit(model.Dropped("sampling_stalled", 1))
+		batch.Signals = append(batch.Signals, model.Signal{Time: stall.Time, Type: model.SignalStall, Seconds: stall.Duration.Seconds(), Cause: string(stall.Cause)})
+	}
 	if report.Abandoned > 0 {
 		l.bus.emit(model.Dropped("too_many_reconciles", int64(report.Abandoned)))
 	}

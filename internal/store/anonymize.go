@@ -2,12 +2,11 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/anonymize"
 )
@@ -22,22 +21,70 @@ func (r *Recording) Anonymizer(ctx context.Context) (*anonymize.Anonymizer, erro
 }
 
 func (d *dictionary) anonymizer() (*anonymize.Anonymizer, error) {
-	var salt, body []byte
+	var salt []byte
 	if err := d.get(`SELECT value FROM state WHERE key = ?`, saltKey).into(&salt); err != nil {
 		return nil, err
 	}
 	a := anonymize.New(salt)
-	var namespace, name string
-	err := d.get(`SELECT namespace, name FROM objects UNION ALL SELECT words ->> 0, '' FROM labels WHERE sort = ?`, labelName).each(func() error {
-		a.Learn(namespace, name)
-		return nil
-	}, &namespace, &name)
-	if err != nil {
-		return nil, err
+	for _, t := range tables {
+		columns, contents, err := contentsOf(d.session, t.name)
+		if err != nil {
+			return nil, err
+		}
+		if err := learnTable(a, d.session, t.name, columns, contents); err != nil {
+			return nil, fmt.Errorf("reading the names in %s: %w", t.name, err)
+		}
 	}
-	return a, d.get(`SELECT body FROM statuses UNION ALL SELECT detail FROM incidents UNION ALL SELECT body FROM findings
-		UNION ALL SELECT body FROM loop_causes UNION ALL SELECT body FROM signals WHERE body ->> 'namespace' != '' OR body -> 'object' IS NOT NULL`).
-		each(func() error { return a.LearnJSON(body) }, &body)
+	return a, nil
+}
+
+// contentsOf returns a table's columns, and what each holds.
+func contentsOf(s *session, table string) (columns []string, contents []content, err error) {
+	var name, columnType string
+	err = s.get(`SELECT name, type FROM pragma_table_info(?) ORDER BY cid`, table).each(func() error {
+		c, listed := columnContents[table+"."+name]
+		switch {
+		case listed:
+		case columnType == "INTEGER" || columnType == "REAL":
+			c = kept
+		default:
+			c = plain("")
+		}
+		columns, contents = append(columns, name), append(contents, c)
+		return nil
+	}, &name, &columnType)
+	return columns, contents, err
+}
+
+// learnTable reads only the columns that can teach a name, since a report waits for it.
+func learnTable(a *anonymize.Anonymizer, s *session, table string, columns []string, contents []content) error {
+	var r row
+	var teaching []content
+	for i, c := range contents {
+		// IDs and UIDs can have a name in them, but teach none.
+		if columns[i] == "sort" || c != kept && c != (pprofData{}) && c != plain(anonymize.Text) {
+			r.columns, teaching = append(r.columns, columns[i]), append(teaching, c)
+		}
+	}
+	if len(teaching) == 0 {
+		return nil
+	}
+	r.values = make([]any, len(teaching))
+	targets, query := make([]any, len(teaching)), `SELECT `
+	for i := range targets {
+		targets[i] = &r.values[i]
+	}
+	if len(teaching) == 1 && teaching[0] == plain(anonymize.Term) { // a few controllers, in many rows
+		query += `DISTINCT `
+	}
+	return s.get(query+strings.Join(r.columns, ", ")+` FROM `+table).each(func() error {
+		for i, c := range teaching {
+			if err := c.learn(a, r, r.values[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, targets...)
 }
 
 // copyAnonymized builds a new file row by row, so that no page of it ever holds a real name.
@@ -72,51 +119,19 @@ func (r *Recording) copyAnonymized(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-// A content is the way in which a column can hold names.
-type content int
-
-const (
-	noName content = iota
-	aName
-	anID
-	aRecord
-	aProfile
-	someWords
-)
-
-// anonymize returns a value of row r, without names.
-func (c content) anonymize(a *anonymize.Anonymizer, r row, value any) (any, error) {
-	switch c {
-	case aName:
-		return a.Name(fmt.Sprint(value)), nil
-	case anID:
-		return a.ID(fmt.Sprint(value)), nil
-	case aRecord:
-		data, err := a.JSON(fmt.Append(nil, value))
-		return string(data), err
-	case aProfile:
-		data, _ := value.([]byte)
-		return a.Profile(data), nil
-	case someWords:
-		switch r.values[slices.Index(r.columns, "sort")] {
-		case labelName:
-			return replaceWords(fmt.Append(nil, value), a.Name)
-		case labelTask, labelText:
-			return replaceWords(fmt.Append(nil, value), a.Text)
-		}
-	}
-	return value, nil
-}
-
 func anonymizeTables(from *dictionary, to *session) error {
 	a, err := from.anonymizer()
 	if err != nil {
 		return err
 	}
 	for _, t := range tables {
-		err := eachRow(from.session, t.name, "true", nil, func(r row) (err error) {
-			for i, column := range r.columns {
-				if r.values[i], err = t.names[column].anonymize(a, r, r.values[i]); err != nil {
+		_, contents, err := contentsOf(from.session, t.name)
+		if err != nil {
+			return err
+		}
+		err = eachRow(from.session, t.name, "true", nil, func(r row) (err error) {
+			for i, c := range contents {
+				if r.values[i], err = c.replace(a, r, r.values[i]); err != nil {
 					return err
 				}
 			}
@@ -127,16 +142,4 @@ func anonymizeTables(from *dictionary, to *session) error {
 		}
 	}
 	return nil
-}
-
-func replaceWords(column []byte, replace func(string) string) (string, error) {
-	var words []string
-	if err := decode(column, &words); err != nil {
-		return "", err
-	}
-	for i, word := range words {
-		words[i] = replace(word)
-	}
-	column, err := json.Marshal(words)
-	return string(column), err
 }

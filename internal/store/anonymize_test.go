@@ -2,10 +2,16 @@ package store
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -94,5 +100,104 @@ func TestAnAnonymizedCopyHoldsNoName(t *testing.T) {
 	}
 	if i := slices.IndexFunc(f.folder.list(""), func(path string) bool { return strings.Contains(path, scratchPrefix) }); i >= 0 {
 		t.Errorf("%s was left behind", f.folder.list("")[i])
+	}
+}
+
+func TestEveryColumnDeclaresItsContent(t *testing.T) {
+	db := newFixture(t, Options{}).db
+	columns := must(column[string](db.get(`SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+		WHERE t.type = 'table' AND t.name != 'state' AND c.type NOT IN ('INTEGER', 'REAL') ORDER BY 1`)))(t)
+	diff(t, "the keys of columnContents", columns, slices.Sorted(maps.Keys(columnContents)))
+}
+
+// plantNames fills every field below v. Each string that may hold a name gets one: its own, or in a sentence an object's.
+func plantNames(v reflect.Value, role, path string) {
+	switch v.Kind() {
+	case reflect.String:
+		own := "acme-" + strings.ToLower(path)
+		texts := map[string]string{"keep": "word", "text": "of acme-name", "program": "acme-name", "link": "objects?name=" + own}
+		v.SetString(cmp.Or(texts[role], own))
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		plantNames(v.Elem(), role, path)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		plantNames(v.Index(0), role, path)
+	case reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		plantNames(key, role, path)
+		plantNames(value, role, path)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
+	case reflect.Float64:
+		v.SetFloat(1)
+	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[time.Time]() {
+			v.Set(reflect.ValueOf(at(1)))
+			return
+		}
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				plantNames(value, field.Tag.Get("anon"), path+"-"+field.Name)
+			}
+		}
+	default:
+	}
+}
+
+// This also holds the packed layouts to the fields' roles.
+func TestANameInAnyFieldIsReplaced(t *testing.T) {
+	var b model.Batch
+	plantNames(reflect.ValueOf(&b).Elem(), "", "in")
+	b.Withdrawn, b.Reconciles[0].Name = nil, "acme-name"
+	f := newFixture(t, Options{})
+	f.write(b)
+	f.write(model.Batch{Usage: usageAt(200)}) // so that the first minute is summed up
+	for _, table := range tables {
+		if f.rows(table.name) == 0 {
+			t.Errorf("nothing was planted in %s", table.name)
+		}
+	}
+	file := must(os.ReadFile(saved(t, f.r, true)))(t)
+	for _, name := range regexp.MustCompile(`acme[a-z-]*`).FindAll(file, 20) {
+		t.Errorf("the copy holds %s", name)
+	}
+}
+
+func TestControllersNamedAfterObjectsAreReplaced(t *testing.T) {
+	f, ctx := newFixture(t, Options{}), t.Context()
+	r := reconcileAt(0, attribute.Object{Kind: "Widget", Namespace: "shop", Name: "w"})
+	r.Controller = "shop/w"
+	f.write(model.Batch{
+		Reconciles: []attribute.Reconcile{r},
+		Metrics:    &collect.OperatorMetrics{Time: at(1), Controllers: []collect.ControllerMetrics{{Name: "shop/w"}, {Name: "tenant-a/payroll-db"}, {Name: "widget"}}},
+	})
+	a, anonymized := must(f.r.Anonymizer(ctx))(t), opened(t, saved(t, f.r, true))
+	controllers := must(anonymized.OperatorMetrics(ctx, model.Range{}, 10))(t)[0].Controllers
+	diff(t, "in metrics", []string{a.Name("shop") + "/" + a.Name("w"), a.Name("tenant-a") + "/" + a.Name("payroll-db"), "widget"},
+		each(controllers, func(c collect.ControllerMetrics) string { return c.Name }))
+	diff(t, "in a reconcile", controllers[0].Name, must(anonymized.Reconcile(ctx, r.ID))(t).Controller)
+}
+
+func TestATaskKeepsItsErrorClass(t *testing.T) {
+	f := newFixture(t, Options{})
+	r := reconcileAt(0, attribute.Object{Kind: "Widget", Name: "w"})
+	r.Tasks[0].Failed, r.Tasks[0].ErrorClass = true, attribute.ErrorForbidden
+	f.write(model.Batch{Reconciles: []attribute.Reconcile{r}})
+	diff(t, "the tasks", r.Tasks, must(f.r.Reconcile(t.Context(), r.ID))(t).Tasks)
+}
+
+func TestReleasedFormatsAreAnonymized(t *testing.T) {
+	for _, format := range []string{"format1", "format2"} {
+		original := opened(t, filepath.Join(unpacked(t, format), FileName))
+		a, anonymized := must(original.Anonymizer(t.Context()))(t), opened(t, saved(t, original, true))
+		want := all(t, original.Reconciles, model.Query{})
+		for i := range want {
+			a.Record(&want[i])
+		}
+		if !slices.ContainsFunc(want, func(r attribute.Reconcile) bool { return strings.HasPrefix(r.Name, "anon-") && r.Kind != "" }) {
+			t.Errorf("%s has no named reconcile", format)
+		}
+		diff(t, "the reconciles of "+format, want, all(t, anonymized.Reconciles, model.Query{}))
 	}
 }

@@ -67,7 +67,7 @@ func metricsLayout(c *codec, m *collect.OperatorMetrics) {
 	integers(c, &m.Goroutines)
 	c.bytes(&m.HeapBytes)
 	c.decimals(&m.APIRequests, &m.APIRejections, &m.RateLimitSeconds)
-	c.label(labelText, &m.Lease)
+	c.label(labelName, &m.Lease)
 	if present(c, &m.Leader) {
 		c.flag(m.Leader)
 	}
@@ -85,6 +85,7 @@ func metricsLayout(c *codec, m *collect.OperatorMetrics) {
 		c.decimals(&m.APIForbidden)
 		c.flag(&m.Webhook)
 	}
+	set(c, &m.CountOnly, m.Goroutines > 0 && m.HeapBytes == 0 && m.APIRequests == 0 && m.Leader == nil && !m.Webhook && len(m.Controllers) == 0)
 }
 
 func cachesLayout(c *codec, s *model.CacheSample) {
@@ -150,7 +151,18 @@ func taskLayout(c *codec, t *attribute.Task) {
 	c.times(&t.Start, &t.End)
 	c.decimals(&t.CPUSeconds)
 	c.bytes(&t.PeakMemoryBytes)
-	c.flag(&t.Failed)
+	// Format 1 has only 0 and 1 here.
+	const failed, failedWithClass = 1, 2
+	var outcome int64
+	if t.ErrorClass != "" {
+		outcome = failedWithClass
+	} else if t.Failed {
+		outcome = failed
+	}
+	outcome = c.varint(outcome)
+	if set(c, &t.Failed, outcome != 0); outcome == failedWithClass {
+		c.label(labelState, (*string)(&t.ErrorClass))
+	}
 }
 
 func processRunLayout(c *codec, p *attribute.ProcessRun) {

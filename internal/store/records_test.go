@@ -140,12 +140,6 @@ func TestEveryTableIsDescribed(t *testing.T) {
 	described := []string{"state"}
 	for _, table := range tables {
 		described = append(described, table.name)
-		columns := must(column[string](db.get(`SELECT name FROM pragma_table_info(?)`, table.name)))(t)
-		for name := range table.names {
-			if !slices.Contains(columns, name) {
-				t.Errorf("%s has no column %q", table.name, name)
-			}
-		}
 	}
 	slices.Sort(described)
 	diff(t, "tables", must(column[string](db.get(`SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name`)))(t), described)

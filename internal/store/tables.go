@@ -8,15 +8,13 @@ import (
 )
 
 // A table describes a table of the recording to all that handles them alike.
-// A new one takes a step in migrations, an entry in tables, and its queries.
+// A new one takes a step in migrations, an entry in tables and in columnContents, and its queries.
 type table struct {
 	name string
 	// take queues the table's records of a batch. It is nil where other tables' records bring the rows.
 	take func(*pending, *model.Batch)
 	// byMinute is set where retention removes a row with the minute of its "time" column.
 	byMinute bool
-	// names lists the columns that can hold names, for an anonymized copy to rewrite.
-	names map[string]content
 
 	// A move between disk and memory copies the rows that meet the condition in carried, where ?1 is the
 	// time to start from and ?2 is true on the way to memory. Rows that hold keys go through replay instead.
@@ -26,8 +24,8 @@ type table struct {
 
 // tables lists all but "state", which is private to the sidecar. A batch is written in this order.
 var tables = []table{
-	{name: "labels", names: map[string]content{"words": someWords}},
-	{name: "objects", names: map[string]content{"namespace": aName, "name": aName}},
+	{name: "labels"},
+	{name: "objects"},
 	{name: "minutes"},
 	{
 		name: "usage", byMinute: true,
@@ -75,7 +73,7 @@ var tables = []table{
 	},
 	{name: "reconciles", take: takeReconciles, replay: replayReconciles},
 	{
-		name: "signals", byMinute: true, names: map[string]content{"body": aRecord}, carried: "time >= ?1",
+		name: "signals", byMinute: true, carried: "time >= ?1",
 		take: func(p *pending, b *model.Batch) {
 			for _, s := range b.Signals {
 				enqueue(p, (*database).putEvent, event{"signals", rand.Text()[:12], s.Time, s}, recordSize, maxPending)
@@ -83,7 +81,7 @@ var tables = []table{
 		},
 	},
 	{
-		name: "loop_causes", byMinute: true, names: map[string]content{"body": aRecord}, carried: "time >= ?1",
+		name: "loop_causes", byMinute: true, carried: "time >= ?1",
 		take: func(p *pending, b *model.Batch) {
 			for _, c := range b.LoopCauses {
 				enqueue(p, (*database).putEvent, event{"loop_causes", rand.Text()[:12], c.Time, c}, 2*recordSize, withReserve)
@@ -91,7 +89,7 @@ var tables = []table{
 		},
 	},
 	{
-		name: "captures", names: map[string]content{"body": aRecord}, carried: "NOT ?2",
+		name: "captures", carried: "NOT ?2",
 		take: func(p *pending, b *model.Batch) {
 			for _, c := range b.Captures {
 				// A profile is let in whatever its size, as long as there is any room.
@@ -99,9 +97,9 @@ var tables = []table{
 			}
 		},
 	},
-	{name: "profiles", names: map[string]content{"data": aProfile}, carried: "NOT ?2"},
+	{name: "profiles", carried: "NOT ?2"},
 	{
-		name: "incidents", names: map[string]content{"body": aRecord, "detail": aRecord},
+		name:    "incidents",
 		carried: "rowid IN (SELECT rowid FROM incidents ORDER BY time DESC LIMIT iif(?2, 2, -1))",
 		take: func(p *pending, b *model.Batch) {
 			for _, in := range b.Incidents {
@@ -110,7 +108,7 @@ var tables = []table{
 		},
 	},
 	{
-		name: "findings", names: map[string]content{"id": anID, "body": aRecord}, carried: "cleared IS NULL OR cleared >= ?1",
+		name: "findings", carried: "cleared IS NULL OR cleared >= ?1",
 		take: func(p *pending, b *model.Batch) {
 			for _, f := range b.Findings {
 				enqueue(p, (*database).putFinding, f, 4*recordSize, withReserve)
@@ -118,7 +116,7 @@ var tables = []table{
 		},
 	},
 	{
-		name: "statuses", names: map[string]content{"pod": aName, "body": aRecord}, carried: "true",
+		name: "statuses", carried: "true",
 		take: func(p *pending, b *model.Batch) {
 			if b.Status != nil {
 				p.status = b.Status

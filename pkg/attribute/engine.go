@@ -30,6 +30,7 @@ type Engine struct {
 	runs    runs
 	names   names
 	meter   meter
+	stalls  stalls
 	sockets map[string]socketState
 	report  Report
 }
@@ -37,7 +38,7 @@ type Engine struct {
 // NewEngine returns an engine that starts its accounts at the given time.
 func NewEngine(parser *Parser, start time.Time) *Engine {
 	return &Engine{
-		parser: parser, byPID: map[int]*proc{}, scanned: start,
+		parser: parser, byPID: map[int]*proc{}, scanned: start, stalls: stalls{interval: defaultScanInterval},
 		runs: newRuns(start), names: newNames(start), meter: newMeter(start), sockets: map[string]socketState{},
 	}
 }
@@ -71,7 +72,11 @@ const working = 2 * time.Millisecond
 
 // Sample books one scan. The engine keeps nothing of s.
 func (e *Engine) Sample(s *collect.Sample) {
+	first := e.lastScanned.IsZero()
 	e.lastScanned, e.scanned = e.scanned, s.Time
+	if !first {
+		e.noteStall()
+	}
 	if s.Root != e.root && s.Root != (collect.ProcessID{}) {
 		e.openBooks(s)
 	}
@@ -179,6 +184,8 @@ type Report struct {
 	ProcessesChanged bool
 	// Abandoned counts reconciles that were closed early or left out, because there were too many.
 	Abandoned int
+	// Stalls are the breaks in the samples that have ended.
+	Stalls []Stall
 }
 
 // Flush closes the interval that ends now.

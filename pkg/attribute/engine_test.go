@@ -497,7 +497,11 @@ func TestClockThatIsSet(t *testing.T) {
 		if runs := s.finish(); len(runs) != 3 || slices.ContainsFunc(runs, func(r Reconcile) bool { return r.End.Before(r.Start) }) {
 			t.Errorf("after a jump of %v: %q", jump, brief(runs))
 		}
-		s.wantBooked(Accounts[float64]{Reconciles: 3})
+		// These times have no monotonic reading, so any number of children may have run in between.
+		s.wantBooked(Accounts[float64]{Reconciles: 2, Unattributed: 1})
+		if len(s.stalls) != 1 || s.stalls[0].Duration.Round(time.Second) != jump.Abs() || (s.stalls[0].Cause == StallClockBack) != (jump < 0) {
+			t.Errorf("a jump of %v gave %+v", jump, s.stalls)
+		}
 	}
 }
 

@@ -136,6 +136,10 @@ func (b *balance) expire(now time.Time) (forgiven time.Duration) {
 
 // bookRest gives unseen CPU to the children that just ended, by how busy they last were.
 func (e *Engine) bookRest(p *proc, rest time.Duration) {
+	if e.stalls.justEnded && !p.ownsUnseenChildren() {
+		e.bookUnexplained(rest)
+		return
+	}
 	if len(p.departed) == 0 {
 		if p.owner.account == AccountOperator {
 			p = e.unseenChild(p)

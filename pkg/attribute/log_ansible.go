@@ -3,6 +3,7 @@ package attribute
 import (
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/errorclass"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -26,7 +27,7 @@ func readAnsible(l *logline.Line, e *LogEvent) bool {
 	case hasPhrase(l.Message, runnerSucceeded):
 		e.Event = EventEnd
 	case runFailed(l):
-		e.Event = EventError
+		e.Event, e.taskClass = EventError, lastFailureIn(l.Text)
 	}
 	return true
 }
@@ -42,6 +43,19 @@ func runFailed(l *logline.Line) bool {
 	return hasPhrase(errorText(l), "exit status", "signal:", "did not receive playbook_on_stats") ||
 		hasPhrase(l.Message, "error from ansible-runner", "did not receive playbook_on_stats",
 			"Unable to run ansible runner", "Unable to generate kubeconfig", "Failed to get ansible-runner stdout")
+}
+
+// quotedJSON undoes the quoting of JSON within a log line's string.
+var quotedJSON = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\n`, " ")
+
+// lastFailureIn classifies the last result in a playbook's output: `fatal: [localhost]: FAILED! => {…}`.
+func lastFailureIn(output string) ErrorClass {
+	i := strings.LastIndex(output, "FAILED! =")
+	if i < 0 {
+		return ""
+	}
+	_, result, _ := strings.Cut(output[i:min(len(output), i+maxSearched)], "{")
+	return ErrorClass(errorclass.OfAnsible(strings.NewReader("{" + quotedJSON.Replace(result))))
 }
 
 // readAnsibleEvent goes by the event's type, since --ansible-log-events=everything blanks the message.
@@ -63,6 +77,7 @@ func readAnsibleEvent(l *logline.Line, eventType string, e *LogEvent) {
 			e.Role, e.Task = data.Member("role").String(), data.Member("task").String()
 		}
 		e.TaskFailed = data.Member("ignore_errors").String() != "true"
+		e.taskClass = ErrorClass(errorclass.OfAnsible(strings.NewReader(data.Member("res").JSON())))
 	case "playbook_on_stats":
 		e.Event, e.provisional = EventEnd, true
 		if changed := data.Member("changed"); changed.IsObject() {

@@ -25,7 +25,7 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 		ev.Event = EventError
 	}
 	e.namelessError = ev.Event == EventError && ev.key() == "" && ev.ReconcileID == ""
-	at := lineTime(ev, received)
+	at := e.lineTime(ev, received)
 	if ev.UID != "" && ev.Name != "" {
 		e.Name(ev.Object)
 	} else if known, ok := e.names.get(ev.UID); ok && known.Name != "" && !known.guessed {
@@ -51,9 +51,13 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 }
 
 // lineTime prefers a fine stamp in the line to when it was read, unless the line is an old one.
-func lineTime(ev LogEvent, received time.Time) time.Time {
+// Any stamp will do for a line that was written during a stall, and so is read late.
+func (e *Engine) lineTime(ev LogEvent, received time.Time) time.Time {
+	const usualLag = 5 * time.Second
+	backlog := e.backlog(received)
 	for _, stamp := range []time.Time{ev.runtimeTime, ev.Time} {
-		if age := received.Sub(stamp); stamp.Nanosecond() != 0 && age >= 0 && age < 5*time.Second {
+		age := received.Sub(stamp)
+		if age >= 0 && age < backlog+usualLag && (stamp.Nanosecond() != 0 || backlog > 0 && age > time.Second) {
 			return received.Add(-age) // in the caller's zone, and on its monotonic clock
 		}
 	}
@@ -63,6 +67,7 @@ func lineTime(ev LogEvent, received time.Time) time.Time {
 func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 	if ev.Event == EventError || ev.fails {
 		r.fail(ev.ErrorClass)
+		r.failure.note(ev, at)
 		e.justFailed = r
 	}
 	controller := r.controllerName()

@@ -30,6 +30,8 @@ type owner struct {
 	// work is the only object that was in work at the birth, as known once workRead is set.
 	work     *Work
 	workRead bool
+	// unobserved is set where the birth fell in a stall, so that what else was open then is unknown.
+	unobserved bool
 }
 
 // A placement is where a process's cost goes.
@@ -89,7 +91,7 @@ func (e *Engine) place(p *proc) {
 }
 
 func (e *Engine) undecided(earliest, latest time.Time, hold time.Duration) *owner {
-	o := &owner{earliest: earliest, latest: latest, deadline: e.scanned.Add(hold)}
+	o := &owner{earliest: earliest, latest: latest, deadline: e.scanned.Add(hold), unobserved: e.stalls.justEnded}
 	e.pending = append(e.pending, o)
 	return o
 }
@@ -244,6 +246,9 @@ func (e *Engine) inferPending(now time.Time) {
 
 // onlyOpenRun returns the reconcile that started an owner's first process, where only one can have.
 func (e *Engine) onlyOpenRun(o *owner) *run {
+	if o.unobserved {
+		return nil
+	}
 	// A reconcile usually waits for its child, which tells it from one that ended just before.
 	waited := earlier(o.members[0].seen, o.earliest.Add(logBlur))
 	windows := [][2]time.Time{{o.latest, waited}, {o.latest.Add(logBlur), waited}, {o.latest, o.earliest}}
@@ -272,11 +277,15 @@ func (e *Engine) retire(p *proc) {
 		return
 	}
 	p.ended, p.endedAt, e.meter.tableChanged = true, e.scanned, true
+	exit := e.scanned
+	if e.stalls.justEnded { // it was last seen before the stall, and seldom lasted through it
+		exit = e.stalls.from
+	}
 	if r := p.run(); r != nil {
-		r.leave(p, e.scanned)
+		r.leave(p, exit, e.scanned)
 	}
 	if p.step != nil && p.step.leader == p {
-		p.step.leader, p.step.exit = nil, e.scanned
+		p.step.leader, p.step.exit = nil, exit
 	}
 }
 

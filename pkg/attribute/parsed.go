@@ -4,11 +4,11 @@ import "time"
 
 // An Object names a Kubernetes object. Any field can be unknown.
 type Object struct {
-	Group     string `json:"group"`
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	UID       string `json:"uid"`
+	Group     string `json:"group" anon:"keep"`
+	Kind      string `json:"kind" anon:"term"`
+	Namespace string `json:"namespace" anon:"name"`
+	Name      string `json:"name" anon:"name"`
+	UID       string `json:"uid" anon:"text"`
 }
 
 // An Event is what a log line means.
@@ -81,6 +81,11 @@ type LogEvent struct {
 	fails bool
 	// exceptionClass is set on the line of a stack trace that names the exception, and so what the entry before it failed of.
 	exceptionClass ErrorClass
+	// commandFailed is set where the error is that of a command, which it may call by a word whose hash is command.
+	commandFailed bool
+	command       uint32
+	// taskClass is the class of a failed Ansible task's own error, of which the run's error says nothing.
+	taskClass ErrorClass
 	// lasts is how long a line proves that its reconcile goes on, where one is logged at intervals.
 	lasts time.Duration
 	// wording stands for the message of an activity without an id.
@@ -103,12 +108,12 @@ const (
 
 // A Refusal is a request that RBAC did not allow.
 type Refusal struct {
-	Verb  string `json:"verb"`
-	Group string `json:"group"`
+	Verb  string `json:"verb" anon:"keep"`
+	Group string `json:"group" anon:"keep"`
 	// Resource can have a subresource: "widgets/status".
-	Resource string `json:"resource"`
+	Resource string `json:"resource" anon:"keep"`
 	// Namespace is empty for a cluster-wide request.
-	Namespace string `json:"namespace"`
+	Namespace string `json:"namespace" anon:"name"`
 	// Account is the service account that asked. It is zero for any other user.
 	Account Object `json:"account,omitzero"`
 }

@@ -1,6 +1,9 @@
 package attribute
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // An Account is one of the ledger's four columns.
 type Account string
@@ -85,20 +88,20 @@ const (
 // A Reconcile is one pass over one object, with the processes that it started.
 // Records with the same ID replace each other.
 type Reconcile struct {
-	ID string `json:"id"`
+	ID string `json:"id" anon:"keep"`
 	// ReconcileID is the operator's own job or reconcileID.
-	ReconcileID string `json:"reconcile_id"`
+	ReconcileID string `json:"reconcile_id" anon:"text"`
 	Object
-	Controller      string    `json:"controller,omitempty"`
+	Controller      string    `json:"controller,omitempty" anon:"term"`
 	Start           time.Time `json:"start"`
 	End             time.Time `json:"end,omitzero"`
-	Result          Result    `json:"result"`
-	Effect          Effect    `json:"effect,omitempty"`
+	Result          Result    `json:"result" anon:"keep"`
+	Effect          Effect    `json:"effect,omitempty" anon:"keep"`
 	CPUSeconds      float64   `json:"cpu_seconds"`
 	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
-	Evidence        Evidence  `json:"evidence"`
+	Evidence        Evidence  `json:"evidence" anon:"keep"`
 	// ErrorClass is set on a failed one, where the log tells it.
-	ErrorClass ErrorClass `json:"error_class,omitempty"`
+	ErrorClass ErrorClass `json:"error_class,omitempty" anon:"keep"`
 	// Estimated is set where the log has no start, end or id of it: it is one round of the operator's own lines.
 	Estimated bool `json:"estimated,omitempty"`
 	// WaitSeconds is set on a new object's first reconcile: the time since its creation.
@@ -118,24 +121,36 @@ const (
 
 // A Task is a step of a reconcile: an Ansible task, a Terraform command, a run of another tool.
 type Task struct {
-	Name   string `json:"name"`
-	Role   string `json:"role,omitempty"`
-	Module string `json:"module,omitempty"`
+	Name   string `json:"name" anon:"text"`
+	Role   string `json:"role,omitempty" anon:"text"`
+	Module string `json:"module,omitempty" anon:"text"`
 	// Path is the file and line that define an Ansible task.
-	Path            string    `json:"path,omitempty"`
+	Path            string    `json:"path,omitempty" anon:"text"`
 	Start           time.Time `json:"start"`
 	End             time.Time `json:"end,omitzero"`
 	CPUSeconds      float64   `json:"cpu_seconds"`
 	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
 	Failed          bool      `json:"failed,omitempty"`
+	// ErrorClass is set on a failed one, where the log or Ansible's events give it.
+	ErrorClass ErrorClass `json:"error_class,omitempty" anon:"keep"`
+}
+
+// FailedTask returns the last task that failed, or nil.
+func (r *Reconcile) FailedTask() *Task {
+	for i := range slices.Backward(r.Tasks) {
+		if r.Tasks[i].Failed {
+			return &r.Tasks[i]
+		}
+	}
+	return nil
 }
 
 // A Program is what a process runs, in words that hold no secret.
 type Program struct {
-	Tool string `json:"tool"`
+	Tool string `json:"tool" anon:"program"`
 	// Detail is the phase, Ansible module or Terraform plugin; Version is the plugin's.
-	Detail  string `json:"detail,omitempty"`
-	Version string `json:"version,omitempty"`
+	Detail  string `json:"detail,omitempty" anon:"program"`
+	Version string `json:"version,omitempty" anon:"keep"`
 }
 
 // A ProcessRun is the life of one of a reconcile's processes.
@@ -163,20 +178,20 @@ type Process struct {
 	PID  int `json:"pid"`
 	PPID int `json:"ppid"`
 	Program
-	Account Account `json:"account"`
+	Account Account `json:"account" anon:"keep"`
 	// Operator is set on the operator's own process, not on its wrappers.
 	Operator bool `json:"operator,omitempty"`
 	// Reconcile is the ID of the owner, or of the reconcile that started a helper. Object is its object.
-	Reconcile string      `json:"reconcile,omitempty"`
+	Reconcile string      `json:"reconcile,omitempty" anon:"keep"`
 	Object    Object      `json:"object,omitzero"`
-	Task      string      `json:"task,omitempty"`
-	Helper    HelperState `json:"helper,omitempty"`
+	Task      string      `json:"task,omitempty" anon:"text"`
+	Helper    HelperState `json:"helper,omitempty" anon:"keep"`
 	Zombie    bool        `json:"zombie,omitempty"`
 	Start     time.Time   `json:"start"`
 	// LastActive is when the process was last seen to use CPU, or when a zombie exited.
 	LastActive time.Time `json:"last_active"`
 	// WaitingFor is WaitingForCPU, or what a long-idle process is blocked on, where that can be read.
-	WaitingFor string  `json:"waiting_for,omitempty"`
+	WaitingFor string  `json:"waiting_for,omitempty" anon:"keep"`
 	CPUSeconds float64 `json:"cpu_seconds"`
 	CPUCores   float64 `json:"cpu_cores"`
 	RSSBytes   int64   `json:"rss_bytes"`
@@ -208,8 +223,8 @@ type Usage struct {
 
 // KindUsage is one kind's part of a Usage.
 type KindUsage struct {
-	Group       string  `json:"group"`
-	Kind        string  `json:"kind"`
+	Group       string  `json:"group" anon:"keep"`
+	Kind        string  `json:"kind" anon:"term"`
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	MemoryBytes int64   `json:"memory_bytes"`
 	InFlight    int     `json:"reconciles_in_flight"`
@@ -217,7 +232,7 @@ type KindUsage struct {
 
 // ToolUsage is one tool's part of a Usage.
 type ToolUsage struct {
-	Tool        string  `json:"tool"`
+	Tool        string  `json:"tool" anon:"program"`
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	MemoryBytes int64   `json:"memory_bytes"`
 	Processes   int     `json:"processes"`

@@ -127,10 +127,10 @@ func (r *run) takeEvents(events collect.JobEvents) {
 	for _, t := range events.Tasks {
 		r.mark(Task{Name: sanitize(t.Name), Role: sanitize(t.Role), Module: sanitize(t.Module), Path: sanitize(t.Path), Start: t.Start})
 	}
-	for _, at := range events.Failures {
+	for n, at := range events.Failures {
 		for i, m := range slices.Backward(r.marks) {
 			if !m.Start.After(at) {
-				r.marks[i].Failed = true
+				r.marks[i].Failed, r.marks[i].ErrorClass = true, ErrorClass(events.FailureClasses[n])
 				break
 			}
 		}

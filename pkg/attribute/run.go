@@ -28,6 +28,7 @@ type run struct {
 	// promised is set where its start is of a dialect that always logs the end.
 	promised bool
 	round    round
+	failure  failure
 
 	// aliveAt is the latest scan with a process of its own; ledAt, with one that it waits for.
 	aliveAt, ledAt time.Time
@@ -103,14 +104,6 @@ func (r *run) conclude(result Result) {
 	}
 }
 
-// fail keeps the first error that has a class: later ones tend to wrap it.
-func (r *run) fail(class ErrorClass) {
-	r.conclude(ResultError)
-	if class != "" && (r.ErrorClass == "" || r.ErrorClass == ErrorOther) {
-		r.ErrorClass, r.changed = class, true
-	}
-}
-
 func (r *run) join(p *proc, now time.Time) {
 	p.leads = p.parent != nil && (p.parent.run() != r || p.named && !p.parent.named)
 	r.addEvidence(p.owner.evidence)
@@ -138,12 +131,12 @@ func (r *run) addEvidence(evidence Evidence) {
 	}
 }
 
-func (r *run) leave(p *proc, now time.Time) {
+func (r *run) leave(p *proc, exit, now time.Time) {
 	if p.record != nil {
-		p.record.End = now
+		p.record.End = exit
 	}
 	if p.leads {
-		r.lastSeen = later(r.lastSeen, now)
+		r.lastSeen = later(r.lastSeen, exit)
 	}
 	// The last of its CPU is still to come.
 	r.closedAt, r.changed = later(r.closedAt, now), true
@@ -221,12 +214,16 @@ func (r *run) record() Reconcile {
 		}
 	}
 	out.Tasks = r.tasks()
+	if r.Result == ResultError {
+		r.failure.blame(&out)
+	}
 	for _, p := range r.processes {
 		// Ansible starts several shells for each task, which would only be clutter.
 		if p.Tool != "sh" || p.End.IsZero() || p.CPUSeconds > 0.01 || p.End.Sub(p.Start) > 200*time.Millisecond {
 			out.Processes = append(out.Processes, *p)
 		}
 	}
+	out.followStart()
 	return out
 }
 

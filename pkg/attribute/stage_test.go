@@ -48,10 +48,13 @@ type stage struct {
 	names     []Object
 	requests  []Request
 	abandoned int
+	stalls []Stall
 }
 
-func newStage(t *testing.T, rules ...Rule) *stage {
-	s := &stage{t: t, engine: NewEngine(mustParser(rules...), epoch), now: epoch, flushed: epoch, lastPID: 1, settled: map[string]int{}}
+func newStage(t *testing.T, rules ...Rule) *stage { return newStageAt(t, epoch, rules...) }
+
+func newStageAt(t *testing.T, start time.Time, rules ...Rule) *stage {
+	s := &stage{t: t, engine: NewEngine(mustParser(rules...), start), now: start, flushed: start, lastPID: 1, settled: map[string]int{}}
 	s.reaper.PID = 1
 	s.operator = s.start(&s.reaper, "/manager")
 	s.pass(time.Second)
@@ -101,7 +104,7 @@ func (s *stage) pass(d time.Duration) {
 }
 
 func (s *stage) take(r Report) {
-	s.usage, s.abandoned = r.Usage, s.abandoned+r.Abandoned
+	s.usage, s.abandoned, s.stalls = r.Usage, s.abandoned+r.Abandoned, append(s.stalls, r.Stalls...)
 	s.names, s.requests = append(s.names, r.Names...), append(s.requests, r.Requests...)
 	for _, account := range []Account{AccountOperator, AccountReconciles, AccountShared, AccountUnattributed} {
 		*s.booked.of(account) += *r.Usage.CPUSeconds.of(account)

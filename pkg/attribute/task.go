@@ -159,7 +159,8 @@ func (r *run) markFromLog(ev LogEvent, at time.Time) {
 	case ev.Event == EventTaskStart:
 		r.mark(Task{Name: cmp.Or(ev.Task, "(unnamed)"), Role: ev.Role, Start: at})
 	case ev.TaskFailed && len(r.marks) > 0:
-		r.marks[len(r.marks)-1].Failed = true
+		last := &r.marks[len(r.marks)-1]
+		last.Failed, last.ErrorClass = true, ev.taskClass
 	}
 }
 

@@ -1,7 +1,9 @@
 package collect
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/errorclass"
 )
 
 const (
@@ -28,6 +32,8 @@ type JobEvents struct {
 	Tasks []JobTask
 	// Failures holds the time of each failure that the playbook did not ignore.
 	Failures []time.Time
+	// FailureClasses holds the class of a failure's error, such as "forbidden" or "exit-1", by its index in Failures, where one is known.
+	FailureClasses map[int]string
 	// Finished is the time of the closing statistics, which give Changed and Failed.
 	Finished        time.Time
 	Changed, Failed int
@@ -40,19 +46,20 @@ type JobTask struct {
 	Name, Role, Module, Path string
 }
 
-// jobEvent is the allowlist: results, arguments and output are never decoded.
+// jobEvent is the allowlist: arguments and output are never decoded, and a result only for the class of its error.
 type jobEvent struct {
 	Event   string `json:"event"`
 	Created string `json:"created"`
 	Data    struct {
-		Task         string         `json:"task"`
-		Role         string         `json:"role"`
-		Action       string         `json:"task_action"`
-		Path         string         `json:"task_path"`
-		IgnoreErrors bool           `json:"ignore_errors"`
-		Changed      map[string]int `json:"changed"`
-		Failures     map[string]int `json:"failures"`
-		Unreachable  map[string]int `json:"dark"`
+		Task         string          `json:"task"`
+		Role         string          `json:"role"`
+		Action       string          `json:"task_action"`
+		Path         string          `json:"task_path"`
+		IgnoreErrors bool            `json:"ignore_errors"`
+		Changed      map[string]int  `json:"changed"`
+		Failures     map[string]int  `json:"failures"`
+		Unreachable  map[string]int  `json:"dark"`
+		Result       json.RawMessage `json:"res"`
 	} `json:"event_data"`
 }
 
@@ -93,12 +100,22 @@ func (e *JobEvents) add(event jobEvent) {
 		}
 	case "runner_on_failed", "runner_on_unreachable":
 		if at, ok := eventTime(event.Created); ok && !data.IgnoreErrors {
-			e.Failures = append(e.Failures, at)
+			e.addFailure(at, errorclass.OfAnsible(bytes.NewReader(data.Result)))
 		}
 	case "playbook_on_stats":
 		e.Finished, _ = eventTime(event.Created) // without one, the log gives the result
 		e.Changed, e.Failed = overHosts(data.Changed), overHosts(data.Failures)+overHosts(data.Unreachable)
 	}
+}
+
+func (e *JobEvents) addFailure(at time.Time, class string) {
+	if class != errorclass.Other {
+		if e.FailureClasses == nil {
+			e.FailureClasses = map[int]string{}
+		}
+		e.FailureClasses[len(e.Failures)] = class
+	}
+	e.Failures = append(e.Failures, at)
 }
 
 // eventTime reads a stamp in UTC, which older runners write without a zone.

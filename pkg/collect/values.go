@@ -38,14 +38,16 @@ type OperatorMetrics struct {
 	RateLimitSeconds float64 `json:"rate_limit_seconds_total"`
 	// Leader is nil without leader election. Lease names the lease.
 	Leader *bool  `json:"leader,omitempty"`
-	Lease  string `json:"lease,omitempty"`
+	Lease  string `json:"lease,omitempty" anon:"name"`
 	// Webhook is set where the metrics show that the operator serves one.
 	Webhook bool `json:"webhook,omitempty"`
+	// CountOnly marks a count of goroutines from pprof or memory, for an operator that has served no metrics. The rest is unknown.
+	CountOnly bool `json:"count_only,omitempty"`
 }
 
 // ControllerMetrics is the load of one controller and its work queue.
 type ControllerMetrics struct {
-	Name                  string  `json:"name"`
+	Name                  string  `json:"name" anon:"term"`
 	ActiveWorkers         int     `json:"active_workers"`
 	MaxWorkers            int     `json:"max_workers"`
 	QueueDepth            int     `json:"queue_depth"`

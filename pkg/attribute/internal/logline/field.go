@@ -85,6 +85,14 @@ func (v Value) String() string {
 // IsObject reports whether v is an object.
 func (v Value) IsObject() bool { return v.form == nested && v.raw[0] == '{' }
 
+// JSON returns an object as the line has it, and nothing for any other value.
+func (v Value) JSON() string {
+	if !v.IsObject() {
+		return ""
+	}
+	return v.raw
+}
+
 // Member returns an object's member, whatever the case of its key.
 func (v Value) Member(key string) Value {
 	if v.IsObject() {
