@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +40,7 @@ that killed it.` + environmentHelp,
 		if err := readEnvironment(cmd.Flags()); err != nil {
 			return err
 		}
-		opts.Mode = sidecar.ModeRun
+		opts.Mode, opts.Program = sidecar.ModeRun, filepath.Base(argv[0])
 		s, err := openSidecar(opts)
 		if err != nil {
 			return err

@@ -73,6 +73,8 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 		return opts.Mistake
 	case target.PID == 0:
 		return errors.New("outside a pod, watch needs --pid; or start the operator with `profiler run -- COMMAND`")
+	default:
+		opts.Program, _ = (&process.Process{Pid: int32(target.PID)}).Name() // attaching reports a process that has gone
 	}
 	s, err := openSidecar(opts)
 	if err != nil {

@@ -102,7 +102,11 @@ func (in *injection) companions() ([]*manifest.Node, error) {
 			"resources", manifest.Map("requests", manifest.Map("storage", canonical(in.Size))))))
 	}
 	if !in.NoRBAC {
-		all = append(all, in.grant("Role", name, rule("get", "", "pods", "pods/log"), rule("create", "", "events"))...)
+		onEvents := "create"
+		if in.UploadURL != "" {
+			onEvents = "create list"
+		}
+		all = append(all, in.grant("Role", name, rule("get", "", "pods", "pods/log"), rule(onEvents, "", "events"))...)
 	}
 	// A Role can grant neither a URL nor cluster-scoped kinds, which most of Crossplane's are.
 	var rules []*manifest.Node

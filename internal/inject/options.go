@@ -53,6 +53,10 @@ type Options struct {
 	Env       []string
 	EnvSecret string
 
+	// UploadURL is the bucket's. UploadSecret names a Secret with its AWS_ variables.
+	UploadURL, UploadSecret, UploadEndpoint string
+	ServePprof                              bool
+
 	NoRBAC bool
 	// MetricsRBAC and PprofRBAC allow reading an endpoint that asks the API server who may.
 	MetricsRBAC, PprofRBAC bool
@@ -102,6 +106,8 @@ func (o Options) Check() error {
 		return errors.New("--no-rbac contradicts --metrics-rbac, --pprof-rbac and --rbac-lookup")
 	case o.Launcher && o.NoReadMemory:
 		return errors.New("--read-memory=false contradicts --launcher, which serves only to read memory")
+	case o.ServePprof && o.NoReadMemory:
+		return errors.New("--read-memory=false contradicts --serve-pprof, whose profiles are read from memory")
 	case o.Command != "" && !o.Launcher:
 		return errors.New("--command is for --launcher")
 	case o.CreateClaim && o.Claim == "":
@@ -112,7 +118,7 @@ func (o Options) Check() error {
 	_, runAsErr := parseIdentity(o.RunAs)
 	_, commandErr := parseCommand(o.Command)
 	errs := []error{
-		runAsErr, commandErr,
+		runAsErr, commandErr, o.checkUpload(),
 		checkName("--namespace", o.Namespace, validation.IsDNS1123Label),
 		checkName("--service-account", o.ServiceAccount, validation.IsDNS1123Subdomain),
 		checkName("--pull-secret", o.PullSecret, validation.IsDNS1123Subdomain),

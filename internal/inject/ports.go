@@ -141,6 +141,7 @@ func (in *injection) listen() *manifest.Node {
 			in.note("warning: port %d of --env %s clashes with one that the input has", port, name)
 		}
 	}
+	in.metricsPort = metrics
 	if onNode {
 		in.setEnv("PROFILER_HOST_NETWORK", "true")
 		in.note("warning: with hostNetwork the dashboard is on the node's loopback, open to every process on the node, "+

@@ -29,6 +29,7 @@ type injection struct {
 	family   family.Identity
 	id       identity // the sidecar's
 
+	metricsPort          int64
 	args                 []string
 	env, mounts, volumes []*manifest.Node
 }
@@ -94,6 +95,7 @@ func (in *injection) changePod(sidecar *manifest.Node) {
 		j.setDefault(spec.to("securityContext", "fsGroup"), group)
 	}
 	in.copyAppArmorAnnotation(j)
+	in.annotateForScrapers(j)
 	in.keepNotes(j)
 	j.save(in.w.pod)
 }
@@ -162,6 +164,10 @@ func (in *injection) container() *manifest.Node {
 	if in.NoReadMemory {
 		in.setEnv("PROFILER_READ_MEMORY", "false")
 	}
+	if in.ServePprof {
+		in.args = append(in.args, "--serve-pprof")
+	}
+	in.upload()
 	in.mountData()
 	in.mountConfig()
 	in.mountLog()
@@ -172,10 +178,6 @@ func (in *injection) container() *manifest.Node {
 		in.setEnv(name, value)
 	}
 
-	var envFrom *manifest.Node
-	if in.EnvSecret != "" {
-		envFrom = manifest.Seq(manifest.Map("secretRef", manifest.Map("name", in.EnvSecret, "optional", true)))
-	}
 	c := manifest.Map(
 		"name", sidecarName,
 		"image", in.Image,
@@ -184,7 +186,7 @@ func (in *injection) container() *manifest.Node {
 		"command", manifest.Seq("/profiler"),
 		"args", manifest.Seq(in.args...),
 		"env", manifest.Seq(in.env...),
-		"envFrom", envFrom,
+		"envFrom", envFrom(in.EnvSecret, in.UploadSecret),
 		"ports", ports,
 		"resources", in.resources(),
 		"securityContext", in.sidecarContext(),
@@ -196,6 +198,20 @@ func (in *injection) container() *manifest.Node {
 		c.Delete("restartPolicy")
 	}
 	return c
+}
+
+// envFrom makes the Secrets optional, since a sidecar that waited for one would hold the operator back.
+func envFrom(secrets ...string) *manifest.Node {
+	var sources []*manifest.Node
+	for _, name := range slices.Compact(secrets) {
+		if name != "" {
+			sources = append(sources, manifest.Map("secretRef", manifest.Map("name", name, "optional", true)))
+		}
+	}
+	if sources == nil {
+		return nil
+	}
+	return manifest.Seq(sources...)
 }
 
 func (in *injection) flag(name, value string) {

@@ -29,6 +29,16 @@ type Status struct {
 	Drops map[string]int64 `json:"drops" anon:"keep"`
 	// Recorded is the range that the recording covers; the store fills it in.
 	Recorded Range `json:"recorded"`
+	// Pods is set in a history that was merged from a bucket. It says whose records each part is, oldest first.
+	Pods []PodSpan `json:"pods,omitempty"`
+}
+
+// A PodSpan is a time for which a merged history shows one pod.
+type PodSpan struct {
+	Name string    `json:"name" anon:"name"`
+	Node string    `json:"node,omitempty" anon:"name"`
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
 }
 
 // Pod says where the operator runs.
@@ -116,6 +126,12 @@ const (
 	AbilityExport = "metrics"
 	// AbilityTraces gives OTLP traces. It needs valid `OTEL_` variables and a receiver that accepts spans.
 	AbilityTraces = "traces"
+	// AbilityUpload gives history and incidents that outlive the pod. It needs `--upload-url`, and credentials that allow `s3:PutObject`.
+	AbilityUpload = "upload"
+	// AbilityUploadExpiry gives the deletion of old uploads, and the evictions of earlier pods. It needs `s3:ListBucket` and `s3:DeleteObject`.
+	AbilityUploadExpiry = "upload-expiry"
+	// AbilityEvictions gives the kubelet's reason for an eviction, in a bucket. It needs `list` on `events`.
+	AbilityEvictions = "evictions"
 )
 
 // An Ability is the result of one check: whether a data source or an output works at present.

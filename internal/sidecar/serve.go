@@ -43,7 +43,7 @@ func (s *Sidecar) listen(metrics http.Handler) error {
 	})
 	s.servers = []*listener{{ability: model.AbilityDashboard, flag: "--listen", addr: addr, handler: dashboard}}
 	if s.opts.MetricsListen != "" {
-		s.servers = append(s.servers, &listener{ability: model.AbilityExport, flag: "--metrics-listen", addr: s.opts.MetricsListen, page: "metrics", handler: server.Metrics(metrics)})
+		s.servers = append(s.servers, &listener{ability: model.AbilityExport, flag: "--metrics-listen", addr: s.opts.MetricsListen, page: "metrics", handler: s.withPprof(server.Metrics(metrics))})
 	}
 	for _, l := range s.servers {
 		l.emit, l.log = s.bus.emit, s.log

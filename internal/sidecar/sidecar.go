@@ -3,6 +3,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/bucket"
 	"github.com/operator-profiler/operator-profiler/internal/capture"
 	"github.com/operator-profiler/operator-profiler/internal/cluster"
 	"github.com/operator-profiler/operator-profiler/internal/config"
@@ -45,6 +47,10 @@ type Options struct {
 	PprofURL, MetricsURL  string
 	LogFile               string
 	ReadMemory            bool
+	ServePprof            bool
+	UploadURL             bucket.URL
+	// Program names the operator in a bucket, outside a pod.
+	Program string
 
 	Pod         model.Pod
 	HostNetwork bool
@@ -111,6 +117,10 @@ func New(opts Options) (*Sidecar, error) {
 		s.connect()
 	}
 	s.sinks = s.newSinks(metrics)
+	if err := cmp.Or(s.addUploader(cfg.Retention.MaxAge), s.checkServePprof()); err != nil {
+		s.Close()
+		return nil, err
+	}
 	s.bus.observers = []func(model.Batch){s.status.observe}
 	for _, sink := range s.sinks {
 		s.bus.observers = append(s.bus.observers, sink.Observe)
