@@ -1,186 +1,186 @@
 package capture
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// The limits that keep one profile from taking the sidecar past its own memory limit.
-const (
-	maxSentBytes     = 3 << 20
-	maxUnpackedBytes = 6 << 20
-	maxDecodedBytes  = 20 << 20 // as Go values, which can be 100 times the encoding
-)
+// Package profile parses a whole profile at once, into 10 to 100 times the memory of its encoding. So a
+// profile is read here as a stream, and only the stacks that fit, with their symbols, become Go values.
 
-// Field numbers of profile.proto.
 const (
-	profileSample   = 2
-	profileLocation = 4
-	profileString   = 6
-	sampleValue     = 2
-	sampleLabel     = 3
+	// maxUnpackedBytes bounds the time that a profile takes to read. It is about 400,000 stacks of 64 frames.
+	maxUnpackedBytes = 64 << 20
+	// maxFieldBytes bounds a stack or a location. A longer string is cut to maxStringBytes.
+	maxFieldBytes  = 16 << 10
+	maxStringBytes = 2 << 10
+	maxSampleTypes = 16
 )
 
 var (
 	errNotProfile = errors.New("the answer is not a pprof profile")
-	errTooLarge   = fmt.Errorf("the profile is larger than %d MiB, or %d MiB unpacked", maxSentBytes>>20, maxUnpackedBytes>>20)
-	errTooComplex = fmt.Errorf("the profile would take more than %d MiB to read", maxDecodedBytes>>20)
+	errDamaged    = errors.New("the profile is cut short or damaged")
+	errTooLarge   = fmt.Errorf("the profile is larger than %d MiB unpacked", maxUnpackedBytes>>20)
+	errTooComplex = errors.New("the profile's largest stacks alone would take too much memory to read")
 )
 
-// decode parses a profile in bounded memory. It leaves out labels and comments,
-// where a program can put anything, secrets included.
-func decode(data []byte) (*profile.Profile, error) {
-	raw, err := unpack(data)
+// A fetchError is a source's own, where it fails part-way through a profile.
+type fetchError struct{ error }
+
+type decoder struct {
+	// header holds the profile's own numbers.
+	header      scalars
+	sampleTypes []scalars
+	periodType  *scalars
+	samples     sampleSet
+	symbols     symbolTable
+}
+
+// decode reads a profile in bounded memory, and prunes the stacks that do not fit. It
+// leaves out labels and comments, where a program can put anything, secrets included.
+func decode(r io.Reader) (p *profile.Profile, err error) {
+	var d decoder
+	in, err := unpack(r)
+	if err == nil {
+		err = d.read(in)
+	}
+	if err == nil {
+		p, err = d.build()
+	}
+	if fetch, ok := errors.AsType[fetchError](err); ok {
+		return nil, fetch.error
+	}
+	switch {
+	case in != nil && in.N == 0:
+		return nil, errTooLarge
+	case err == nil, errors.Is(err, errNotProfile), errors.Is(err, errTooComplex):
+		return p, err
+	}
+	return nil, errDamaged
+}
+
+// unpack gunzips its input if need be.
+func unpack(r io.Reader) (*io.LimitedReader, error) {
+	buffered := bufio.NewReader(r)
+	if magic, _ := buffered.Peek(2); !bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		return &io.LimitedReader{R: buffered, N: maxUnpackedBytes}, nil
+	}
+	unzipped, err := gzip.NewReader(buffered)
+	return &io.LimitedReader{R: unzipped, N: maxUnpackedBytes}, err
+}
+
+func (d *decoder) read(r io.Reader) error {
+	in := bufio.NewReaderSize(r, maxFieldBytes)
+	for {
+		tag, err := binary.ReadUvarint(in)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		number, kind := protowire.DecodeTag(tag)
+		if number < 1 || kind != protowire.VarintType && kind != protowire.BytesType {
+			return errNotProfile
+		}
+		// It is the field's value, or its length.
+		n, err := binary.ReadUvarint(in)
+		switch {
+		case err != nil:
+		case kind == protowire.BytesType:
+			err = d.readMessage(in, number, int(min(n, maxUnpackedBytes)))
+		case int(number) < len(d.header):
+			d.header[number] = n
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (d *decoder) readMessage(in *bufio.Reader, number protowire.Number, length int) error {
+	kept := length
+	if number == profileString {
+		kept = min(length, maxStringBytes)
+	} else if length > maxFieldBytes {
+		return errTooComplex
+	}
+	body, err := in.Peek(kept)
+	if err != nil {
+		return err
+	}
+	switch number {
+	case profileSampleType:
+		if d.sampleTypes = append(d.sampleTypes, scalarsOf(body)); len(d.sampleTypes) > maxSampleTypes {
+			return errNotProfile
+		}
+	case profilePeriodType:
+		d.periodType = new(scalarsOf(body))
+	case profileSample:
+		err = d.samples.add(body)
+	case profileMapping, profileLocation, profileFunction, profileString:
+		if d.symbols.add(number, body); d.symbols.full() {
+			err = d.symbols.compact(d.references())
+		}
+	}
+	if err == nil {
+		_, err = in.Discard(length)
+	}
+	return err
+}
+
+// references lists all that the profile's header and its kept samples lead to.
+func (d *decoder) references() references {
+	refs := references{}
+	d.samples.trim()
+	for s := range d.samples.all() {
+		refs.add(profileLocation, s.locations...)
+	}
+	for _, t := range d.sampleTypes {
+		refs.add(profileString, t[valueTypeType], t[valueTypeUnit])
+	}
+	if t := d.periodType; t != nil {
+		refs.add(profileString, t[valueTypeType], t[valueTypeUnit])
+	}
+	refs.add(profileString, d.header[profileDefaultSampleType])
+	d.symbols.follow(refs)
+	return refs
+}
+
+func (d *decoder) build() (*profile.Profile, error) {
+	p := &profile.Profile{
+		TimeNanos: int64(d.header[profileTime]), DurationNanos: int64(d.header[profileDuration]), Period: int64(d.header[profilePeriod]),
+	}
+	symbols, err := d.symbols.resolve(p, d.references())
 	if err != nil {
 		return nil, err
 	}
-	raw, cost, err := slim(raw, false)
-	if err == nil && cost > maxDecodedBytes {
-		// An old process's heap profile is mostly stacks whose memory was freed long ago.
-		raw, cost, err = slim(raw, true)
+	valueType := func(t scalars) *profile.ValueType {
+		return &profile.ValueType{Type: symbols.strings[t[valueTypeType]], Unit: symbols.strings[t[valueTypeUnit]]}
 	}
-	if err != nil {
-		return nil, err
+	for _, t := range d.sampleTypes {
+		p.SampleType = append(p.SampleType, valueType(t))
 	}
-	if cost > maxDecodedBytes {
-		return nil, errTooComplex
+	if d.periodType != nil {
+		p.PeriodType = valueType(*d.periodType)
 	}
-	p, err := profile.ParseUncompressed(raw)
-	if err != nil || p.CheckValid() != nil {
+	p.DefaultSampleType = symbols.strings[d.header[profileDefaultSampleType]]
+	for s := range d.samples.all() {
+		sample := &profile.Sample{Value: s.values, Location: make([]*profile.Location, 0, len(s.locations))}
+		for _, id := range s.locations {
+			sample.Location = append(sample.Location, symbols.location(id))
+		}
+		p.Sample = append(p.Sample, sample)
+	}
+	if len(p.SampleType) == 0 || p.CheckValid() != nil {
 		return nil, errNotProfile
 	}
-	p.Comments, p.DocURL, p.DropFrames, p.KeepFrames = nil, "", "", ""
 	return p, nil
-}
-
-// unpack returns a copy of data, gunzipped if need be.
-func unpack(data []byte) ([]byte, error) {
-	var r io.Reader = bytes.NewReader(data)
-	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
-		unzipped, err := gzip.NewReader(r)
-		if err != nil {
-			return nil, errNotProfile
-		}
-		r = unzipped
-	}
-	raw, err := readBounded(r, maxUnpackedBytes)
-	if err != nil && !errors.Is(err, errTooLarge) {
-		return nil, errors.New("the profile is cut short or damaged")
-	}
-	return raw, err
-}
-
-func readBounded(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
-		return nil, errTooLarge
-	}
-	return data, err
-}
-
-// slim rewrites an encoded profile in place, without its labels and, if asked,
-// without the samples whose last value is zero. It also estimates what parsing
-// the result would allocate, from the sizes of package profile's types.
-func slim(raw []byte, dropEmpty bool) (out []byte, cost int, err error) {
-	out = raw[:0]
-	var sample []byte
-	for field, err := range fields(raw) {
-		if err != nil {
-			return nil, 0, err
-		}
-		switch field.number {
-		case profileSample:
-			var empty bool
-			if sample, empty, err = appendUnlabelled(sample[:0], field.body); err != nil {
-				return nil, 0, err
-			}
-			if !empty || !dropEmpty {
-				out = protowire.AppendBytes(protowire.AppendTag(out, profileSample, protowire.BytesType), sample)
-				cost += 160 + 16*varints(sample)
-			}
-			continue
-		case profileLocation:
-			cost += 96 + 64*countMessages(field.body)
-		case profileString:
-			cost += 48 + 2*len(field.body)
-		default:
-			cost += 144 + len(field.body)
-		}
-		out = append(out, field.whole...)
-	}
-	return out, cost, nil
-}
-
-// appendUnlabelled appends a sample's fields but its labels, and reports whether its last value is zero.
-func appendUnlabelled(out, sample []byte) (_ []byte, empty bool, _ error) {
-	for field, err := range fields(sample) {
-		if err != nil {
-			return nil, false, err
-		}
-		if field.number == sampleValue {
-			// Packed or not, the last value ends the field, and only zero ends in a zero byte.
-			empty = field.whole[len(field.whole)-1] == 0
-		}
-		if field.number != sampleLabel {
-			out = append(out, field.whole...)
-		}
-	}
-	return out, empty, nil
-}
-
-// A field is one field of a protobuf message. Only those with a length have a body.
-type field struct {
-	number      protowire.Number
-	whole, body []byte
-}
-
-func fields(message []byte) iter.Seq2[field, error] {
-	return func(yield func(field, error) bool) {
-		for len(message) > 0 {
-			number, kind, tag := protowire.ConsumeTag(message)
-			f, size := field{number: number}, -1
-			switch {
-			case tag < 0:
-			case kind == protowire.BytesType:
-				f.body, size = protowire.ConsumeBytes(message[tag:])
-			case kind != protowire.StartGroupType: // profiles have no groups, which nest without bound
-				size = protowire.ConsumeFieldValue(number, kind, message[tag:])
-			}
-			if size < 0 {
-				yield(field{}, errNotProfile)
-				return
-			}
-			f.whole, message = message[:tag+size], message[tag+size:]
-			if !yield(f, nil) {
-				return
-			}
-		}
-	}
-}
-
-// countMessages returns the number of messages within a message.
-func countMessages(message []byte) (n int) {
-	for field := range fields(message) {
-		if field.body != nil {
-			n++
-		}
-	}
-	return n
-}
-
-// varints counts the bytes that end a varint.
-func varints(data []byte) (n int) {
-	for _, b := range data {
-		if b < 0x80 {
-			n++
-		}
-	}
-	return n
 }

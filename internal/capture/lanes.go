@@ -205,10 +205,11 @@ func (c *Capturer) take(ctx context.Context, r request) {
 		r.slot.request(r.source, model.ProfileGoroutine, capture.Trigger).offer()
 	}
 	var functions tally
-	data, err := r.source.Fetch(ctx, &capture)
+	body, err := r.source.Fetch(ctx, &capture)
 	prompt, again := time.Since(capture.Time) < patience, newRetake(ctx, r, capture)
 	if err == nil {
-		functions, err = summarize(&capture, data)
+		defer body.Close()
+		functions, err = summarize(ctx, &capture, body)
 	}
 	if r.fallback != nil && r.fallback.Stop() && err != nil {
 		r.fallback.Reset(0)

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -15,7 +16,7 @@ type Source interface {
 	Intrusive() bool
 	// Fetch returns the encoded profile that a capture asks for, and notes in the capture how fresh it is.
 	// Its errors are recorded, so they quote nothing of the operator's.
-	Fetch(ctx context.Context, capture *model.Capture) ([]byte, error)
+	Fetch(ctx context.Context, capture *model.Capture) (io.ReadCloser, error)
 	// Count reads the runtime's counters, at far less than the cost of a profile.
 	Count(ctx context.Context) (Counts, bool)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -32,7 +33,12 @@ func (m *memorySource) Offers(kind string) bool {
 
 func (*memorySource) Intrusive() bool { return false }
 
-func (m *memorySource) Fetch(_ context.Context, capture *model.Capture) ([]byte, error) {
+func (m *memorySource) Fetch(ctx context.Context, capture *model.Capture) (io.ReadCloser, error) {
+	release, err := reserve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	capture.ForcedGC = false
 	p, err := m.read(capture)
 	for attempt := 1; errors.Is(err, goproc.ErrTorn) && attempt < readAttempts; attempt++ {
@@ -46,7 +52,7 @@ func (m *memorySource) Fetch(_ context.Context, capture *model.Capture) ([]byte,
 	}
 	var data bytes.Buffer
 	err = p.WriteUncompressed(&data)
-	return data.Bytes(), err
+	return io.NopCloser(&data), err
 }
 
 func (m *memorySource) read(capture *model.Capture) (*profile.Profile, error) {

@@ -17,8 +17,13 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// fetchTimeout is on top of the time that a CPU profile samples for.
-const fetchTimeout = 10 * time.Second
+const (
+	// fetchTimeout is on top of the time that a CPU profile samples for.
+	fetchTimeout  = 10 * time.Second
+	prefetchBytes = 256 << 10
+)
+
+var errStopped = errors.New("the profiler stopped")
 
 // SetEndpoint says where pprof is served: nil for nowhere.
 func (c *Capturer) SetEndpoint(e *collect.Endpoint) {
@@ -37,7 +42,7 @@ func (pprofSource) Offers(string) bool { return true }
 func (pprofSource) Intrusive() bool { return true }
 
 // Fetch gives the cause of an error in our own words: an answer's text could hold anything.
-func (p pprofSource) Fetch(ctx context.Context, capture *model.Capture) ([]byte, error) {
+func (p pprofSource) Fetch(ctx context.Context, capture *model.Capture) (io.ReadCloser, error) {
 	path := capture.Profile
 	switch {
 	case capture.Profile == model.ProfileCPU:
@@ -47,18 +52,42 @@ func (p pprofSource) Fetch(ctx context.Context, capture *model.Capture) ([]byte,
 	}
 	timeout := fetchTimeout + time.Duration(capture.Seconds)*time.Second
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the endpoint did not answer within %s", timeout))
-	defer cancel()
-
 	body, err := get(ctx, p.endpoint, path)
 	if err != nil {
+		cancel()
 		return nil, err
 	}
-	defer body.Close()
-	data, err := readBounded(body, maxSentBytes)
-	if err != nil && !errors.Is(err, errTooLarge) {
-		return nil, explain(ctx, err)
+	// Most profiles are read whole here, so that an operator that is slow to send one holds up no other.
+	stream := &profileStream{ctx, cancel, body}
+	start, err := io.ReadAll(io.LimitReader(stream, prefetchBytes))
+	if err != nil || len(start) < prefetchBytes {
+		_ = stream.Close()
+		return io.NopCloser(bytes.NewReader(start)), err
 	}
-	return data, err
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(start), stream), stream}, nil
+}
+
+// A profileStream is the body of an answer, whose errors it explains.
+type profileStream struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	body   io.ReadCloser
+}
+
+func (s *profileStream) Read(p []byte) (int, error) {
+	n, err := s.body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fetchError{explain(s.ctx, err)}
+	}
+	return n, err
+}
+
+func (s *profileStream) Close() error {
+	defer s.cancel()
+	return s.body.Close()
 }
 
 // Count reads pprof's index, which unlike a profile costs the operator the same for any count.
@@ -114,11 +143,11 @@ func explain(ctx context.Context, err error) error {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return context.Cause(ctx)
 	case ctx.Err() != nil:
-		return errors.New("the profiler stopped")
+		return errStopped
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return errors.New("the endpoint refused the connection")
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return errors.New("the connection closed before the profile was complete, as it does when the operator dies")
+		return errors.New("the connection closed before the profile was complete, as it does when the operator terminates")
 	case badCertificate:
 		return errors.New("the endpoint's certificate is not trusted")
 	case isNetwork:

@@ -88,13 +88,14 @@ func TestFailuresAreRecordedWithTheirCause(t *testing.T) {
 		"already being profiled": func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "Could not enable CPU profiling: cpu profiling already in use", http.StatusInternalServerError)
 		},
-		"not a pprof profile":  write([]byte("<html>CANARY</html>")),
-		"not a heap profile":   write(sample(t, "goroutine-idle")),
-		"cut short or damaged": write(sample(t, "heap-none")[:2000]),
-		"not valid HTTP":       raw("CANARY\r\n\r\n"),
-		"connection closed":    raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n"),
-		"larger than 3 MiB": func(w http.ResponseWriter, _ *http.Request) {
-			for chunk, err := make([]byte, 1<<16), error(nil); err == nil; {
+		"not a pprof profile":      write([]byte("<html>CANARY</html>")),
+		"not a heap profile":       write(sample(t, "goroutine-idle")),
+		"cut short or damaged":     write(sample(t, "heap-none")[:2000]),
+		"not valid HTTP":           raw("CANARY\r\n\r\n"),
+		"connection closed":        raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\n"),
+		"connection closed before": raw("HTTP/1.1 200 OK\r\nContent-Length: 9999999\r\n\r\n" + string(message(profileString, make([]byte, 2*prefetchBytes)))),
+		"larger than 64 MiB": func(w http.ResponseWriter, _ *http.Request) {
+			for chunk, err := message(profileString, make([]byte, 1<<16)), error(nil); err == nil; {
 				_, err = w.Write(chunk)
 			}
 		},

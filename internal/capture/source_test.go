@@ -1,8 +1,10 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"testing"
 	"time"
@@ -30,11 +32,12 @@ func (*simulatedMemory) Offers(kind string) bool { return kind != model.ProfileC
 
 func (*simulatedMemory) Intrusive() bool { return false }
 
-func (m *simulatedMemory) Fetch(_ context.Context, capture *model.Capture) ([]byte, error) {
+func (m *simulatedMemory) Fetch(_ context.Context, capture *model.Capture) (io.ReadCloser, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	capture.ForcedGC = false
-	return encode(build(capture.Profile, map[string]int64{"main.grow": m.heaps[len(m.heaps)-2] * mebibyte})), nil
+	data := encode(build(capture.Profile, map[string]int64{"main.grow": m.heaps[len(m.heaps)-2] * mebibyte}))
+	return io.NopCloser(bytes.NewReader(data)), nil
 }
 
 func (m *simulatedMemory) Count(context.Context) (Counts, bool) {

@@ -3,41 +3,44 @@ package capture
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/operator-profiler/operator-profiler/internal/budget"
+	"github.com/operator-profiler/operator-profiler/internal/goproc"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
 // maxShares is the length of each list in a summary.
 const maxShares = 10
 
-// decoding is held while a profile is in memory, since there is room for only one.
-var decoding sync.Mutex
-
 // Summarize reads a profile of the given kind (heap, cpu or goroutine) into a
 // capture that is done, and lacks only its ID, time and trigger. Its Data is the
 // profile without labels.
 func Summarize(kind string, data []byte) (model.Capture, error) {
 	capture := model.Capture{Profile: kind, CachedTypes: []model.CachedType{}}
-	_, err := summarize(&capture, data)
+	_, err := summarize(context.Background(), &capture, bytes.NewReader(data))
 	return capture, err
 }
 
 // summarize completes a capture. It returns every function's share, from which growth is worked out.
-func summarize(capture *model.Capture, data []byte) (tally, error) {
+func summarize(ctx context.Context, capture *model.Capture, r io.Reader) (tally, error) {
 	kind := capture.Profile
 	sampleType, err := sampleTypeOf(kind)
 	if err != nil {
 		return nil, err
 	}
-	decoding.Lock()
-	defer decoding.Unlock()
-	p, err := decode(data)
+	release, err := reserve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	p, err := decode(r)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +59,14 @@ func summarize(capture *model.Capture, data []byte) (tally, error) {
 	return addUp(capture, p.Sample, column), nil
 }
 
+// reserve waits for the memory that one profile takes while it is read. It never waits behind a download.
+func reserve(ctx context.Context) (release func(), err error) {
+	if release, err = budget.ReserveUrgent(ctx, budget.Urgent); err != nil {
+		return nil, errStopped
+	}
+	return release, nil
+}
+
 // addUp fills in a capture's figures from one column of the samples.
 func addUp(capture *model.Capture, samples []*profile.Sample, column int) tally {
 	functions, types, reconcilers, waiting := tally{}, tally{}, tally{}, groups{}
@@ -67,6 +78,13 @@ func addUp(capture *model.Capture, samples []*profile.Sample, column int) tally 
 		}
 		capture.Total += value
 		s := stacks.read(sample)
+		if len(s) > 0 && s[len(s)-1].name == goproc.Pruned {
+			// An innermost frame says where memory or CPU went, but not for whom.
+			if capture.Pruned += value; len(s) > 1 && capture.Profile != model.ProfileGoroutine {
+				functions.add(s[0].name, value)
+			}
+			continue
+		}
 		switch capture.Profile {
 		case model.ProfileHeap:
 			functions.add(s.spender(), value)

@@ -3,18 +3,15 @@ package capture
 import (
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/pprof/profile"
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -195,9 +192,8 @@ func TestLabelsAndCommentsAreNotKept(t *testing.T) {
 	p.Comments = []string{"CANARY-comment"}
 	got := mustSummarize(t, model.ProfileCPU, encode(p))
 
-	raw, err := unpack(got.Data)
-	if err != nil || bytes.Contains(raw, []byte("CANARY")) {
-		t.Errorf("kept %q, %v", raw, err)
+	if raw := gunzipped(t, got.Data); bytes.Contains(raw, []byte("CANARY")) {
+		t.Errorf("kept %q", raw)
 	}
 	if kept, err := profile.ParseData(got.Data); err != nil || kept.Sample[0].Value[0] != 7 {
 		t.Errorf("pprof reads %v, %v", kept, err)
@@ -207,70 +203,9 @@ func TestLabelsAndCommentsAreNotKept(t *testing.T) {
 	}
 }
 
-// wideProfile has n stacks of 30 frames. Only every step'th holds memory.
-func wideProfile(n, step int) []byte {
-	p := build(model.ProfileHeap, map[string]int64{"main.leaf" + strings.Repeat(" < main.deep", 29): 0})
-	frames := p.Sample[0].Location
-	for i := range n {
-		p.Sample = append(p.Sample, &profile.Sample{Location: frames, Value: []int64{0}})
-		if i%step == 0 {
-			p.Sample[i+1].Value[0] = 1
-		}
-	}
-	return encode(p)
-}
-
-func TestLargeProfiles(t *testing.T) {
-	if got := mustSummarize(t, model.ProfileHeap, wideProfile(15000, 1)); got.Total != 15000 {
-		t.Errorf("total %d, want 15000", got.Total)
-	}
-	if got := mustSummarize(t, model.ProfileHeap, wideProfile(35000, 10)); got.Total != 3500 {
-		t.Errorf("total %d of a heap with mostly freed stacks, want 3500", got.Total)
-	}
-}
-
-func TestRefusals(t *testing.T) {
-	message := func(number protowire.Number, body []byte) []byte {
-		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), body)
-	}
-	const many = 1 << 20
-	for name, test := range map[string]struct {
-		data []byte
-		want error
-	}{
-		"empty":             {nil, errNotProfile},
-		"a web page":        {[]byte("<html>Welcome</html>"), errNotProfile},
-		"nested groups":     {bytes.Repeat([]byte{0x0b}, many), errNotProfile},
-		"a gzip bomb":       {bytes.Repeat(gzipped(make([]byte, many)), 1000), errTooLarge},
-		"empty samples":     {gzipped(bytes.Repeat(message(profileSample, nil), many)), errTooComplex},
-		"empty strings":     {gzipped(bytes.Repeat(message(profileString, nil), many)), errTooComplex},
-		"one endless stack": {gzipped(message(profileSample, message(1, make([]byte, 2*many)))), errTooComplex},
-		"endless inlining":  {gzipped(message(profileLocation, bytes.Repeat(message(4, nil), many))), errTooComplex},
-		"too many stacks":   {wideProfile(35000, 1), errTooComplex},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			_, err := Summarize(model.ProfileHeap, test.data)
-			runtime.ReadMemStats(&after)
-			if !errors.Is(err, test.want) {
-				t.Errorf("got %v, want %v", err, test.want)
-			}
-			// Under the race detector, reading allocates about twice as much.
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 5*maxUnpackedBytes {
-				t.Errorf("allocated %d MiB", allocated>>20)
-			}
-		})
-	}
-}
-
 func FuzzSummarize(f *testing.F) {
 	for _, name := range []string{"heap-none", "goroutine-slow-discovery", "cpu-throttled"} {
-		raw, err := unpack(sample(f, name))
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(raw)
+		f.Add(gunzipped(f, sample(f, name)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, kind := range []string{model.ProfileHeap, model.ProfileCPU, model.ProfileGoroutine} {

@@ -21,18 +21,35 @@ type bucket struct {
 	size   int64
 	stack  []uint32 // return addresses as offsets in the text, with one for each inlined call too
 	active cycle
-	future cycle // all three
+	future cycle    // all three
+	inUse  [2]int64 // the bytes of those two
 }
 
 type cycle struct{ allocs, frees int64 }
 
 func (c cycle) plus(d cycle) cycle { return cycle{c.allocs + d.allocs, c.frees + d.frees} }
 
-// heapRecords are all of the buckets.
+// heapValues are a sample's: objects and bytes allocated, and objects and bytes in use.
+type heapValues [4]int64
+
+func (c cycle) values(size, rate int64) (v heapValues) {
+	v[0], v[1] = scaleHeapSample(c.allocs, size, rate)
+	v[2], v[3] = scaleHeapSample(max(0, c.allocs-c.frees), size, rate)
+	return v
+}
+
+func (v *heapValues) add(w heapValues) {
+	for i := range v {
+		v[i] += w[i]
+	}
+}
+
+// heapRecords are the largest buckets, and the sums of the others.
 type heapRecords struct {
-	buckets   []bucket
-	stackless map[int64]int // indexes of buckets, by size
-	frames    int
+	rate                       int64
+	buckets                    []bucket
+	frames                     int
+	prunedActive, prunedFuture heapValues
 	// published says that some counts are active, and unpublished that those of the last collection are not.
 	published, unpublished bool
 }
@@ -62,7 +79,7 @@ func (r *Reader) heapProfile() (heap *profile.Profile, asOf time.Time, err error
 	if err != nil {
 		return nil, asOf, err
 	}
-	records, err := r.readBuckets(gc.count)
+	records, err := r.readBuckets(gc.count, int64(rate))
 	if err != nil {
 		return nil, asOf, err
 	}
@@ -93,19 +110,25 @@ func (r *Reader) heapProfile() (heap *profile.Profile, asOf time.Time, err error
 		if labels[bucket.size] == nil {
 			labels[bucket.size] = map[string][]int64{"bytes": {bucket.size}}
 		}
-		objects, bytes := scaleHeapSample(counts.allocs, bucket.size, int64(rate))
-		objectsInUse, bytesInUse := scaleHeapSample(max(0, counts.allocs-counts.frees), bucket.size, int64(rate))
+		values := counts.values(bucket.size, int64(rate))
 		calls = appendBucketCalls(calls[:0], bucket.stack, sites)
-		b.addSample(hideRuntime(calls), objects, bytes, objectsInUse, bytesInUse).NumLabel = labels[bucket.size]
+		b.addSample(hideRuntime(calls), values[:]...).NumLabel = labels[bucket.size]
+	}
+	pruned := records.prunedActive
+	if !records.published {
+		pruned = records.prunedFuture
+	}
+	if pruned != (heapValues{}) {
+		b.addSample([]*call{prunedCall}, pruned[:]...)
 	}
 	return b.profile, asOf, nil
 }
 
 // readBuckets follows the list from mbuckets. New buckets go in at its head, and none is ever freed.
-func (r *Reader) readBuckets(collections uint32) (records heapRecords, err error) {
+func (r *Reader) readBuckets(collections uint32, rate int64) (records heapRecords, err error) {
 	const headerSize, memProfile, maxStack, maxBuckets = 6 * wordSize, 1, 1100, 1 << 19
 	recordWords := 4 * r.p.release.memRecordCycle
-	records.stackless = map[int64]int{}
+	records.rate = rate
 	addr, err := r.word(r.p.runtime.mbuckets)
 	if err != nil || addr == 0 {
 		return records, err
@@ -129,6 +152,7 @@ func (r *Reader) readBuckets(collections uint32) (records heapRecords, err error
 			err = records.add(bucket{size: int64(size), stack: r.p.module.textOffsets(stack)}, record, collections)
 		}
 	}
+	records.prune()
 	return records, err
 }
 
@@ -147,19 +171,28 @@ func (h *heapRecords) add(b bucket, record []byte, collections uint32) error {
 	// The profile's cycle counts collections, and the last one's counts wait in the cycle after it (mProf_Malloc, mProf_Free).
 	h.unpublished = h.unpublished || cycles[1+(collections+1)%3] != cycle{}
 
-	// A program that has run for months has many buckets with nothing in use. Past a point they lose their stacks, but still count.
-	if h.frames > maxProfileFrames/2 && b.active.allocs+b.future.allocs == b.active.frees {
-		if i, ok := h.stackless[b.size]; ok {
-			h.buckets[i].active = h.buckets[i].active.plus(b.active)
-			return nil
-		}
-		b.stack, h.stackless[b.size] = nil, len(h.buckets)
-	}
+	b.inUse = [2]int64{b.active.values(b.size, h.rate)[3], b.future.values(b.size, h.rate)[3]}
 	h.buckets = append(h.buckets, b)
-	if h.frames += sampleFrames + len(b.stack); h.frames > maxProfileFrames {
-		return ErrBudget
+	if h.frames += sampleFrames + len(b.stack); h.frames > maxProfileFrames*3/2 {
+		h.prune()
 	}
 	return nil
+}
+
+// prune keeps the buckets with the most in use, as many as fit. A program that has run for months has many with nothing.
+func (h *heapRecords) prune() {
+	if h.frames <= maxProfileFrames {
+		return
+	}
+	slices.SortFunc(h.buckets, func(a, b bucket) int { return slices.Compare(b.inUse[:], a.inUse[:]) })
+	n := len(h.buckets)
+	for ; h.frames > maxProfileFrames; n-- {
+		b := h.buckets[n-1]
+		h.frames -= sampleFrames + len(b.stack)
+		h.prunedActive.add(b.active.values(b.size, h.rate))
+		h.prunedFuture.add(b.future.values(b.size, h.rate))
+	}
+	h.buckets = slices.Delete(h.buckets, n, len(h.buckets))
 }
 
 // textOffsets leaves out the PCs of plugins and C code.

@@ -25,25 +25,26 @@ func TestParseVersion(t *testing.T) {
 	}
 }
 
-func TestBucketsWithNothingInUseLoseTheirStacksFirst(t *testing.T) {
+func TestTheSmallestBucketsArePruned(t *testing.T) {
 	t.Parallel()
-	records, stack := heapRecords{stackless: map[int64]int{}}, make([]uint32, 1000)
-	add := func(allocs, frees uint64) error {
-		record := append(le.AppendUint64(le.AppendUint64(nil, allocs), frees), make([]byte, 6*wordSize)...)
-		return records.add(bucket{size: 64, stack: stack}, record, 0)
-	}
-	const freed = 2 * maxProfileFrames / 1000
-	for range freed {
-		if err := add(3, 3); err != nil {
-			t.Fatal(err)
+	const buckets = 50_000
+	records, stack := heapRecords{rate: 1}, make([]uint32, 64)
+	for i := range uint64(buckets) {
+		record := append(le.AppendUint64(le.AppendUint64(nil, buckets), i*7919%buckets), make([]byte, 6*wordSize)...)
+		if err := records.add(bucket{size: 8, stack: stack}, record, 0); err != nil || records.frames > 2*maxProfileFrames {
+			t.Fatalf("it holds %d frames: %v", records.frames, err)
 		}
 	}
-	err, all := add(3, 2), cycle{}
-	for _, b := range records.buckets {
-		all = all.plus(b.active)
+	records.prune()
+	all := records.prunedActive
+	for i, b := range records.buckets {
+		if all.add(b.active.values(b.size, 1)); b.active.frees != int64(i) {
+			t.Fatalf("in place %d is %+v", i, b.active)
+		}
 	}
-	if last := records.buckets[len(records.buckets)-1]; err != nil || last.stack == nil || all != (cycle{3*freed + 3, 3*freed + 2}) {
-		t.Errorf("%d buckets count %+v, and the one in use has %d frames: %v", len(records.buckets), all, len(last.stack), err)
+	const inUse = buckets * (buckets + 1) / 2
+	if want := (heapValues{buckets * buckets, 8 * buckets * buckets, inUse, 8 * inUse}); all != want || len(records.buckets) < 3000 {
+		t.Errorf("%d buckets and the rest add up to %v, want %v", len(records.buckets), all, want)
 	}
 }
 

@@ -9,14 +9,20 @@ import (
 const (
 	// profileBudget is enough for about 800,000 goroutines with shallow stacks.
 	profileBudget = 5_000_000
-	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 12 MiB. Encoding them takes as much again.
-	maxProfileFrames = 1 << 20
+	// maxProfileFrames bounds the frames in all of a profile's stacks, and so our memory, at about 3 MiB. Encoding them takes as much again.
+	maxProfileFrames = 1 << 18
 	// sampleFrames is how many frames take as much memory as the rest of a sample.
 	sampleFrames = 16
 )
 
 // Running stands for the frames of a goroutine that is on a CPU, which cannot be read.
 const Running = "(running)"
+
+// Pruned stands for the stacks that a large profile has no room for. Their values still count.
+const Pruned = "(pruned)"
+
+// prunedCall has a PC that neither code nor Running has.
+var prunedCall = &call{pc: 1, symbol: Pruned}
 
 // GoroutineProfile returns what /debug/pprof/goroutine would, without labels, except that a goroutine that is on a CPU
 // shows only the function that it began with, under a frame named Running.
@@ -45,14 +51,15 @@ func (p *Process) GoroutineProfile() (*profile.Profile, error) {
 		for _, k := range calls {
 			key = le.AppendUint32(key, uint32(k.pc))
 		}
+		if samples[string(key)] == nil && b.frames > maxProfileFrames {
+			key, calls = key[:0], append(calls[:0], prunedCall)
+		}
 		sample := samples[string(key)]
 		if sample == nil {
 			sample = b.addSample(calls, 0)
 			samples[string(key)] = sample
 		}
-		if sample.Value[0]++; b.frames > maxProfileFrames {
-			return ErrBudget
-		}
+		sample.Value[0]++
 		return nil
 	})
 	if err := r.finish(err); err != nil {

@@ -47,6 +47,8 @@ type Capture struct {
 	// Total is bytes in use, nanoseconds or goroutines. So is every Value below.
 	Total int64   `json:"total"`
 	Top   []Share `json:"top,omitempty"`
+	// Pruned is the part of Total that is in stacks too small to keep, which a large profile has under a frame named "(pruned)".
+	Pruned int64 `json:"pruned,omitempty"`
 	// Growth is by function, since the capture whose ID is Baseline.
 	Baseline    string       `json:"baseline,omitempty" anon:"keep"`
 	Growth      []Share      `json:"growth,omitempty"`
