@@ -1,3 +1,5 @@
+# "kubectl profiler push" builds the same image without a container engine: keep internal/image in step.
+#
 # The builder needs Go, a shell and CA certificates. It runs on the build
 # machine's own architecture and cross-compiles, so no emulator is needed.
 ARG BUILDER_IMAGE=docker.io/library/golang:1.26
@@ -16,8 +18,8 @@ ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -ldflags "-s -w -X main.version=$VERSION" -o /image/profiler ./cmd/profiler
 
-# The sidecar runs as the operator's UID, whichever that is, and under
-# kubectl debug it has no volume: so anyone may write to /data.
+# The sidecar runs as the operator's UID, whichever that is, and when
+# attached it has no volume: so anyone may write to /data.
 # Kubelet passes on only the UID of USER, and the runtime looks its GID up in
 # /etc/passwd. These lines give the sidecar the GID of a distroless operator.
 RUN mkdir -m 1777 /image/data && \

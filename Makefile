@@ -80,13 +80,13 @@ screenshot: ## Draw docs/dashboard.png from the demo
 	test/lab/install browser
 	go run -C test ./browser/screenshot -o ../docs/dashboard.png
 
-image: ## Build the image named IMAGE, for amd64 and arm64
+image: ## Build the Dockerfile as IMAGE with Docker, Podman or Buildah ("kubectl profiler push" needs none)
 	hack/image build
 
 push: ## Push that image
 	hack/image push
 
-dist: ## Build the release archives and their checksums in dist/
+dist: ## Build the release archives, their checksums and the krew manifest in dist/
 	hack/dist
 
 help: ## List the targets

@@ -19,12 +19,14 @@ func TestForbiddenImports(t *testing.T) {
 		forbidden  map[string]string
 	}{
 		{".", "Deps", map[string]string{
-			"k8s.io/api":                     "the typed API adds 11 MiB of RSS",
-			"k8s.io/client-go/kubernetes":    "the typed clients add 11 MiB of RSS",
-			"k8s.io/client-go/tools/cache":   "the sidecar starts no informer",
-			"k8s.io/client-go/discovery":     "the sidecar runs no full discovery",
-			"sigs.k8s.io/controller-runtime": "only the test operators may depend on it",
-			"testing":                        "it belongs in tests",
+			"k8s.io/api":                             "the typed API adds 11 MiB of RSS",
+			"k8s.io/client-go/kubernetes":            "the typed clients add 11 MiB of RSS",
+			"k8s.io/client-go/tools/cache":           "the sidecar starts no informer",
+			"k8s.io/client-go/discovery":             "the sidecar runs no full discovery",
+			"sigs.k8s.io/controller-runtime":         "only the test operators may depend on it",
+			"k8s.io/cli-runtime":                     "it belongs to the kubectl plugin",
+			"github.com/google/go-containerregistry": "it belongs to the kubectl plugin",
+			"testing":                                "it belongs in tests",
 		}},
 		{module + "pkg/attribute", "Imports", map[string]string{
 			"os": "attribution does no I/O", "net": "attribution does no I/O",

@@ -49,7 +49,7 @@ func (w *workload) mayShareNamespace(o object) bool {
 	return w.podNamespace() == "" || o.namespace() == "" || o.namespace() == w.podNamespace()
 }
 
-// podNamespace returns where the pods run, or "" if the input does not tell.
+// podNamespace returns where the pods run, or "" if the input does not say.
 func (w *workload) podNamespace() string {
 	switch w.kind() {
 	case kindRuntimeConfig:
@@ -132,7 +132,7 @@ func (in *injection) companions() ([]*manifest.Node, error) {
 	return all, nil
 }
 
-// checkSubject makes sure that it is known whom to grant rights to, and where.
+// checkSubject makes sure that it is known whom to grant permissions to, and where.
 func (in *injection) checkSubject() error {
 	w := in.w
 	unpinned := !in.NoRBAC && w.kind() == kindRuntimeConfig && w.serviceAccount() == "" && in.ServiceAccount == ""
@@ -154,7 +154,11 @@ func (in *injection) checkSubject() error {
 		in.note("warning: the Role goes to %s, but the pod runs as default unless something else sets its serviceAccountName", in.ServiceAccount)
 	}
 	if !in.NoRBAC && in.serviceAccount() == "default" {
-		in.note("warning: the Role goes to the default service account, and so to every pod that uses it; if the operator has another, give --service-account")
+		warning := "warning: the Role goes to the default service account, and so to every pod that uses it"
+		if !w.live() || w.kind() == kindRuntimeConfig {
+			warning += "; if the operator has another, give --service-account"
+		}
+		in.note("%s", warning)
 	}
 	return nil
 }

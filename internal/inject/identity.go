@@ -130,7 +130,7 @@ func (in *injection) explainIdentity(id identity) {
 			"set them with --run-as UID:GID, which profiler doctor prints", container)
 	case id.gid == unknownID && id.uid != 0:
 		in.note("only the image knows the GID of container %s; unless it is %d, set it with --run-as %d:GID", container, defaultGID(id.uid), id.uid)
-	case id.uid == 0 && !in.Ptrace && hasCapabilities(in.operator):
+	case id.uid == 0 && !in.Ptrace && hasCapabilities(in.operator) && !in.sharesCapabilities():
 		in.note("container %s is root with capabilities, which hides its environment and cgroup from the sidecar; --ptrace shows them", container)
 	}
 }

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -45,10 +46,20 @@ func (in *injection) sidecarContext() *manifest.Node {
 		}
 		context.Get("capabilities").Set("add", added)
 	}
+	if in.id.uid == 0 && in.sharesCapabilities() {
+		context.Set("capabilities", cmp.Or(in.operator.Get("securityContext", "capabilities").Clone(), manifest.Map()))
+	}
 	if profile := in.appArmorProfile(); profile != nil {
 		context.Set("appArmorProfile", profile)
 	}
 	return context
+}
+
+// sharesCapabilities reports whether a root sidecar gets the operator's capabilities. The kernel lets a process read
+// another only if it has all of that one's, and Pod Security has admitted these already. An ephemeral container
+// has one attempt, so it does not wait to be asked.
+func (in *injection) sharesCapabilities() bool {
+	return in.ephemeral && !in.Ptrace && hasCapabilities(in.operator) && !isPrivileged(in.operator)
 }
 
 // appArmorProfile returns the operator's own, or nil: a runtime's default profile lets a process read only others that have it too.

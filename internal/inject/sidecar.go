@@ -28,6 +28,8 @@ type injection struct {
 	operator *manifest.Node
 	family   family.Identity
 	id       identity // the sidecar's
+	// ephemeral is set where the sidecar joins a pod that is running.
+	ephemeral bool
 
 	metricsPort          int64
 	args                 []string
@@ -139,7 +141,7 @@ func (in *injection) pinsAccount() bool {
 	return in.w.kind() == kindRuntimeConfig && in.w.serviceAccount() == "" && in.ServiceAccount != ""
 }
 
-// checkPin refuses to give two packages one service account, and so each other's rights.
+// checkPin refuses to give two packages one service account, and so each other's permissions.
 func (in *injection) checkPin() error {
 	for _, o := range in.b.objects {
 		if in.pinsAccount() && o.Get(pinnedAccount...).Text() == in.ServiceAccount {
@@ -151,6 +153,16 @@ func (in *injection) checkPin() error {
 
 // container returns the sidecar. It has no probe: one that failed would make the operator's pod unready.
 func (in *injection) container() *manifest.Node {
+	in.describeOperator()
+	in.mountData()
+	in.mountConfig()
+	in.mountLog()
+	in.mountToken()
+	return in.assemble()
+}
+
+// describeOperator starts the arguments and the environment with what the sidecar is to watch.
+func (in *injection) describeOperator() {
 	in.args = []string{"watch"}
 	in.flag("container", nameOf(in.operator))
 	in.flag("pprof-url", in.PprofURL)
@@ -168,10 +180,9 @@ func (in *injection) container() *manifest.Node {
 		in.args = append(in.args, "--serve-pprof")
 	}
 	in.upload()
-	in.mountData()
-	in.mountConfig()
-	in.mountLog()
-	in.mountToken()
+}
+
+func (in *injection) assemble() *manifest.Node {
 	ports := in.listen()
 	for _, pair := range in.Env {
 		name, value, _ := strings.Cut(pair, "=")

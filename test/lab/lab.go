@@ -36,7 +36,7 @@ func Cache(elem ...string) string {
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	kubelab := cmp.Or(os.Getenv("KUBELAB_DIR"), Cache("kubelab"))
-	for _, dir := range []string{Cache("bin"), Cache("tools/bin"), Cache("s3/bin"), Cache("deb/usr/bin"), filepath.Join(kubelab, "k8s/bin")} {
+	for _, dir := range []string{Cache("bin"), Cache("tools/bin"), Cache("s3/bin"), Cache("deb/usr/bin"), Cache("registry/usr/bin"), filepath.Join(kubelab, "k8s/bin")} {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path
 		}

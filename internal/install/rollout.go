@@ -1,0 +1,213 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/operator-profiler/operator-profiler/internal/inject"
+	"github.com/operator-profiler/operator-profiler/internal/kube"
+)
+
+const (
+	// settleTime is how long a finished rollout must hold. Without a probe, a pod is ready for a moment before each crash.
+	settleTime = 4 * time.Second
+	// recentCrash is how long ago a container may have been terminated, for its workload to count as failing already.
+	recentCrash = 10 * time.Minute
+)
+
+// rollOut makes the change and waits for it. It passes onFailure a way to undo each step.
+func (in *Installer) rollOut(ctx context.Context, c *change, onFailure func(undo func(context.Context) error)) error {
+	// An interrupt waits for a write to be answered, or nobody would know whether there is something to undo.
+	writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), in.Timeout+time.Minute)
+	defer cancel()
+	for _, object := range c.companions {
+		undo, err := in.put(writing, object)
+		if err != nil {
+			return err
+		}
+		onFailure(undo)
+	}
+	ref := c.workload.Ref
+	if reflect.DeepEqual(c.before, c.after) {
+		in.logf("%s has this sidecar already.", ref)
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	applied, err := in.swapTemplate(writing, ref, c.before, c.after, false)
+	if err != nil {
+		return err
+	}
+	onFailure(func(ctx context.Context) error { return in.rollBack(ctx, c, applied) })
+	if _, wanted := c.workload.Progress(); wanted == 0 || !c.live.RollsOut() {
+		in.logf("Changed %s. It replaces no pod by itself, so there is no rollout to wait for.", ref)
+		return nil
+	}
+	in.logf("Changed %s. Waiting for the rollout; Ctrl-C undoes it.", ref)
+	if err := in.awaitRollout(ctx, c, applied); err != nil {
+		return err
+	}
+	in.logf("Rolled out %s.", ref)
+	return nil
+}
+
+func (in *Installer) awaitRollout(ctx context.Context, c *change, applied template) error {
+	failing := c.wasFailing(time.Now())
+	if failing {
+		in.logf("The operator was failing already, so the new pod need not become ready.")
+	}
+	var doneSince time.Time
+	return in.await(ctx, func(ctx context.Context) error {
+		w, pods, err := in.newPods(ctx, c)
+		if err != nil {
+			return err
+		}
+		if err := checkRollout(w, pods, failing); err != nil {
+			doneSince = time.Time{}
+			return err
+		}
+		if doneSince.IsZero() {
+			doneSince = time.Now()
+		}
+		if time.Since(doneSince) < settleTime {
+			return kube.NotReadyError{Why: "checking that the new pods stay up"}
+		}
+		var now templated
+		if err := in.Cluster.Get(ctx, w.Ref, &now); err != nil || reflect.DeepEqual(now.Spec.Template, applied) {
+			return err
+		}
+		return errors.New("something has replaced the edit")
+	})
+}
+
+// newPods returns the workload as it is now, and the pods that it has gained.
+func (in *Installer) newPods(ctx context.Context, c *change) (*kube.Workload, []*corev1.Pod, error) {
+	w, err := in.Cluster.Workload(ctx, c.workload.Ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := in.Cluster.Pods(ctx, w)
+	return w, slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(c.pods, func(old *corev1.Pod) bool { return old.UID == pod.UID })
+	}), err
+}
+
+// wasFailing reports whether the operator had trouble before the change, which is often why it is being profiled.
+func (c *change) wasFailing(now time.Time) bool {
+	return slices.ContainsFunc(c.pods, func(pod *corev1.Pod) bool {
+		return !kube.HasCondition(pod, corev1.PodReady) || slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+			last := s.LastTerminationState.Terminated
+			return last != nil && now.Sub(last.FinishedAt.Time) < recentCrash
+		})
+	})
+}
+
+// checkRollout returns nil for one that is complete, a NotReadyError for one under way, and else why it cannot succeed.
+// Beside an operator that was failing, only the profiler's own containers can fail it.
+func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
+	for _, condition := range w.Status.Conditions {
+		if condition.Type == "ReplicaFailure" && condition.Status == "True" && w.Status.ObservedGeneration >= w.Metadata.Generation {
+			return fmt.Errorf("the new pod was refused: %s", condition.Message)
+		}
+	}
+	for _, pod := range pods {
+		for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			ours := s.Name == inject.SidecarName || s.Name == inject.LauncherName
+			if why := whyStuck(s); why != "" && (ours || !failing) {
+				return fmt.Errorf("container %s of the new %s %s", s.Name, kube.PodRef(pod), why)
+			}
+		}
+	}
+	if failing && slices.ContainsFunc(pods, hasStarted) || !failing && w.RolledOut() {
+		return nil
+	}
+	updated, wanted := w.Progress()
+	for _, pod := range pods {
+		if !kube.HasCondition(pod, corev1.PodReady) {
+			return kube.NotReadyError{Why: fmt.Sprintf("%s %s", kube.PodRef(pod), whyNotReady(pod))}
+		}
+	}
+	return kube.NotReadyError{Why: fmt.Sprintf("%d of %d pods are replaced", min(updated, len(pods)), wanted)}
+}
+
+// hasStarted reports whether a pod has come as far as its ordinary containers, with the sidecar running if it has one.
+func hasStarted(pod *corev1.Pod) bool {
+	p := kube.ProfilerIn(pod)
+	return kube.HasCondition(pod, corev1.PodInitialized) && len(pod.Status.ContainerStatuses) > 0 && (p == nil || p.Running())
+}
+
+// whyStuck completes a sentence about a container that waiting will not help, or returns "".
+func whyStuck(s corev1.ContainerStatus) string {
+	waiting, last := s.State.Waiting, s.LastTerminationState.Terminated
+	switch {
+	case last != nil && (s.RestartCount > 1 || waiting != nil && waiting.Reason == "CrashLoopBackOff"):
+		return fmt.Sprintf("keeps exiting (%s)", describeExit(last))
+	case waiting == nil:
+		return ""
+	case strings.Contains(waiting.Reason, "Image") || waiting.Reason == "RegistryUnavailable":
+		return fmt.Sprintf("cannot pull its image (%s: %s)", waiting.Reason, waiting.Message)
+	case strings.HasSuffix(waiting.Reason, "Error"):
+		return fmt.Sprintf("cannot start (%s: %s)", waiting.Reason, waiting.Message)
+	}
+	return ""
+}
+
+func describeExit(t *corev1.ContainerStateTerminated) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s, status %d: %s", t.Reason, t.ExitCode, strings.TrimSpace(t.Message)), ": ")
+}
+
+func whyNotReady(pod *corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return "cannot be scheduled: " + c.Message
+		}
+	}
+	if pod.Status.Phase == corev1.PodPending {
+		return "is starting"
+	}
+	return "is not ready"
+}
+
+// rollBack restores the template, and waits until the operator runs as it did.
+func (in *Installer) rollBack(ctx context.Context, c *change, applied template) error {
+	ref := c.workload.Ref
+	var now templated
+	if in.Cluster.Get(ctx, ref, &now) != nil || !reflect.DeepEqual(now.Spec.Template, c.before) {
+		if _, err := in.swapTemplate(ctx, ref, applied, c.before, false); err != nil {
+			return err
+		}
+	}
+	wasRunning := c.workload.RolledOut() && !c.wasFailing(time.Now())
+	return in.await(ctx, func(ctx context.Context) error {
+		w, pods, err := in.newPods(ctx, c)
+		if err != nil {
+			return err
+		}
+		if w.Status.ObservedGeneration < w.Metadata.Generation {
+			return kube.NotReadyError{Why: "restoring the old pods"}
+		}
+		// A StatefulSet replaces no pod that is not ready, even one of a template that it no longer has.
+		for _, pod := range pods {
+			stale := ref.Kind == "StatefulSet" && pod.Labels[appsv1.StatefulSetRevisionLabel] != w.Status.UpdateRevision
+			if stale && !kube.HasCondition(pod, corev1.PodReady) {
+				if err := in.Cluster.Delete(ctx, kube.PodRef(pod)); err != nil && !apierrors.IsNotFound(err) {
+					return err
+				}
+			}
+		}
+		if wasRunning && !w.RolledOut() {
+			return kube.NotReadyError{Why: "restoring the old pods"}
+		}
+		return nil
+	})
+}
