@@ -25,7 +25,7 @@ type cacheKey struct{ goType, group, kind string }
 
 func keyOf(c model.Cache) cacheKey { return cacheKey{c.Type, c.Group, c.Kind} }
 
-// with returns a new value, so that scenes can share an old one.
+// with returns a new value, so that snapshots can share an old one.
 func (cs caches) with(sample model.CacheSample) caches {
 	next := caches{CacheSample: sample, fillingSince: map[cacheKey]time.Time{}}
 	for _, c := range sample.Caches {

@@ -22,33 +22,33 @@ const (
 // addClue files a signal, which can come before or after the exit that it explains.
 func (t *Tracker) addClue(s model.Signal) {
 	t.clues = append(t.clues[max(len(t.clues)-maxClues+1, 0):], s)
-	for _, d := range t.deaths {
-		if d.hear(s) && d.exited {
-			t.publish(d)
+	for _, end := range t.terminations {
+		if end.consider(s) && end.exited {
+			t.publish(end)
 		}
 	}
 }
 
-// judge returns the incident of a death, with what is known of the operator beyond it.
-func (t *Tracker) judge(d *death) model.Incident {
+// judge returns the incident of a termination, with what is known of the operator beyond it.
+func (t *Tracker) judge(end *termination) model.Incident {
 	for _, s := range t.clues {
-		d.hear(s)
+		end.consider(s)
 	}
-	incident := d.incident()
-	incident.Webhook = t.webhook || d.how != nil && d.how.Webhook
+	incident := end.incident()
+	incident.Webhook = t.webhook || end.how != nil && end.how.Webhook
 	return incident
 }
 
-// hear keeps a signal as the last words, and reports so, if it explains the exit better than those so far.
-func (d *death) hear(s model.Signal) bool {
+// consider keeps a signal as the last log line, and reports so, if it explains the exit better than those so far.
+func (end *termination) consider(s model.Signal) bool {
 	within := lastMoment
 	if s.Cause == string(attribute.CauseCacheSync) || s.Cause == string(attribute.CauseUnknownKind) {
 		within = shutdownTime // a manager first stops its other parts
 	}
-	ours := d.exited && s.Time.After(d.at.Add(-within)) && s.Time.Before(d.at.Add(clockSlack)) && !s.Time.Before(d.started().Add(-clockSlack))
-	better := weight(s) > weight(d.lastWords) || weight(s) > 0 && weight(s) == weight(d.lastWords) && s.Time.After(d.lastWords.Time)
+	ours := end.exited && s.Time.After(end.at.Add(-within)) && s.Time.Before(end.at.Add(clockSlack)) && !s.Time.Before(end.started().Add(-clockSlack))
+	better := weight(s) > weight(end.lastLine) || weight(s) > 0 && weight(s) == weight(end.lastLine) && s.Time.After(end.lastLine.Time)
 	if ours && better {
-		d.lastWords = s
+		end.lastLine = s
 	}
 	return ours && better
 }
@@ -66,18 +66,18 @@ func weight(s model.Signal) int {
 }
 
 // explain adds the cause of an exit that was neither the OOM killer's nor a lost lease's.
-func (d *death) explain(incident *model.Incident) {
-	words := d.lastWords
-	flag := words.Cause == string(attribute.CauseUnknownFlag) || words.Cause == string(attribute.CauseInvalidFlag)
+func (end *termination) explain(incident *model.Incident) {
+	line := end.lastLine
+	flag := line.Cause == string(attribute.CauseUnknownFlag) || line.Cause == string(attribute.CauseInvalidFlag)
 	// A program that is told to stop also logs errors as it does so.
-	stopped := d.how != nil && (d.mayBeGraceful() || d.how.ExitCode == statusKilled)
+	stopped := end.how != nil && (end.mayBeGraceful() || end.how.ExitCode == statusKilled)
 	switch {
-	case flag && (!stopped || d.at.Sub(d.started()) < sameMoment), !flag && !stopped && words.Cause != "":
-		incident.Cause, incident.Detail = words.Cause, words.Detail
+	case flag && (!stopped || end.at.Sub(end.started()) < sameMoment), !flag && !stopped && line.Cause != "":
+		incident.Cause, incident.Detail = line.Cause, line.Detail
 	case stopped:
-		d.blameProbe(incident)
-	case weight(words) > 0 && d.how != nil:
-		incident.Cause, incident.Detail = model.CauseError, string(words.ErrorClass)
+		end.blameProbe(incident)
+	case weight(line) > 0 && end.how != nil:
+		incident.Cause, incident.Detail = model.CauseError, string(line.ErrorClass)
 	}
 	if incident.Cause != "" {
 		incident.Summary += ": " + incident.CausePhrase()
@@ -86,8 +86,8 @@ func (d *death) explain(incident *model.Incident) {
 
 // blameProbe names the probe for which kubelet stopped the container. Pod status does not say so:
 // it takes a signal from outside, or an exit with status 0 just when a probe that never passed runs out.
-func (d *death) blameProbe(incident *model.Incident) {
-	how, lived := d.how, d.how.Finished.Sub(d.how.Started)
+func (end *termination) blameProbe(incident *model.Incident) {
+	how, lived := end.how, end.how.Finished.Sub(end.how.Started)
 	signalled := how.ExitCode != 0
 	var probe collect.Probe
 	switch {

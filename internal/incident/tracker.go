@@ -1,8 +1,8 @@
-// Package incident tells an operator's deaths and their causes.
+// Package incident finds an operator's terminations and their causes.
 //
-// The evidence of one death comes from up to five sources, in any order, and
-// each can be missing, late or wrong. A Tracker files each piece under the death
-// that it belongs to, and judges that death anew from all that it then holds.
+// The evidence of one termination comes from up to five sources, in any order, and
+// each can be missing, late or wrong. A Tracker files each piece under the termination
+// that it belongs to, and judges that termination anew from all that it then holds.
 package incident
 
 import (
@@ -15,26 +15,26 @@ import (
 )
 
 const (
-	// sameMoment is how far apart two sources can put one death.
+	// sameMoment is how far apart two sources can put one termination.
 	sameMoment = 5 * time.Second
 	// shutdownTime covers controller-runtime's and Kubernetes' default grace periods.
 	shutdownTime = 35 * time.Second
 	// backOffMemory is how long kubelet holds a crash against a container.
 	backOffMemory = 10 * time.Minute
-	// maxDeaths is how many deaths can still receive evidence.
-	maxDeaths = 3
+	// maxTerminations is how many terminations can still receive evidence.
+	maxTerminations = 3
 )
 
 // A Tracker turns evidence into incidents. It has no clock and no goroutine:
 // each Usage is its tick, and one goroutine must make all calls.
 type Tracker struct {
 	emit model.Emit
-	// began is the start of the first Usage. Deaths before it are not ours to tell.
-	began time.Time
-	watch watch
-	life  life
-	// deaths is oldest first.
-	deaths []*death
+	// began is the start of the first Usage. Terminations before it were an earlier sidecar's to report.
+	began    time.Time
+	history  history
+	instance instance
+	// terminations is oldest first.
+	terminations []*termination
 	// kills are OOM kills whose victim may yet prove to be the operator.
 	kills *kills
 	// episode is the incident that further kills of children are added to.
@@ -45,13 +45,13 @@ type Tracker struct {
 	webhook bool
 	// status is the last termination that pod status gave.
 	status collect.Termination
-	// deleting is set once the pod is known to be going; closed, once that has been told.
+	// deleting is set once the pod is known to be going; closed, once that has been reported.
 	deleting, closed bool
 	message          message
 }
 
-// A life is what is known of the operator that runs now.
-type life struct {
+// An instance is what is known of the operator process that runs now.
+type instance struct {
 	started time.Time
 	// lostChild is set once a child has been OOM-killed, after which kubelet mislabels any exit.
 	lostChild bool
@@ -59,7 +59,7 @@ type life struct {
 
 // New returns a Tracker that emits its incidents.
 func New(emit model.Emit) *Tracker {
-	return &Tracker{emit: emit, watch: watch{inFlight: map[string]attribute.Reconcile{}}}
+	return &Tracker{emit: emit, history: history{inFlight: map[string]attribute.Reconcile{}}}
 }
 
 // Observe takes in a batch.
@@ -67,10 +67,10 @@ func (t *Tracker) Observe(b model.Batch) {
 	if t.closed {
 		return
 	}
-	t.watch.observe(b)
-	for _, d := range t.deaths {
-		if !d.settled {
-			d.scene.catchUp(b)
+	t.history.observe(b)
+	for _, end := range t.terminations {
+		if !end.settled {
+			end.snapshot.catchUp(b)
 		}
 	}
 	for _, s := range b.Signals {
@@ -96,20 +96,20 @@ func (t *Tracker) Observe(b model.Batch) {
 }
 
 // Peak takes in a scan made between batches, at a new high of memory.
-func (t *Tracker) Peak(table model.ProcessTable, c *model.Container) { t.watch.consider(table, c) }
+func (t *Tracker) Peak(table model.ProcessTable, c *model.Container) { t.history.consider(table, c) }
 
 // OOMKill says that the cgroup's counter rose by n.
 func (t *Tracker) OOMKill(at time.Time, n int) {
 	if t.closed || n <= 0 {
 		return
 	}
-	if d := t.last(); d != nil && d.exited && !d.restarted && near(at, d.at, sameMoment) {
-		d.kills += n
-		t.publish(d)
+	if end := t.last(); end != nil && end.exited && !end.restarted && (near(at, end.at, sameMoment) || end.groupKilled()) {
+		end.kills += n
+		t.publish(end)
 		return
 	}
 	if t.kills == nil {
-		t.kills = &kills{scene: t.watch.scene(at)}
+		t.kills = &kills{snapshot: t.history.snapshot(at)}
 	}
 	t.kills.count += n
 	t.kills.last = at
@@ -120,13 +120,13 @@ func (t *Tracker) Exited(at time.Time, how *collect.Termination) {
 	if t.closed {
 		return
 	}
-	if d := t.last(); d != nil && d.exited && !d.seen && !d.restarted && near(at, d.at, sameMoment) {
-		d.seen = true // pod status was quicker
+	if end := t.last(); end != nil && end.exited && !end.seen && !end.restarted && (near(at, end.at, sameMoment) || end.groupKilled()) {
+		end.seen = true // pod status, or the OOM counter, was quicker
 		return
 	}
-	d := t.die(at)
-	d.seen, d.how = true, how
-	t.publish(d)
+	end := t.noteExit(at)
+	end.seen, end.how = true, how
+	t.publish(end)
 }
 
 // PodStatus gives the newest container that has ended. It can repeat, or predate the sidecar.
@@ -134,20 +134,20 @@ func (t *Tracker) PodStatus(last collect.Termination) {
 	if t.closed || last.Finished.Equal(t.status.Finished) && last.Started.Equal(t.status.Started) {
 		return
 	}
-	d := t.match(last)
+	end := t.match(last)
 	switch {
-	case d != nil:
+	case end != nil:
 	case t.began.IsZero() || last.Finished.Before(t.began.Truncate(time.Second)):
 		return
-	case t.life.started.After(last.Finished.Add(time.Second)):
-		// It came and went unseen, and all that is in sight belongs to its successor.
-		d = t.open(last.Finished, scene{at: last.Finished})
-		d.exited, d.restarted = true, true
+	case t.instance.started.After(last.Finished.Add(time.Second)):
+		// It came and went unseen, and all that has been recorded since belongs to its successor.
+		end = t.open(last.Finished, snapshot{at: last.Finished})
+		end.exited, end.restarted = true, true
 	default:
-		d = t.die(last.Finished)
+		end = t.noteExit(last.Finished)
 	}
-	t.status, d.how = last, &last
-	t.publish(d)
+	t.status, end.how = last, &last
+	t.publish(end)
 }
 
 // Deleting says that pod status shows the pod as being deleted. It can repeat.
@@ -156,9 +156,9 @@ func (t *Tracker) Deleting(at time.Time) {
 		return
 	}
 	t.deleting = true
-	if d := t.last(); d != nil && d.exited && t.explainedByShutdown(d, at) {
-		d.terminating = true
-		t.publish(d)
+	if end := t.last(); end != nil && end.exited && t.explainedByShutdown(end, at) {
+		end.terminating = true
+		t.publish(end)
 	}
 }
 
@@ -169,13 +169,13 @@ func (t *Tracker) Terminating(at time.Time) string {
 		return t.message.String()
 	}
 	t.settleKills()
-	d := t.last()
-	if d == nil || !t.explainedByShutdown(d, at) {
+	end := t.last()
+	if end == nil || !t.explainedByShutdown(end, at) {
 		t.Settle()
-		d = t.open(at, t.watch.scene(at))
+		end = t.open(at, t.history.snapshot(at))
 	}
-	d.terminating = true
-	t.settle(d)
+	end.terminating = true
+	t.settle(end)
 	t.Settle()
 	t.closed = true
 	return t.message.String()
@@ -184,39 +184,39 @@ func (t *Tracker) Terminating(at time.Time) string {
 // Settle stops waiting for evidence, as when the profiler is about to exit.
 func (t *Tracker) Settle() {
 	t.settleKills()
-	for _, d := range t.deaths {
-		if !d.settled {
-			t.settle(d)
+	for _, end := range t.terminations {
+		if !end.settled {
+			t.settle(end)
 		}
 	}
 }
 
-// explainedByShutdown reports whether the pod's termination, learnt of now, is the end of the same story as d.
-func (t *Tracker) explainedByShutdown(d *death, now time.Time) bool {
+// explainedByShutdown reports whether the pod's termination, learnt of now, is the end of the same story as end.
+func (t *Tracker) explainedByShutdown(end *termination, now time.Time) bool {
 	switch {
-	case d.restarted:
+	case end.restarted:
 		return false
-	case d.terminating || !d.settled:
+	case end.terminating || !end.settled:
 		return true
 	}
 	// Kubelet restarts a container at once after its first crash. If it has not,
 	// the pod was going, and other containers kept the sidecar's SIGTERM waiting.
-	return d.exited && !d.repeat && d.leaseLost.IsZero() && d.mayBeGraceful() && near(now, d.at, shutdownTime)
+	return end.exited && !end.repeat && end.leaseLost.IsZero() && end.mayBeGraceful() && near(now, end.at, shutdownTime)
 }
 
 func (t *Tracker) started(at time.Time) {
-	t.life = life{started: at}
-	for _, d := range t.deaths {
-		d.restarted = d.restarted || d.exited
+	t.instance = instance{started: at}
+	for _, end := range t.terminations {
+		end.restarted = end.restarted || end.exited
 	}
 }
 
 func (t *Tracker) lostLease(at time.Time) {
-	// Several lines tell of one loss, and they can be read after the exit that they led to.
-	if d := t.last(); d != nil && (d.awaitsExit(at) || d.exited && t.saidBefore(d, at)) {
-		if d.leaseLost.IsZero() {
-			d.leaseLost = at
-			t.publish(d)
+	// Several lines report one loss, and they can be read after the exit that they led to.
+	if end := t.last(); end != nil && (end.awaitsExit(at) || end.exited && t.loggedBefore(end, at)) {
+		if end.leaseLost.IsZero() {
+			end.leaseLost = at
+			t.publish(end)
 		}
 		return
 	}
@@ -224,106 +224,110 @@ func (t *Tracker) lostLease(at time.Time) {
 	if t.deleting || t.began.IsZero() || at.Before(t.began) {
 		return
 	}
-	d := t.open(at, t.watch.scene(at))
-	d.leaseLost = at
-	t.publish(d)
+	end := t.open(at, t.history.snapshot(at))
+	end.leaseLost = at
+	t.publish(end)
 }
 
-// saidBefore reports whether a line with the given time was the last words of d's operator.
-func (t *Tracker) saidBefore(d *death, at time.Time) bool {
-	if d.restarted && at.After(t.life.started) {
+// loggedBefore reports whether a line with the given time was logged by end's operator as it ended.
+func (t *Tracker) loggedBefore(end *termination, at time.Time) bool {
+	if end.restarted && at.After(t.instance.started) {
 		return false
 	}
-	return at.After(d.at.Add(-shutdownTime)) && at.Before(d.at.Add(sameMoment))
+	return at.After(end.at.Add(-shutdownTime)) && at.Before(end.at.Add(sameMoment))
 }
 
-// die notes an exit, and hands the life that it ends to its death.
-func (t *Tracker) die(at time.Time) *death {
-	s, d := t.watch.scene(at), t.last()
-	if t.kills != nil && !near(at, t.kills.last, t.kills.patience()) {
+// noteExit moves what is known of the running operator to its termination.
+func (t *Tracker) noteExit(at time.Time) *termination {
+	s, end := t.history.snapshot(at), t.last()
+	if t.kills != nil && !t.kills.snapshot.killsGroup() && !near(at, t.kills.last, t.kills.waitTime()) {
 		t.settleKills()
 	}
-	if d == nil || !d.awaitsExit(at) {
-		d = t.open(at, s)
+	if end == nil || !end.awaitsExit(at) {
+		end = t.open(at, s)
 	}
-	d.at, d.scene, d.exited, d.life, d.terminating = at, s, true, t.life, t.deleting
+	end.at, end.snapshot, end.exited, end.instance, end.terminating = at, s, true, t.instance, t.deleting
 	if t.kills != nil {
-		d.kills, d.scene.peak = t.kills.count, t.kills.scene.peak
+		end.kills, end.snapshot.peak = t.kills.count, t.kills.snapshot.peak
 	}
-	t.kills, t.episode, t.life = nil, nil, life{}
-	t.watch.forgetOperator(at)
-	return d
+	t.kills, t.episode, t.instance = nil, nil, instance{}
+	t.history.forgetOperator(at)
+	return end
 }
 
-func (t *Tracker) open(at time.Time, s scene) *death {
-	d := &death{id: newID(), at: at, scene: s}
+func (t *Tracker) open(at time.Time, s snapshot) *termination {
+	end := &termination{id: newID(), at: at, snapshot: s}
 	if previous := t.last(); previous != nil {
-		d.repeat = near(at, previous.at, backOffMemory)
+		end.repeat = near(at, previous.at, backOffMemory)
 	}
-	if len(t.deaths) == maxDeaths {
-		if oldest := t.deaths[0]; !oldest.settled {
+	if len(t.terminations) == maxTerminations {
+		if oldest := t.terminations[0]; !oldest.settled {
 			t.settle(oldest)
 		}
-		t.deaths = slices.Delete(t.deaths, 0, 1)
+		t.terminations = slices.Delete(t.terminations, 0, 1)
 	}
-	t.deaths = append(t.deaths, d)
-	return d
+	t.terminations = append(t.terminations, end)
+	return end
 }
 
-// match finds the exit that a container's termination tells of. Kubelet's times are cut to whole seconds.
-func (t *Tracker) match(how collect.Termination) (best *death) {
-	end := how.Finished.Add(time.Second / 2)
-	for _, d := range t.deaths {
-		fits := d.exited && d.how == nil && !d.at.Before(how.Started) && d.at.Before(end.Add(sameMoment))
-		if fits && (best == nil || d.at.Sub(end).Abs() < best.at.Sub(end).Abs()) {
-			best = d
+// match finds the exit that a container's termination describes. Kubelet's times are cut to whole seconds.
+func (t *Tracker) match(how collect.Termination) (best *termination) {
+	finished := how.Finished.Add(time.Second / 2)
+	for _, end := range t.terminations {
+		fits := end.exited && end.how == nil && !end.at.Before(how.Started) && end.at.Before(finished.Add(sameMoment))
+		if fits && (best == nil || end.at.Sub(finished).Abs() < best.at.Sub(finished).Abs()) {
+			best = end
 		}
 	}
 	return best
 }
 
-func (t *Tracker) last() *death {
-	if len(t.deaths) == 0 {
+func (t *Tracker) last() *termination {
+	if len(t.terminations) == 0 {
 		return nil
 	}
-	return t.deaths[len(t.deaths)-1]
+	return t.terminations[len(t.terminations)-1]
 }
 
 func (t *Tracker) tick(now time.Time) {
-	if t.kills != nil && !near(now, t.kills.scene.at, t.kills.patience()) {
+	if t.kills != nil && !near(now, t.kills.snapshot.at, t.kills.waitTime()) {
 		t.settleKills()
 	}
-	for _, d := range t.deaths {
-		if !d.settled && !near(now, d.at, d.patience()) {
-			t.settle(d)
+	for _, end := range t.terminations {
+		if !end.settled && !near(now, end.at, end.waitTime()) {
+			t.settle(end)
 		}
 	}
 }
 
-func (t *Tracker) publish(d *death) { t.tell(t.judge(d)) }
+func (t *Tracker) publish(end *termination) { t.report(t.judge(end)) }
 
-func (t *Tracker) settle(d *death) {
-	if d.killedChildOnly() && !d.settled {
-		t.tell(newEpisode(kills{count: d.kills, scene: d.scene}).incident(true))
+func (t *Tracker) settle(end *termination) {
+	if end.killedChildOnly() && !end.settled {
+		t.report(newEpisode(kills{count: end.kills, snapshot: end.snapshot}, model.ProcessTable{}).incident(true))
 	}
-	incident := t.judge(d)
-	incident.Settled, d.settled = !d.settled, true
-	t.tell(incident)
+	incident := t.judge(end)
+	incident.Settled, end.settled = !end.settled, true
+	t.report(incident)
 }
 
 func (t *Tracker) settleKills() {
 	if t.kills == nil {
 		return
 	}
+	if t.kills.snapshot.killsGroup() { // the operator cannot have survived, however long its exit takes
+		t.publish(t.noteExit(t.kills.last))
+		return
+	}
 	first := t.episode == nil || !t.episode.add(*t.kills)
 	if first {
-		t.episode = newEpisode(*t.kills)
+		t.episode = newEpisode(*t.kills, t.history.table)
 	}
-	t.kills, t.life.lostChild = nil, true
-	t.tell(t.episode.incident(first))
+	t.kills, t.instance.lostChild = nil, true
+	t.report(t.episode.incident(first))
 }
 
-func (t *Tracker) tell(incident model.Incident) {
+func (t *Tracker) report(incident model.Incident) {
 	t.message.add(incident)
 	t.emit(model.Batch{Incidents: []model.Incident{incident}})
 }

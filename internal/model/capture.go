@@ -61,6 +61,11 @@ type Capture struct {
 	Data []byte `json:"-"`
 }
 
+// AsOf is the time of the state that the capture shows.
+func (c *Capture) AsOf() time.Time {
+	return c.Time.Add(-time.Duration(c.AgeSeconds * float64(time.Second)))
+}
+
 // A Share is one function's part of a profile.
 type Share struct {
 	Name  string `json:"name" anon:"keep"`

@@ -1,6 +1,12 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/human"
+)
 
 // The resources for which kubelet evicts a pod.
 const (
@@ -34,4 +40,34 @@ type Eviction struct {
 	// UsedBytes and RequestBytes are the Container's, where the node ran short.
 	UsedBytes    int64 `json:"used_bytes,omitempty"`
 	RequestBytes int64 `json:"request_bytes,omitempty"`
+}
+
+// Phrase gives the reason as a clause: "the node was low on memory".
+func (e Eviction) Phrase() string {
+	limit := ""
+	if e.LimitBytes > 0 {
+		limit = " of " + human.Bytes(e.LimitBytes)
+	}
+	switch {
+	case e.Scope == ScopeVolume:
+		return e.Culprit() + " grew past its sizeLimit" + limit
+	case e.Scope == ScopePod, e.Scope == ScopeContainer:
+		return e.Culprit() + " grew past its limit" + limit
+	case e.Resource != "":
+		return "the node was low on " + e.Resource
+	}
+	return "of something that the kubelet did not name"
+}
+
+// Culprit names what outgrew its limit or its request, as far as the kubelet says.
+func (e Eviction) Culprit() string {
+	switch {
+	case e.Scope == ScopeVolume:
+		return strings.TrimSpace("the emptyDir volume " + e.Volume)
+	case e.Container != "":
+		return "the " + cmp.Or(e.Resource, "usage") + " of container " + e.Container
+	case e.Resource != "":
+		return "the pod's " + e.Resource
+	}
+	return ""
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
@@ -13,6 +14,7 @@ const (
 	ReasonLeaderLost     = "leader-lost"
 	ReasonExited         = "exited"
 	ReasonPodTerminated  = "pod-terminated"
+	ReasonEvicted        = "evicted"
 )
 
 // The causes of an exit that the operator's output does not give. The others are attribute's.
@@ -23,7 +25,7 @@ const (
 	CauseError = "error"
 )
 
-// An Incident is a death, with the minutes before it. It carries its own copy
+// An Incident is a termination, with the minutes before it. It carries its own copy
 // of them, so that retention cannot take them away.
 type Incident struct {
 	ID     string    `json:"id" anon:"keep"`
@@ -41,6 +43,17 @@ type Incident struct {
 	Detail string `json:"detail,omitempty" anon:"program"`
 	// Webhook is set where the operator serves one, which is down until it runs again.
 	Webhook bool `json:"webhook,omitempty"`
+	// Pod is set where the recording holds the incidents of several.
+	Pod      string    `json:"pod,omitempty" anon:"name"`
+	Eviction *Eviction `json:"eviction,omitempty"`
+	// Victim is the process that the OOM killer chose, as it was last seen. The kernel
+	// does not tell a container which that was, so it is inferred unless only the operator can have been.
+	Victim         *attribute.Process `json:"victim,omitempty"`
+	VictimInferred bool               `json:"victim_inferred,omitempty"`
+	// WholeContainer is set where every other process was killed with it.
+	WholeContainer bool `json:"whole_container,omitempty"`
+	// Growth is whose memory grew before it, most first. It is nil in the records of a release that did not work that out.
+	Growth []Growth `json:"growth"`
 	// Settled is set once, on the record to count and announce. Evidence that comes later can still amend it.
 	Settled bool        `json:"-"`
 	Memory  MemorySplit `json:"memory"`
@@ -53,7 +66,21 @@ type Incident struct {
 	Reconciles []attribute.Reconcile `json:"reconciles,omitempty"`
 }
 
-// A MemorySplit is who held the memory at its peak.
+// A Growth is the rise in the memory of the operator's process, or of one tool's, in the Seconds before an incident.
+type Growth struct {
+	Name      string  `json:"name" anon:"text"`
+	FromBytes int64   `json:"from_bytes"`
+	ToBytes   int64   `json:"to_bytes"`
+	Seconds   float64 `json:"seconds"`
+}
+
+// Phrase is "helm from 20 MiB to 300 MiB".
+func (g Growth) Phrase() string {
+	return g.Name + " from " + human.Bytes(g.FromBytes) + " to " + human.Bytes(g.ToBytes)
+}
+
+// A MemorySplit is who held the memory at its peak. TotalBytes is what counted against the limit.
+// The parts include the programs' files, which need not, so they can add up to more.
 type MemorySplit struct {
 	Time           time.Time `json:"time"`
 	TotalBytes     int64     `json:"total_bytes"`

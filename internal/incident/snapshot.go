@@ -13,8 +13,8 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// A scene is what was happening at one moment.
-type scene struct {
+// A snapshot is what was happening at one moment.
+type snapshot struct {
 	at         time.Time
 	usage      []model.Usage
 	peak       peak
@@ -26,8 +26,8 @@ type scene struct {
 
 func newID() string { return strconv.FormatUint(rand.Uint64(), 36) }
 
-// catchUp adds what happened before the scene's moment and is reported only after it.
-func (s *scene) catchUp(b model.Batch) {
+// catchUp adds what happened before the snapshot's moment and is reported only after it.
+func (s *snapshot) catchUp(b model.Batch) {
 	for _, r := range b.Reconciles {
 		s.addReconcile(outline(r))
 	}
@@ -45,8 +45,8 @@ func (s *scene) catchUp(b model.Batch) {
 	}
 }
 
-func (s *scene) addReconcile(r attribute.Reconcile) {
-	// One that the death cut short can be seen to end just before it, and never well.
+func (s *snapshot) addReconcile(r attribute.Reconcile) {
+	// One that the termination cut short can be seen to end just before it, and never well.
 	cutShort := r.Result != attribute.ResultSuccess && near(r.End, s.at, dyingTime)
 	inFlight := !r.Start.After(s.at) && (r.End.IsZero() || r.End.After(s.at) || cutShort)
 	known := slices.ContainsFunc(s.reconciles, func(other attribute.Reconcile) bool { return other.ID == r.ID })
@@ -56,7 +56,7 @@ func (s *scene) addReconcile(r attribute.Reconcile) {
 }
 
 // incident returns a record with everything but the verdict.
-func (s *scene) incident(id string) model.Incident {
+func (s *snapshot) incident(id string) model.Incident {
 	incident := model.Incident{
 		ID: id, Time: s.at, Evidence: []string{}, Captures: []string{},
 		Memory: s.memory(), Usage: s.usage, Processes: s.processes(), Reconciles: s.reconciles,
@@ -67,14 +67,14 @@ func (s *scene) incident(id string) model.Incident {
 	return incident
 }
 
-func (s *scene) memory() model.MemorySplit {
+func (s *snapshot) memory() model.MemorySplit {
 	split := model.SplitMemory(s.peak.table, s.peak.container)
 	split.LimitBytes = cmp.Or(split.LimitBytes, s.podLimit)
 	return split
 }
 
 // processes returns the tree at the peak: all of it, or the largest with their ancestors.
-func (s *scene) processes() []attribute.Process {
+func (s *snapshot) processes() []attribute.Process {
 	all := s.peak.table.Processes
 	if len(all) <= maxProcesses {
 		return all
@@ -96,13 +96,13 @@ func (s *scene) processes() []attribute.Process {
 }
 
 // operatorIsLargest reports whether the OOM killer, which picks the largest process, would pick the operator.
-func (s *scene) operatorIsLargest() bool {
+func (s *snapshot) operatorIsLargest() bool {
 	top := largest(s.peak.table.Processes, 1, func(p attribute.Process) int64 { return p.RSSBytes })
 	return len(top) == 0 || top[0].Operator
 }
 
 // fullness is the share of the memory limit that was in use in the last seconds: zero without a limit.
-func (s *scene) fullness() (share float64) {
+func (s *snapshot) fullness() (share float64) {
 	consider := func(at time.Time, used int64, c *model.Container) {
 		limit := s.podLimit
 		if c != nil {
@@ -119,19 +119,32 @@ func (s *scene) fullness() (share float64) {
 	return share
 }
 
-// throttling is the share of the quota's periods that ran out while a lease would have needed renewing.
-func (s *scene) throttling() float64 {
-	var periods, throttled int64
+// contention covers the time in which a lease would have needed renewing.
+func (s *snapshot) contention() model.Contention {
+	return model.ContentionOf(slices.DeleteFunc(slices.Clone(s.usage), func(u model.Usage) bool { return !near(u.Time, s.at, shutdownTime) }))
+}
+
+// killsGroup reports that an OOM kill takes every process of the container, as is kubelet's default on cgroup v2.
+func (s *snapshot) killsGroup() bool { return s.peak.container != nil && s.peak.container.OOMGroup }
+
+// highWater is the kernel's record of the container's memory, if that rose in the last seconds.
+func (s *snapshot) highWater() int64 {
+	var before, last int64
 	for _, u := range s.usage {
-		if u.Container != nil && near(u.Time, s.at, shutdownTime) {
-			periods, throttled = periods+u.Container.Periods, throttled+u.Container.ThrottledPeriods
+		if u.Container != nil {
+			if last = u.Container.HighWaterBytes; !near(u.Time, s.at, sameMoment) {
+				before = last
+			}
 		}
 	}
-	return float64(throttled) / float64(max(periods, 1))
+	if last == before {
+		return 0
+	}
+	return last
 }
 
 // busiest names who used the most CPU in the busiest of the last seconds.
-func (s *scene) busiest() string {
+func (s *snapshot) busiest() string {
 	recent := s.usage[max(len(s.usage)-int(shutdownTime.Seconds()), 0):]
 	for _, u := range largest(recent, 1, func(u model.Usage) int64 { return int64(1000 * u.CPUSeconds.Total()) }) {
 		if name, _ := u.BusiestTool(); name != "" && u.CPUSeconds.Operator < u.CPUSeconds.Total()/2 {
@@ -142,7 +155,7 @@ func (s *scene) busiest() string {
 }
 
 // blameMemory ends a sentence with who held the memory, and returns it with the culprit.
-func (s *scene) blameMemory(sentence string) (summary, culprit string) {
+func (s *snapshot) blameMemory(sentence string) (summary, culprit string) {
 	culprit, bytes := s.memory().Culprit()
 	if culprit == "" {
 		return sentence + ", before its memory could be seen", "unknown"
@@ -155,7 +168,7 @@ func (s *scene) blameMemory(sentence string) (summary, culprit string) {
 }
 
 // mostly is a clause for what took most of the operator's own memory, or empty. Garbage can take as much again.
-func (s *scene) mostly(own int64) string {
+func (s *snapshot) mostly(own int64) string {
 	name, size := "", int64(0)
 	if heap, ok := s.lastHeap(); ok {
 		if holder, bytes := heapHolder(heap); bytes >= heap.Total/2 {
@@ -173,7 +186,7 @@ func (s *scene) mostly(own int64) string {
 }
 
 // atPeak is " at" the peak of memory, or empty if none was seen.
-func (s *scene) atPeak() string {
+func (s *snapshot) atPeak() string {
 	if total := s.memory().TotalBytes; total > 0 {
 		return " at " + human.Bytes(total)
 	}
@@ -181,7 +194,7 @@ func (s *scene) atPeak() string {
 }
 
 // atKill is " at" the memory at which an OOM kill came.
-func (s *scene) atKill() string {
+func (s *snapshot) atKill() string {
 	limit := s.memory().LimitBytes
 	switch {
 	case limit == 0:
@@ -193,24 +206,19 @@ func (s *scene) atKill() string {
 }
 
 // farFromLimit reports whether an OOM kill must have been the node's, or have come faster than a scan.
-func (s *scene) farFromLimit() bool {
+func (s *snapshot) farFromLimit() bool {
 	memory := s.memory()
 	return memory.TotalBytes < memory.LimitBytes/2
 }
 
 // lastHeap is the heap profile that shows the latest state, which need not be the last one taken.
-func (s *scene) lastHeap() (last model.Capture, ok bool) {
+func (s *snapshot) lastHeap() (last model.Capture, ok bool) {
 	for _, c := range s.captures {
-		if c.Profile == model.ProfileHeap && len(c.Top) > 0 && (!ok || asOf(c).After(asOf(last))) {
+		if c.Profile == model.ProfileHeap && len(c.Top) > 0 && (!ok || c.AsOf().After(last.AsOf())) {
 			last, ok = c, true
 		}
 	}
 	return last, ok
-}
-
-// asOf is the time of the state that a capture shows.
-func asOf(c model.Capture) time.Time {
-	return c.Time.Add(-time.Duration(c.AgeSeconds * float64(time.Second)))
 }
 
 func heapHolder(heap model.Capture) (name string, bytes int64) {
@@ -228,14 +236,20 @@ func heapHolder(heap model.Capture) (name string, bytes int64) {
 }
 
 // memoryEvidence describes the peak, the last heap profile and the caches.
-func (s *scene) memoryEvidence() (lines []string) {
+func (s *snapshot) memoryEvidence() (lines []string) {
 	memory := s.memory()
 	switch {
 	case memory.LimitBytes > 0:
 		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s of a limit of %s.",
 			human.Bytes(memory.TotalBytes), human.Bytes(memory.LimitBytes)))
 	case memory.TotalBytes > 0:
-		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s, with no limit in sight.", human.Bytes(memory.TotalBytes)))
+		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s, with no known limit.", human.Bytes(memory.TotalBytes)))
+	}
+	if high := s.highWater(); high > (memory.TotalBytes+memory.PageCacheBytes)*5/4 {
+		lines = append(lines, fmt.Sprintf("Between two samples it reached %s with the page cache, by the kernel's own record.", human.Bytes(high)))
+	}
+	if waiting := s.contention().MemoryWaiting; waiting >= model.NotableWaiting {
+		lines = append(lines, fmt.Sprintf("It had been waiting for memory %s of the time (pressure stall information).", human.Percent(waiting)))
 	}
 	if heap, ok := s.lastHeap(); ok {
 		name, bytes := heapHolder(heap)
@@ -244,7 +258,7 @@ func (s *scene) memoryEvidence() (lines []string) {
 			when = "as of the collection"
 		}
 		lines = append(lines, fmt.Sprintf("A heap profile %s %s earlier shows %s in use, %s of it %s.",
-			when, s.at.Sub(asOf(heap)).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
+			when, s.at.Sub(heap.AsOf()).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
 	}
 	return append(lines, s.caches.evidence(s.at)...)
 }

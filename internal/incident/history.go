@@ -21,16 +21,16 @@ const (
 )
 
 const (
-	// peakLifetime is how long a peak of memory stays the one that explains a death.
+	// peakLifetime is how long a peak of memory stays the one that explains a termination.
 	peakLifetime = 30 * time.Second
 	// nearPeak is the share of a peak at which a newer table is the better evidence.
 	nearPeak = 0.95
-	// dyingTime is how long before a death is noticed its reconciles can be seen to end.
+	// dyingTime is how long before a termination is noticed its reconciles can be seen to end.
 	dyingTime = 2 * time.Second
 )
 
-// A watch keeps the recent past, from which a scene is cut when something dies.
-type watch struct {
+// A history keeps the recent past, from which a snapshot is taken when a process ends.
+type history struct {
 	usage     []model.Usage
 	container *model.Container
 	table     model.ProcessTable
@@ -51,31 +51,31 @@ type peak struct {
 	bytes     int64
 }
 
-func (w *watch) observe(b model.Batch) {
+func (h *history) observe(b model.Batch) {
 	if b.Processes != nil {
-		w.table = *b.Processes
+		h.table = *b.Processes
 	}
 	for _, r := range b.Reconciles {
-		if _, known := w.inFlight[r.ID]; known || r.Result == attribute.ResultRunning && len(w.inFlight) < 4*maxReconciles {
-			w.inFlight[r.ID] = outline(r)
+		if _, known := h.inFlight[r.ID]; known || r.Result == attribute.ResultRunning && len(h.inFlight) < 4*maxReconciles {
+			h.inFlight[r.ID] = outline(r)
 		}
 	}
 	for _, id := range b.Withdrawn {
-		delete(w.inFlight, id)
+		delete(h.inFlight, id)
 	}
 	for _, c := range b.Captures {
-		if c.Time.After(w.since) {
-			w.captures = w.captures.with(c)
+		if c.Time.After(h.since) {
+			h.captures = h.captures.with(c)
 		}
 	}
-	if b.Caches != nil && b.Caches.Time.After(w.since) {
-		w.caches = w.caches.with(*b.Caches)
+	if b.Caches != nil && b.Caches.Time.After(h.since) {
+		h.caches = h.caches.with(*b.Caches)
 	}
 	if b.Status != nil {
-		w.podLimit = b.Status.Pod.MemoryLimitBytes
+		h.podLimit = b.Status.Pod.MemoryLimitBytes
 	}
 	if b.Usage != nil {
-		w.tick(*b.Usage)
+		h.tick(*b.Usage)
 	}
 }
 
@@ -85,47 +85,47 @@ func trim(u model.Usage) model.Usage {
 	return u
 }
 
-func (w *watch) tick(u model.Usage) {
-	if len(w.usage) == maxUsage {
-		w.usage = slices.Delete(w.usage, 0, 1)
+func (h *history) tick(u model.Usage) {
+	if len(h.usage) == maxUsage {
+		h.usage = slices.Delete(h.usage, 0, 1)
 	}
-	w.usage = append(w.usage, trim(u))
+	h.usage = append(h.usage, trim(u))
 
-	maps.DeleteFunc(w.inFlight, func(_ string, r attribute.Reconcile) bool {
+	maps.DeleteFunc(h.inFlight, func(_ string, r attribute.Reconcile) bool {
 		return r.Result != attribute.ResultRunning && !near(u.Time, r.End, dyingTime)
 	})
 	// A table holds until the next one.
-	w.consider(model.ProcessTable{Time: u.Time, Processes: w.table.Processes}, u.Container)
+	h.consider(model.ProcessTable{Time: u.Time, Processes: h.table.Processes}, u.Container)
 }
 
 // consider makes a table the peak if it is as high, or the peak is stale.
-func (w *watch) consider(table model.ProcessTable, container *model.Container) {
+func (h *history) consider(table model.ProcessTable, container *model.Container) {
 	if !slices.ContainsFunc(table.Processes, func(p attribute.Process) bool { return p.Operator && !p.Zombie && p.MemoryBytes > 0 }) {
 		return // the operator is dying or dead
 	}
-	w.container = cmp.Or(container, w.container)
-	next := peak{table: table, container: w.container}
+	h.container = cmp.Or(container, h.container)
+	next := peak{table: table, container: h.container}
 	for _, p := range table.Processes {
 		next.bytes += p.MemoryBytes
 	}
-	if !near(table.Time, w.peak.table.Time, peakLifetime) {
-		w.peak = next
-	} else if float64(next.bytes) >= nearPeak*float64(w.peak.bytes) {
+	if !near(table.Time, h.peak.table.Time, peakLifetime) {
+		h.peak = next
+	} else if float64(next.bytes) >= nearPeak*float64(h.peak.bytes) {
 		// Measuring against the true high keeps a slow decline from carrying the peak down with it.
-		next.bytes = max(next.bytes, w.peak.bytes)
-		w.peak = next
+		next.bytes = max(next.bytes, h.peak.bytes)
+		h.peak = next
 	}
 }
 
-// forgetOperator keeps only what goes on from one life to the next.
-func (w *watch) forgetOperator(at time.Time) {
-	*w = watch{usage: w.usage, podLimit: w.podLimit, since: at, inFlight: map[string]attribute.Reconcile{}}
+// forgetOperator keeps only what goes on from one operator process to the next.
+func (h *history) forgetOperator(at time.Time) {
+	*h = history{usage: h.usage, podLimit: h.podLimit, since: at, inFlight: map[string]attribute.Reconcile{}}
 }
 
-func (w *watch) scene(at time.Time) scene {
-	s := scene{at: at, usage: slices.Clone(w.usage), peak: w.peak, captures: w.captures, caches: w.caches, podLimit: w.podLimit}
+func (h *history) snapshot(at time.Time) snapshot {
+	s := snapshot{at: at, usage: slices.Clone(h.usage), peak: h.peak, captures: h.captures, caches: h.caches, podLimit: h.podLimit}
 	byStart := func(a, b attribute.Reconcile) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
-	for _, r := range slices.SortedFunc(maps.Values(w.inFlight), byStart) {
+	for _, r := range slices.SortedFunc(maps.Values(h.inFlight), byStart) {
 		s.addReconcile(r)
 	}
 	return s
@@ -155,7 +155,7 @@ func largest[T any](list []T, n int, size func(T) int64) []T {
 // captures holds the baseline and the last few of each kind of profile from each source, newest first.
 type captures []model.Capture
 
-// with returns a new list, so that scenes can share an old one.
+// with returns a new list, so that snapshots can share an old one.
 func (cs captures) with(c model.Capture) captures {
 	if c.State != model.CaptureDone {
 		return cs
