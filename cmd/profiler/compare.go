@@ -68,7 +68,7 @@ func measure(ctx context.Context, arg string, sidecar *client.Client) (report.Pe
 	if err != nil {
 		return report.Period{}, err
 	}
-	return report.Measure(ctx, rec, r)
+	return report.Measure(ctx, rec, report.Options{Range: r})
 }
 
 func measureLive(ctx context.Context, span string, sidecar *client.Client) (p report.Period, err error) {

@@ -46,5 +46,5 @@ func getReport(ctx context.Context, files []string, sidecar *client.Client, anon
 		return r, err
 	}
 	defer rec.Close()
-	return report.Build(ctx, rec, anonymize)
+	return report.Build(ctx, rec, report.Options{Anonymize: anonymize})
 }

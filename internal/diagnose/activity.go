@@ -55,9 +55,8 @@ func (p population) rates(except func(activity) bool) []float64 {
 
 // loggedPopulations covers the last minute.
 func (w *window) loggedPopulations() []population {
-	type groupKind struct{ group, kind string }
 	named := filter(w.busiest, func(o model.ObjectTotal) bool { return o.Name+o.UID != "" })
-	return each(groupBy(named, func(o model.ObjectTotal) groupKind { return groupKind{o.Group, o.Kind} }), func(same []model.ObjectTotal) population {
+	return each(groupBy(named, func(o model.ObjectTotal) groupKind { return kindOf(o.Object) }), func(same []model.ObjectTotal) population {
 		p := population{kind: same[0].Kind, objects: each(same, w.loggedActivity)}
 		if runs := w.runsOf(same[0].Object); len(runs) > 0 {
 			p.controller = runs[0].Controller
@@ -71,7 +70,7 @@ func (w *window) loggedPopulations() []population {
 
 func (w *window) loggedActivity(o model.ObjectTotal) activity {
 	a := activity{ObjectTotal: o, perMinute: ratio(o.Runs, w.watched(time.Minute).Minutes()), failing: 2*o.Errors > o.Runs}
-	if lasted := o.Last.Sub(o.First); lasted >= w.patience(hotSpan) && w.within(hotSpan/2, o.Last) {
+	if lasted := o.Last.Sub(o.First); lasted >= w.required(hotSpan) && w.within(hotSpan/2, o.Last) {
 		a.perMinute = ratio(o.Runs-1, lasted.Minutes())
 		a.lowest = min(float64(o.Runs), a.perMinute+0.5)
 		if w.ended && o.Runs >= recentPauses { // it had no minute in which to reach a higher count
@@ -84,12 +83,16 @@ func (w *window) loggedActivity(o model.ObjectTotal) activity {
 // sampledPopulations covers workSpan.
 func (w *window) sampledPopulations() []population {
 	minutes := w.work.Seconds / 60
+	caches := indexBy(w.caches.Caches, func(c model.Cache) groupKind { return groupKind{c.Group, c.Kind} })
+	runs := each(w.workParts, runsByObject)
 	return each(w.work.Controllers, func(c model.ControllerWork) population {
 		p := population{controller: c.Controller, kind: c.Kind, sampled: true}
-		queue, _ := first(w.queues.Queues, func(q model.Queue) bool { return q.Controller == c.Controller })
+		queue, cache := w.queueByController[c.Controller], caches[groupKind{c.Group, c.Kind}]
 		unlisted := c.SampledRuns
 		for _, o := range descending(c.Work, func(o model.ObjectWork) float64 { return o.Runs }) {
-			a := activity{perMinute: ratio(o.Runs, minutes), lowest: w.lowestRate(c.Controller, o)}
+			a := activity{perMinute: ratio(o.Runs, minutes), lowest: w.lowestOfWork(func(part int) float64 {
+				return 60 * runs[part][queuedKey{c.Controller, o.Namespace, o.Name}]
+			})}
 			a.Object = attribute.Object{Group: c.Group, Kind: c.Kind, Namespace: o.Namespace, Name: o.Name}
 			a.Sampled = model.Sampled{WorkerSeconds: o.WorkerSeconds, SampledRuns: o.Runs}
 			a.failing = slices.ContainsFunc(queue.Failing, func(f model.QueuedObject) bool {
@@ -97,7 +100,6 @@ func (w *window) sampledPopulations() []population {
 			})
 			p.objects, unlisted = append(p.objects, a), unlisted-o.Runs
 		}
-		cache, _ := first(w.caches.Caches, func(k model.Cache) bool { return k.Kind == c.Kind && k.Group == c.Group })
 		p.others, p.unlisted = max(0, max(c.Objects, cache.Count)-len(p.objects)), max(0, unlisted)
 		// Unless other objects were seen, the runs that no sample caught are more likely those of the listed ones.
 		if c.Objects > len(p.objects) {
@@ -107,22 +109,31 @@ func (w *window) sampledPopulations() []population {
 	})
 }
 
-// lowestRate is an object's runs a minute in the part of workSpan with the fewest.
-func (w *window) lowestRate(controller string, o model.ObjectWork) float64 {
-	return w.lowestOfWork(func(part model.Work) float64 {
-		c, _ := first(part.Controllers, func(c model.ControllerWork) bool { return c.Controller == controller })
-		own, _ := first(c.Work, func(p model.ObjectWork) bool { return p.Namespace == o.Namespace && p.Name == o.Name })
-		return 60 * own.Runs
-	})
+// A queuedKey identifies an object in a controller's queue.
+type queuedKey struct{ controller, namespace, name string }
+
+func runsByObject(work model.Work) map[queuedKey]float64 {
+	runs := map[queuedKey]float64{}
+	for _, c := range work.Controllers {
+		for _, o := range c.Work {
+			runs[queuedKey{c.Controller, o.Namespace, o.Name}] += o.Runs
+		}
+	}
+	return runs
 }
 
 // lowestOfWork is a quantity for each second, in the part of workSpan with the least. It is zero until that has mostly been watched.
-func (w *window) lowestOfWork(of func(model.Work) float64) float64 {
-	if len(w.workParts) == 0 || seconds(w.work.Seconds) < w.patience(workSpan*2/3) {
+func (w *window) lowestOfWork(of func(part int) float64) float64 {
+	if len(w.workParts) == 0 || seconds(w.work.Seconds) < w.required(workSpan*2/3) {
 		return 0
 	}
-	sampled := filter(w.workParts, func(part model.Work) bool { return part.Seconds > 0 || !w.ended })
-	return slices.Min(each(sampled, func(part model.Work) float64 { return ratio(of(part), part.Seconds) }))
+	var rates []float64
+	for i, part := range w.workParts {
+		if part.Seconds > 0 || !w.ended {
+			rates = append(rates, ratio(of(i), part.Seconds))
+		}
+	}
+	return slices.Min(rates)
 }
 
 // runsOf returns an object's logged reconciles, newest first.
@@ -131,7 +142,7 @@ func (w *window) runsOf(o attribute.Object) []attribute.Reconcile {
 		return runs
 	}
 	return filter(w.reconciles, func(r attribute.Reconcile) bool {
-		return r.Name == o.Name && r.Namespace == o.Namespace && strings.EqualFold(r.Kind, o.Kind) && (o.Name != "" || r.UID == o.UID)
+		return r.Name == o.Name && r.Namespace == o.Namespace && strings.EqualFold(r.Kind, o.Kind) && sameGroup(r.Group, o.Group) && (o.Name != "" || r.UID == o.UID)
 	})
 }
 
@@ -158,9 +169,11 @@ func mayBackOff(pauses []float64, failing bool) bool {
 
 // workOf is what a controller's workers did in workSpan.
 func (w *window) workOf(controller string) model.ControllerWork {
-	c, _ := first(w.work.Controllers, func(c model.ControllerWork) bool { return c.Controller == controller })
-	return c
+	return w.workByController[controller]
 }
+
+func workController(c model.ControllerWork) string { return c.Controller }
+func queueController(q model.Queue) string         { return q.Controller }
 
 func waitSeconds(w model.WorkerWait) float64 { return w.WorkerSeconds }
 
@@ -173,13 +186,13 @@ func waited(c model.ControllerWork, what string) (total float64, caller string) 
 
 // lastingWait returns how many workers have all along been waiting for one thing, and the controller that has most of them.
 func (w *window) lastingWait(code, what string) (workers float64, most model.ControllerWork) {
-	heard := func(c model.ControllerWork) float64 {
+	unsilenced := func(c model.ControllerWork) float64 {
 		if w.silenced(code, attribute.Object{Group: c.Group, Kind: c.Kind}, c.Controller) {
 			return 0
 		}
 		total, _ := waited(c, what)
 		return total
 	}
-	most, _ = largest(w.work.Controllers, heard)
-	return w.lowestOfWork(func(part model.Work) float64 { return sum(part.Controllers, heard) }), most
+	most, _ = largest(w.work.Controllers, unsilenced)
+	return w.lowestOfWork(func(part int) float64 { return sum(w.workParts[part].Controllers, unsilenced) }), most
 }

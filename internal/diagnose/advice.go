@@ -58,13 +58,13 @@ func (w *window) adviseFewerWorkers(d *draft, total, kinds int) {
 		d.follow(advice)
 		return
 	}
-	count := max(1, total/max(1, kinds))
-	if needed := w.neededRate(); advice.CapsRate && count < needed {
-		d.remedy("Do not lower its workers that far: the same setting would limit the whole provider to %s a second, and it needs room for %d.",
-			human.Count(count, "reconcile"), needed)
+	workers := max(1, total/max(1, kinds))
+	if needed := w.neededRate(); advice.CapsRate && workers < needed {
+		d.explain("Do not lower its workers that far: the same setting would limit the whole provider to %s a second, and it needs room for %d.",
+			human.Count(workers, "reconcile"), needed)
 		return
 	}
-	advice = id.Advise(family.Workers, strconv.Itoa(count))
+	advice = id.Advise(family.Workers, strconv.Itoa(workers))
 	perKind := "the limit is per kind"
 	if kinds > 1 {
 		perKind += fmt.Sprintf(", and %s are busy", human.Count(kinds, "kind"))
@@ -82,10 +82,10 @@ func (w *window) neededRate() int {
 
 // busyKinds counts the kinds that have been reconciled side by side in a history.
 func busyKinds(h history) int {
-	most := len(filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }))
+	most := count(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 })
 	for _, u := range h.usage {
 		// A run whose kind is not known yet belongs to one of the others.
-		most = max(most, len(filter(u.Kinds, func(k attribute.KindUsage) bool { return k.InFlight > 0 && k.Kind != "" })))
+		most = max(most, count(u.Kinds, func(k attribute.KindUsage) bool { return k.InFlight > 0 && k.Kind != "" }))
 	}
 	return max(1, most)
 }

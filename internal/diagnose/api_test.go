@@ -41,7 +41,7 @@ func TestInformerCacheInProfiles(t *testing.T) {
 		"the cache is gone": {"ServiceAccount", []string{"heap-cm-list", "heap-none"}, want{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.memory = 1024 * mib
 			s.declare(c.declared)
 			for _, profile := range c.profiles {
@@ -58,7 +58,7 @@ func TestInformerCacheInProfiles(t *testing.T) {
 }
 
 func TestAWatchAmongHundredsIsNotCalledUndeclared(t *testing.T) {
-	s := newScene(t, "provider")
+	s := newScenario(t, "provider")
 	s.declare("ConfigMap")
 	s.play(1, nil)
 	for i := range maxSignals {
@@ -75,7 +75,7 @@ func TestInformerCacheSizeIsCalibrated(t *testing.T) {
 		size    string
 	}{"a quiet heap corrects the profile": {0, "holds 54 MiB"}, "a busy one cannot": {mib, "holds 45 MiB"}} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.declare("Widget")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				return collect.OperatorMetrics{HeapBytes: 60*mib + c.garbage*int64(second-1)}
@@ -89,13 +89,13 @@ func TestInformerCacheSizeIsCalibrated(t *testing.T) {
 
 func TestInformerCacheInACrashLoop(t *testing.T) {
 	kill := model.Incident{Reason: model.ReasonOOMKilled, Memory: model.MemorySplit{TotalBytes: 30 * mib, OperatorBytes: 30 * mib}}
-	start := func(s *scene) {
+	start := func(s *scenario) {
 		s.memory = 30 * mib
 		s.declare("ServiceAccount")
 		s.play(2, func(_ int, u *model.Usage) { u.MemoryBytes.Operator = 20 * mib })
 	}
 	t.Run("a small cache under a small limit", func(t *testing.T) {
-		s, kill := newScene(t, "manager"), kill
+		s, kill := newScenario(t, "manager"), kill
 		start(s)
 		kill.Captures = []string{s.capture(model.Capture{
 			Profile: model.ProfileHeap, Total: 14 * mib, CachedTypes: []model.CachedType{{Type: "ConfigMap", Bytes: 5 * mib}},
@@ -108,14 +108,14 @@ func TestInformerCacheInACrashLoop(t *testing.T) {
 	})
 	const unnamed = "an informer that a cached read started, such as a Get of a ConfigMap or Secret"
 	t.Run("killed in the LIST", func(t *testing.T) {
-		s, kill := newScene(t, "manager"), kill
+		s, kill := newScenario(t, "manager"), kill
 		start(s)
 		kill.Captures = []string{s.realProfile("heap-cm-list-midsync")}
 		s.die(kill)
 		s.want(want{code: codeInformerCache, culprit: unnamed, severity: model.SeverityCritical, suspected: true, mentions: []string{"reading a LIST"}})
 	})
 	t.Run("without pprof", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		start(s)
 		s.play(1, func(_ int, u *model.Usage) { u.ReceivedBytes = new(int64(5 * mib)) })
 		s.die(kill)
@@ -126,41 +126,41 @@ func TestInformerCacheInACrashLoop(t *testing.T) {
 
 func TestInformerCacheSuspected(t *testing.T) {
 	t.Run("a declared watch on Nodes", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.memory = 128 * mib
 		s.declare("Widget", "Node")
 		s.play(30, holding(40*mib))
 		s.want(want{code: codeInformerCache, culprit: "the cache of Node", suspected: true, mentions: []string{"metadata.name", "pprof is off"}})
 	})
 	t.Run("among many watches", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Secret", "Pod", "Node")
 		s.signal(model.Signal{Type: model.SignalInformerStarted, Kind: "FailoverQuorum"})
 		s.play(30, holding(40*mib))
 		s.want(want{code: codeInformerCache, culprit: "an informer cache of an unknown type", suspected: true, severity: model.SeverityInfo})
 	})
 	t.Run("a small cache", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Node")
 		s.play(30, holding(6*mib))
 		s.wantNone()
 	})
 	t.Run("garbage that the heap's floor leaves out", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.metrics = func(int) collect.OperatorMetrics { return collect.OperatorMetrics{HeapBytes: 8 * mib} }
 		s.declare("Node")
 		s.play(30, holding(40*mib))
 		s.wantNone()
 	})
 	t.Run("a large program with no sign of informers", func(t *testing.T) {
-		s := newScene(t, "python")
+		s := newScenario(t, "python")
 		s.play(30, func(_ int, u *model.Usage) { u.MemoryBytes.Operator = 200 * mib })
 		s.wantNone()
 	})
 }
 
 func TestSlowDiscovery(t *testing.T) {
-	start := func(s *scene, seconds int, profile string, act func(int, *model.Usage)) {
+	start := func(s *scenario, seconds int, profile string, act func(int, *model.Usage)) {
 		s.play(3, act)
 		if profile != "" {
 			s.realProfile(profile)
@@ -170,7 +170,7 @@ func TestSlowDiscovery(t *testing.T) {
 		s.play(5, nil)
 	}
 	t.Run("seen in a profile, until the next start is quick", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		start(s, 10, "goroutine-slow-discovery", nil)
 		s.want(want{code: codeSlowDiscovery, culprit: "API discovery in main.main", mentions: []string{"took 10 s", "NewDynamicRESTMapper"}})
 		s.startOperator()
@@ -178,7 +178,7 @@ func TestSlowDiscovery(t *testing.T) {
 		s.wantNone()
 	})
 	t.Run("suspected", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		start(s, 10, "", nil)
 		s.want(want{code: codeSlowDiscovery, culprit: "API discovery at start-up", suspected: true, severity: model.SeverityInfo, mentions: []string{"top of main"}})
 	})
@@ -194,13 +194,13 @@ func TestSlowDiscovery(t *testing.T) {
 		"with no connection": {10, "", func(_ int, u *model.Usage) { u.Sockets = 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			start(s, c.seconds, c.profile, c.act)
 			s.wantNone()
 		})
 	}
 	t.Run("in every reconcile", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		caught := model.Capture{Profile: model.ProfileGoroutine, Goroutines: []model.GoroutineGroup{
 			{WaitsFor: model.WaitDiscovery, Caller: "main.newClient", Reconciler: "main.(*R).Reconcile", Count: 1},
 		}}
@@ -215,25 +215,25 @@ func TestSlowDiscovery(t *testing.T) {
 
 func TestAPIThrottling(t *testing.T) {
 	const limiter = "client-go's rate limiter"
-	waits := func(s *scene, n int) {
+	waits := func(s *scenario, n int) {
 		for range n {
 			s.play(10, nil)
 			s.signal(model.Signal{Type: model.SignalThrottled, Seconds: 2})
 		}
 	}
 	t.Run("in the log, until it stops", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		waits(s, 4)
 		s.want(want{code: codeAPIThrottling, culprit: limiter, mentions: []string{"4 waits: 8 s in all", "QPS: 50"}})
 		s.play(60, nil)
 		s.wantNone()
 	})
 	t.Run("one wait at the start", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		waits(s, 1)
 		s.wantNone()
 	})
-	requests := func(s *scene, perSecond, rejected float64) {
+	requests := func(s *scenario, perSecond, rejected float64) {
 		s.metrics = func(second int) collect.OperatorMetrics {
 			m := oneController(collect.ControllerMetrics{ActiveWorkers: 1, QueueDepth: 2})
 			m.APIRequests, m.APIRejections = perSecond*float64(second), rejected*float64(second)
@@ -242,19 +242,19 @@ func TestAPIThrottling(t *testing.T) {
 		s.play(50, nil)
 	}
 	t.Run("at a default limit, and then in a profile", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		requests(s, 20, 0)
 		s.want(want{code: codeAPIThrottling, culprit: limiter, suspected: true, mentions: []string{"20 requests a second", "QPS: 80"}})
 		s.realProfile("goroutine-throttled")
 		s.want(want{code: codeAPIThrottling, culprit: limiter + ", called from main.(*AppReconciler).Reconcile"})
 	})
 	t.Run("at another rate", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		requests(s, 14, 0)
 		s.wantNone()
 	})
 	t.Run("by the server", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		requests(s, 14, 1)
 		s.want(want{code: codeAPIThrottling, culprit: "the API server's flow control", mentions: []string{"429", "FlowSchema"}})
 	})

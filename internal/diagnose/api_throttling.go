@@ -27,9 +27,9 @@ var defaultRates = []float64{5, 20}
 func apiThrottling(w *window) []model.Finding {
 	h := w.recent(time.Minute)
 	scraped, rate := h.scraped().Seconds(), w.requestRate()
-	lasting := h.scraped() >= w.patience(30*time.Second)
+	lasting := h.scraped() >= w.required(30*time.Second)
 	// Workers that are never free, while the CPU is, are waiting for something.
-	blocked := lasting && h.rate(allCPU) < 0.5*min(1, w.cpuCeiling().amount) &&
+	blocked := lasting && h.rate(allCPU) < 0.5*min(1, w.cpuCapacity().amount) &&
 		slices.ContainsFunc(h.controllers(), func(c controller) bool {
 			return c.busyWorkers >= 1 && (c.minDepth > 0 || c.LongestRunningSeconds >= 10)
 		})
@@ -58,7 +58,7 @@ func apiThrottling(w *window) []model.Finding {
 	case proved:
 	case refused:
 		d.Culprit, d.Unseen = "the API server's flow control", ""
-		d.summary("The API server turns away %s of the operator's requests a minute.", human.Number(60*ratio(rejected, scraped)))
+		d.summary("The API server rejects %s of the operator's requests a minute.", human.Number(60*ratio(rejected, scraped)))
 		d.remedy("Give the operator's service account a FlowSchema with a higher priority level.")
 		d.maintainer("Read through the cache, and skip writes that change nothing.")
 		return d.done()
@@ -84,7 +84,7 @@ func (w *window) adviseClientRate(d *draft) {
 }
 
 // describeLoggedWaits counts those of the last minute, and reports whether they are enough. A start's own burst does not count.
-func describeLoggedWaits(w *window, d *draft) (count int, lasting bool) {
+func describeLoggedWaits(w *window, d *draft) (logged int, lasting bool) {
 	waits := filter(w.signalsOf(model.SignalThrottled), func(s model.Signal) bool { return w.within(time.Minute, s.Time) && s.Time.After(w.started()) })
 	waited := func(s model.Signal) float64 { return s.Seconds }
 	longest, ok := largest(waits, waited)
@@ -94,7 +94,7 @@ func describeLoggedWaits(w *window, d *draft) (count int, lasting bool) {
 	d.evidence("In the last minute the log has %s: %s in all, and %s at the longest.",
 		human.Count(len(waits), "wait"), human.Seconds(sum(waits, waited)), human.Seconds(longest.Seconds))
 	d.unseen("client-go logs only waits of over a second, and one in 10 s, so more time is lost than the log says.")
-	d.linkSpan("The logged waits", "signals", w.at.Add(-detailSpan), w.at)
+	d.linkRange("The logged waits", "signals", model.Range{From: later(w.at.Add(-time.Minute), w.started()), To: w.at}, "type", string(model.SignalThrottled))
 	needed := w.level(minLoggedWaits)
 	if w.ended || w.isOpen(codeAPIThrottling) {
 		needed--

@@ -25,12 +25,12 @@ func outsideCPU(u model.Usage) float64 { return allCPU(u) - u.CPUSeconds.Reconci
 // backgroundCPU finds CPU that is spent steadily while the workers are idle.
 func backgroundCPU(w *window) []model.Finding {
 	level, span := w.level(backgroundCores), backgroundSpan
-	if cpu := w.cpuCeiling(); cpu.isLimit && w.level(backgroundShare)*cpu.amount < level {
+	if cpu := w.cpuCapacity(); cpu.isLimit && w.level(backgroundShare)*cpu.amount < level {
 		level, span = w.level(backgroundShare)*cpu.amount, lastingSpan
 	}
 	h := w.recent(span).since(w.warm())
 	cores := h.rate(outsideCPU)
-	if h.seconds() < (w.patience(span)-time.Second).Seconds() || !w.reaches(codeBackgroundCPU, cores, level) || h.lowestRate(outsideCPU) < cores/2 {
+	if h.seconds() < (w.required(span)-time.Second).Seconds() || !w.reaches(codeBackgroundCPU, cores, level) || h.lowestRate(outsideCPU) < cores/2 {
 		return nil
 	}
 	busy, runs, known := w.workersAtWork()
@@ -59,9 +59,9 @@ func backgroundCPU(w *window) []model.Finding {
 	} else {
 		d.summary("For %s, %s kept %s busy, and no reconcile is seen to explain it.", human.Duration(lasted), d.Culprit, human.Count(cores, "core"))
 		d.Suspected = true
-		d.unseen("Neither its log, its metrics nor its memory tell when its workers are busy.")
+		d.unseen("Neither its log, its metrics nor its memory show when its workers are busy.")
 	}
-	d.evidence("It began at %s UTC or earlier, and goes on, against %s.", began.UTC().Format(time.TimeOnly), w.cpuCeiling())
+	d.evidence("It began at %s UTC or earlier, and goes on, against %s.", began.UTC().Format(time.TimeOnly), w.cpuCapacity())
 	idle := known && runs < 1 && busy < cores/20
 	switch webhook := slices.ContainsFunc(w.detail.metrics, func(m collect.OperatorMetrics) bool { return m.Webhook }); {
 	case webhook && cores < 3*level:
@@ -72,7 +72,7 @@ func backgroundCPU(w *window) []model.Finding {
 	if own {
 		blameBackground(w, d, began)
 	}
-	d.linkSpan("CPU by account", "usage", began.Add(-time.Minute), w.at)
+	d.linkSpan("CPU by owner", "usage", began.Add(-time.Minute), w.at)
 	return d.done()
 }
 
@@ -99,16 +99,16 @@ func (w *window) workersAtWork() (busy, perSecond float64, known bool) {
 func (w *window) busySince(cores float64) time.Time {
 	since := w.at
 	for _, h := range []history{w.detail, w.trend, w.long} {
-		var calm float64
+		var quiet float64
 		for _, u := range slices.Backward(h.usage) {
 			switch start := u.Time.Add(-seconds(u.Seconds)); {
 			case !start.Before(since):
 			case outsideCPU(u) >= cores*u.Seconds:
-				since, calm = start, 0
-			case calm+u.Seconds >= 5:
+				since, quiet = start, 0
+			case quiet+u.Seconds >= 5:
 				return since
 			default:
-				calm += u.Seconds
+				quiet += u.Seconds
 			}
 		}
 	}

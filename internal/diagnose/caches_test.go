@@ -17,7 +17,7 @@ func filling(c model.Cache) model.Cache {
 	return c
 }
 
-func (s *scene) holds(caches ...model.Cache) { s.caches = func(int) []model.Cache { return caches } }
+func (s *scenario) holds(caches ...model.Cache) { s.caches = func(int) []model.Cache { return caches } }
 
 // memoryAt gives the operator that many MiB in each second.
 func memoryAt(level func(second int) float64) func(int, *model.Usage) {
@@ -26,7 +26,7 @@ func memoryAt(level func(second int) float64) func(int, *model.Usage) {
 
 func TestInformerCacheRead(t *testing.T) {
 	t.Run("with what each remedy saves", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		c := cache("ConfigMap", 2000, 100*mib)
 		c.Unhandled, c.Estimated, c.ManagedFieldsBytes, c.LastAppliedBytes = true, true, 5*mib, 40*mib
 		c.Namespaces = []model.CachedNamespace{{Namespace: "builds", Count: 1500, Bytes: 75 * mib}, {Namespace: "shop", Count: 500, Bytes: 25 * mib}}
@@ -38,13 +38,13 @@ func TestInformerCacheRead(t *testing.T) {
 		}})
 	})
 	t.Run("one that is watched, and does no harm", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.holds(cache("Node", 2000, 40*mib))
 		s.play(30, holding(60*mib))
 		s.want(want{code: codeInformerCache, culprit: "Node", severity: model.SeverityInfo, mentions: []string{"metadata.name"}})
 	})
 	t.Run("small ones, whatever the log suggests", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Secret")
 		s.signal(model.Signal{Type: model.SignalInformerStarted, Kind: "FailoverQuorum"})
 		s.holds(cache("FailoverQuorum", 0, 0), cache("Secret", 10, mib))
@@ -54,7 +54,7 @@ func TestInformerCacheRead(t *testing.T) {
 }
 
 func TestKilledWithCachesRead(t *testing.T) {
-	die := func(s *scene, limit int64, after int, caches ...model.Cache) {
+	die := func(s *scenario, limit int64, after int, caches ...model.Cache) {
 		s.memory = limit
 		s.holds(caches...)
 		s.play(after, memoryAt(func(int) float64 { return 12 }))
@@ -64,27 +64,27 @@ func TestKilledWithCachesRead(t *testing.T) {
 		s.play(1, memoryAt(func(int) float64 { return 8 }))
 	}
 	t.Run("while one filled", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		die(s, 200*mib, 2, cache("Pod", 900, 14*mib), filling(cache("FailoverQuorum", 0, 60*mib)), filling(cache("Secret", 0, 60*mib)))
 		s.want(want{code: codeInformerCache, culprit: "Secret", severity: model.SeverityCritical, mentions: []string{
 			"while it filled its cache of Secret", "\nSet resources.limits.memory: 352Mi. With GOMEMLIMIT=317MiB",
 		}})
 	})
 	t.Run("while two filled", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		die(s, 200*mib, 2, filling(cache("ConfigMap", 0, 115*mib)), filling(cache("Secret", 0, 115*mib)))
 		s.want(want{code: codeInformerCache, culprit: "one of ConfigMap and Secret", severity: model.SeverityCritical, suspected: true, mentions: []string{
 			"its caches of ConfigMap and Secret.", "gained up to 200 MiB",
 		}})
 	})
 	t.Run("under a limit that nothing fits", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Secret", "ConfigMap")
 		die(s, 14*mib, 2, filling(cache("Secret", 0, mib/4)), filling(cache("ConfigMap", 0, mib/4)))
 		s.want(want{code: codeMemoryLimit, culprit: "the memory limit of 14 MiB", severity: model.SeverityCritical, mentions: []string{"too small", "memory: 128Mi"}})
 	})
 	t.Run("by something else", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		die(s, 512*mib, 100, cache("Pod", 900, 14*mib))
 		s.want(want{code: codeMemoryGrowth, culprit: theOperator, suspected: true, severity: model.SeverityCritical, mentions: []string{"to 512 MiB"}})
 	})
@@ -97,7 +97,7 @@ func TestACacheThatFillsIsNoLeak(t *testing.T) {
 		u.MemoryBytes.Operator = 50*mib + int64(secrets(second))*40<<10
 		u.ReceivedBytes = new(int64(secrets(second)-secrets(second-1)) * 20 << 10)
 	}
-	neverLeaks := func(s *scene) {
+	neverLeaks := func(s *scenario) {
 		s.memory = 200 * mib
 		s.declare("Secret")
 		for range 30 {
@@ -108,7 +108,7 @@ func TestACacheThatFillsIsNoLeak(t *testing.T) {
 		}
 	}
 	t.Run("and the alarm lasts, since the next start would not fit", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.caches = func(second int) []model.Cache {
 			return []model.Cache{cache("Secret", secrets(second), int64(secrets(second))*20<<10)}
 		}
@@ -121,12 +121,12 @@ func TestACacheThatFillsIsNoLeak(t *testing.T) {
 		s.want(lasting)
 	})
 	t.Run("even where it cannot be read", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		neverLeaks(s)
 		s.want(want{code: codeMemoryLimit, culprit: "the memory limit of 200 MiB", mentions: []string{"167 MiB, which is 84%", "may not fit"}})
 	})
 	t.Run("one that was listed under this limit fits again", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.holds(cache("Secret", 3000, 180*mib))
 		s.play(100, memoryAt(func(int) float64 { return 380 }))
 		s.want(want{code: codeInformerCache, culprit: "Secret"})
@@ -143,20 +143,20 @@ func TestMemorySpike(t *testing.T) {
 		}
 	}
 	t.Run("with what allocated it", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.play(40, memoryAt(swell(192)))
 		s.capture(model.Capture{Profile: model.ProfileHeap, Total: 195 * mib, Growth: []model.Share{{Name: "main.preloadImages", Value: 144 * mib}}})
 		s.play(60, memoryAt(swell(192)))
 		s.want(want{code: codeMemorySpike, culprit: "main.preloadImages", severity: model.SeverityInfo, mentions: []string{"to 224 MiB, which is 44% of the limit of 512 MiB"}})
 	})
 	t.Run("near the limit", func(t *testing.T) {
-		s := newScene(t, "python")
+		s := newScenario(t, "python")
 		s.memory = 256 * mib
 		s.play(300, memoryAt(swell(192)))
 		s.want(want{code: codeMemorySpike, culprit: theOperator, mentions: []string{"resources.limits.memory: 384Mi"}})
 	})
 	t.Run("in the heap, while the process keeps the memory", func(t *testing.T) {
-		s := newScene(t, "provider")
+		s := newScenario(t, "provider")
 		s.metrics = func(second int) collect.OperatorMetrics {
 			return collect.OperatorMetrics{HeapBytes: int64(swell(192)(second) * mib)}
 		}
@@ -169,7 +169,7 @@ func TestMemorySpike(t *testing.T) {
 		"the peak of a start":  func(second int) float64 { return 40 + 200*math.Exp(-math.Pow(float64(second-4), 2)/4) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "python")
+			s := newScenario(t, "python")
 			s.play(150, memoryAt(level))
 			s.wantNone()
 		})
@@ -177,7 +177,7 @@ func TestMemorySpike(t *testing.T) {
 }
 
 func TestASlowStartUnderSmallLimits(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.cores, s.memory = 0.1, 200*mib
 	// It needs 40 s to serve and 70 s to fill its caches, and then has a minute of work. Garbage builds up behind both.
 	s.metrics = func(second int) collect.OperatorMetrics {
@@ -223,7 +223,7 @@ func TestMemoryLimit(t *testing.T) {
 		"or perhaps not so": {used: 170, noCgroup: true, want: want{culprit: culprit, suspected: true, severity: model.SeverityInfo}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "python")
+			s := newScenario(t, "python")
 			s.memory, s.status.Pod.MemoryLimitBytes = 200*mib, 200*mib
 			if s.report("python"); c.noCgroup {
 				s.cores, s.memory = 0, 0

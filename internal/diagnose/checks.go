@@ -41,6 +41,7 @@ const (
 	codeThreadLeak       = "thread-leak"
 	codeDescriptorLeak   = "descriptor-leak"
 	codeChildLeak        = "child-leak"
+	codeRepeatedEviction = "repeated-eviction"
 )
 
 // A check looks for one kind of fault, and returns the worst first.
@@ -79,6 +80,7 @@ var checks = []check{
 	{codeRBACForbidden, rbacForbidden, []source{fromLog, fromControllers}, 30 * time.Second},
 	{codeFailingReconcile, failingReconcile, []source{fromLog, fromQueues, fromControllers}, time.Minute},
 	{codeCrashLoop, crashLoop, []source{fromProcesses}, 0},
+	{codeRepeatedEviction, repeatedEviction, []source{fromEarlierPods}, 0},
 }
 
 // A source is a kind of evidence that a window may lack.
@@ -101,12 +103,13 @@ var (
 	fromTasks           = source{"reconciles that run child processes", func(w *window) bool { return len(w.tasks) > 0 }}
 	fromQueues          = source{"its work queues, read from its memory", func(w *window) bool { return len(w.queues.Queues) > 0 }}
 	fromCaches          = source{"its caches, read from its memory", func(w *window) bool { return !w.caches.Time.IsZero() }}
-	fromHeap            = source{"a heap profile", func(w *window) bool { return len(takenSince(w.heaps, w.born)) > 0 }}
-	fromGoroutines      = source{"a goroutine profile", func(w *window) bool { return len(takenSince(w.goroutines, w.born)) > 0 }}
+	fromHeap            = source{"a heap profile", func(w *window) bool { return len(takenSince(w.heaps, w.start)) > 0 }}
+	fromGoroutines      = source{"a goroutine profile", func(w *window) bool { return len(takenSince(w.goroutines, w.start)) > 0 }}
 	fromControllers     = source{"its controllers' metrics", func(w *window) bool { return len(w.detail.controllers()) > 0 }}
 	fromGoroutineCounts = source{"a count of its goroutines", func(w *window) bool {
 		return slices.ContainsFunc(w.detail.goroutines, func(r reading) bool { return r.value > 0 })
 	}}
+	fromEarlierPods  = source{"the incidents of earlier pods, from a bucket or a volume", func(w *window) bool { return w.earlierPods }}
 	fromQueueMetrics = source{"its queues' metrics", func(w *window) bool {
 		return slices.ContainsFunc(w.detail.controllers(), func(c controller) bool { return !c.NoQueue })
 	}}
@@ -128,7 +131,7 @@ const (
 	Off       State = "off"
 )
 
-// A Check is the account of looking for the findings of one code.
+// A Check is the outcome of looking for the findings of one code.
 type Check struct {
 	Code  string `json:"code" anon:"keep"`
 	State State  `json:"state" anon:"keep"`
@@ -136,17 +139,28 @@ type Check struct {
 	Why string `json:"why,omitempty" anon:"text"`
 }
 
-func (w *window) account(c check, findings []model.Finding) Check {
-	settings, watched := w.status.FindingSettings[c.code], w.watched(longSpan)
+// maxSampleAge is how long after its last sample a recording still speaks for the operator.
+const maxSampleAge = time.Minute
+
+// outcome says whether a check ruled its fault out at the end of a range, given the findings that were open then.
+func (w *window) outcome(c check, findings []model.Finding, within model.Range) Check {
+	settings, watched, sampled := w.status.FindingSettings[c.code], w.watched(longSpan), w.detail.latest().Time
+	unchecked := func(format string, args ...any) Check { return Check{c.code, Unchecked, fmt.Sprintf(format, args...)} }
 	switch {
 	case slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Code == c.code }):
 		return Check{Code: c.code, State: Found}
 	case settings.Off:
 		return Check{c.code, Off, "the config file turns it off"}
+	case sampled.IsZero(), within.From.After(w.now), !w.within(maxSampleAge, sampled):
+		return unchecked("nothing was recorded at the end of the range")
 	case !slices.ContainsFunc(c.needs, func(s source) bool { return s.has(w) }):
-		return Check{c.code, Unchecked, "it needs " + strings.Join(each(c.needs, func(s source) string { return s.name }), ", or ")}
-	case watched < w.patience(c.watch):
-		return Check{c.code, Unchecked, fmt.Sprintf("it needs %s of watching, and has had %s", human.Duration(c.watch), human.Duration(watched.Truncate(time.Second)))}
+		return unchecked("it needs %s", strings.Join(each(c.needs, func(s source) string { return s.name }), ", or "))
+	case watched < w.required(c.watch) && !w.resumed.IsZero():
+		return unchecked("it needs %s of recording, and a gap ended %s before", human.Duration(c.watch), human.Duration(watched.Truncate(time.Second)))
+	case watched < w.required(c.watch):
+		return unchecked("it needs %s of recording, and has had %s", human.Duration(c.watch), human.Duration(watched.Truncate(time.Second)))
+	case slices.ContainsFunc(w.found[c.code], func(f model.Finding) bool { return !w.silenced(c.code, f.Object, f.Controller) }):
+		return unchecked("it had signs of the fault that the sidecar had not yet confirmed")
 	case len(settings.Silences) > 0:
 		return Check{c.code, Clear, "except where the config file silences it"}
 	}

@@ -25,15 +25,15 @@ func childLeak(w *window) []model.Finding {
 		return nil
 	}
 
-	programs := descending(groupBy(old, func(p attribute.Process) string { return programName(p.Program) }), func(same []attribute.Process) int { return len(same) })
-	d := newDraft(model.SeverityWarning, programName(programs[0][0].Program))
+	programs := descending(groupBy(old, func(p attribute.Process) string { return model.ProgramName(p.Program) }), func(same []attribute.Process) int { return len(same) })
+	d := newDraft(model.SeverityWarning, model.ProgramName(programs[0][0].Program))
 	d.summary("The operator's live children grow by %s, mostly %s.", g.pace(1, human.Number), d.Culprit)
 	d.evidence("They went from %.0f to %.0f processes in %s.", g.from.value, g.to.value, human.Duration(g.span()))
 	oldest, _ := largest(programs[0], func(p attribute.Process) time.Duration { return w.at.Sub(p.Start) })
 	d.evidence("The oldest, PID %d, has run for %s, and been idle for %s.", oldest.PID, human.Duration(w.at.Sub(oldest.Start)), human.Duration(w.idle(oldest)))
 	describePIDLimit(w, d, g)
 	size := ratio(sum(programs[0], func(p attribute.Process) int64 { return p.MemoryBytes }), len(programs[0]))
-	if memory := w.memoryCeiling(); memory.amount > 0 && size > 0 {
+	if memory := w.memoryCapacity(); memory.amount > 0 && size > 0 {
 		left := seconds(min(max(0, memory.amount-w.usedMemory(w.detail.latest()))/(size*g.perSecond()), 1e9))
 		d.evidence("Each holds about %s, so memory reaches %s in %s.", human.Bytes(size), memory, human.Duration(left))
 		if left < 15*time.Minute {

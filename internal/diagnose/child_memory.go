@@ -16,10 +16,11 @@ var (
 	childShare = share(codeChildMemory, "children", 40)
 )
 
-// A memoryPeak is the container at its fullest, without leaked helpers, which have their own finding.
+// A memoryPeak is the container at its fullest.
 type memoryPeak struct {
-	time            time.Time
-	total, children float64
+	time time.Time
+	// used is the container's memory. total is that less the leaked helpers, which have their own finding.
+	used, total, children float64
 	// fixed is what fewer reconciles would not free: the operator and its live helpers.
 	fixed    float64
 	running  int
@@ -28,7 +29,7 @@ type memoryPeak struct {
 
 // childMemory finds children that are too many or too big for the limit.
 func childMemory(w *window) []model.Finding {
-	memory := w.memoryCeiling()
+	memory := w.memoryCapacity()
 	room, tight := memory.amount*w.level(tightNode), tightNode
 	if memory.isLimit {
 		room, tight = memory.amount, tightLimit
@@ -46,21 +47,21 @@ func childMemory(w *window) []model.Finding {
 	}
 
 	top := peak.programs[0]
-	d := newDraft(model.SeverityWarning, programName(top.Program))
+	d := newDraft(model.SeverityWarning, model.ProgramName(top.Program))
 	d.summary("Child processes bring memory to %s of %s: %s is %s.",
-		human.Percent(memory.share(peak.total)), memory, d.Culprit, countTimesSize(top))
+		human.Percent(memory.share(peak.used)), memory, d.Culprit, countTimesSize(top))
 	for _, h := range peak.programs[:min(len(peak.programs), 4)] {
-		d.evidence("%s: %s.", programName(h.Program), countTimesSize(h))
+		d.evidence("%s: %s.", model.ProgramName(h.Program), countTimesSize(h))
 	}
-	if len(w.found[codeLeakedHelper]) > 0 {
-		d.evidence("Leaked helpers hold more, which these figures leave out.")
+	if leaked := peak.used - peak.total; leaked > 0 {
+		d.evidence("Leaked helpers hold %s of the container's %s. The remedy assumes that they are gone.", human.Bytes(leaked), human.Bytes(peak.used))
 	}
-	if peak.children > peak.total {
-		d.evidence("Their sizes include their programs' files, which the container's %s leaves out.", human.Bytes(peak.total))
+	if peak.children > peak.used {
+		d.evidence("Their sizes include their programs' files, which the container's %s leaves out.", human.Bytes(peak.used))
 	}
 	// The operator's size includes such files too, so the difference alone can come out too low.
 	perRun := ratio(max(peak.total-peak.fixed, peak.children*peak.total/(peak.children+peak.fixed)), peak.running)
-	fit := int(ratio(roomyFill*room-peak.fixed, perRun))
+	fit := int(ratio(targetFill*room-peak.fixed, perRun))
 	if peak.running > 0 {
 		d.evidence("%s in flight at about %s each, beside %s for the operator and its helpers.",
 			human.Count(peak.running, "reconcile"), human.Bytes(perRun), human.Bytes(peak.fixed))
@@ -69,9 +70,9 @@ func childMemory(w *window) []model.Finding {
 	case peak.running == 0:
 		d.unseen("These processes could not be tied to reconciles, so the concurrency that fits is unknown.")
 		d.remedy("Run at most %d of %s at once, or set resources.limits.memory: %s.",
-			max(1, int(float64(top.Count)*roomyFill*room/peak.total)), d.Culprit, limitFor(peak.total))
+			max(1, int(float64(top.Count)*targetFill*room/peak.total)), d.Culprit, limitFor(peak.total))
 	case fit >= 1 && fit < peak.running:
-		d.remedy("%s would fit.", human.Count(fit, "reconcile"))
+		d.explain("%s would fit.", human.Count(fit, "reconcile"))
 		w.adviseFewerWorkers(d, fit, busyKinds(w.detail))
 		d.remedy("To keep %d, set resources.limits.memory: %s.", peak.running, limitFor(peak.total))
 	case peak.running > 1:
@@ -89,10 +90,11 @@ func childMemory(w *window) []model.Finding {
 		w.doubtMemory(d)
 	} else {
 		d.blame(kill)
-		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
+		d.unseen(killedEarly)
 	}
 	d.linkProcesses(peak.time)
-	d.link("Tasks by memory", "tasks", "sort", "peak_memory_bytes")
+	w.describeMemoryStalls(d)
+	d.linkRange("Tasks by memory", "tasks", model.Range{From: peak.time.Add(-time.Minute), To: peak.time}, "sort", "peak_memory_bytes")
 	return d.done()
 }
 
@@ -128,6 +130,7 @@ func (w *window) sampledPeak() memoryPeak {
 	}
 	return memoryPeak{
 		time:     u.Time,
+		used:     w.usedMemory(u),
 		total:    w.usedMemory(u) - leakedBytes(u),
 		children: childBytes(u),
 		fixed:    float64(u.MemoryBytes.Operator+u.MemoryBytes.Shared) - leakedBytes(u),
@@ -157,6 +160,7 @@ func fatalPeak(kill model.Incident) memoryPeak {
 	}))
 	return memoryPeak{
 		time:     m.Time,
+		used:     float64(m.TotalBytes),
 		total:    float64(m.TotalBytes - sum(filter(m.Helpers, isLeaked), holderBytes)),
 		children: float64(sum(programs, holderBytes)),
 		fixed:    float64(m.OperatorBytes + sum(live, holderBytes)),

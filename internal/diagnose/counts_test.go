@@ -10,7 +10,7 @@ import (
 )
 
 func TestThreadLeak(t *testing.T) {
-	s := newScene(t, "java")
+	s := newScenario(t, "java")
 	s.emit(model.Batch{Status: &model.Status{Started: s.now, Operator: model.Operator{Identity: family.Identity{Family: family.Unknown, Language: family.Java}}}})
 	s.play(80, func(second int, u *model.Usage) { u.Threads, u.PIDLimit = 20+6*second, 4100 })
 	s.want(want{code: codeThreadLeak, culprit: theOperator, severity: model.SeverityCritical, mentions: []string{
@@ -19,13 +19,13 @@ func TestThreadLeak(t *testing.T) {
 }
 
 func TestThreadsOfAGoProgramMeetItsOwnLimit(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(80, func(second int, u *model.Usage) { u.Threads = 3 * second })
 	s.want(want{code: codeThreadLeak, culprit: theOperator, mentions: []string{"limit of 10000 threads"}})
 }
 
 func TestDescriptorLeakUpToItsLimit(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	leak := func(second int, u *model.Usage) {
 		u.Descriptors, u.DescriptorLimit, u.DescriptorType = min(6*second, 1024), 1024, "pipe"
 	}
@@ -36,7 +36,7 @@ func TestDescriptorLeakUpToItsLimit(t *testing.T) {
 }
 
 func TestPoolsThatFillAreNoLeak(t *testing.T) {
-	s := newScene(t, "java")
+	s := newScenario(t, "java")
 	for range 8 {
 		s.play(20, func(second int, u *model.Usage) {
 			u.Threads, u.Descriptors, u.DescriptorLimit = 20+min(second, 90), 10+10*min(second, 20), 1024
@@ -48,7 +48,7 @@ func TestPoolsThatFillAreNoLeak(t *testing.T) {
 func TestChildLeakAndRisingLoad(t *testing.T) {
 	for _, lifetime := range []time.Duration{time.Hour, 2 * time.Second} {
 		t.Run(lifetime.String(), func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.play(80, func(second int, u *model.Usage) { u.Children = second / 2 })
 			children := copies(40, attribute.Process{Program: attribute.Program{Tool: "ssh"}, Account: attribute.AccountUnattributed, MemoryBytes: mib / 2})
 			for i := range children {

@@ -17,6 +17,8 @@ var (
 	fullLimit, fullNode = share(codeCPUSaturation, "ofLimit", 85), share(codeCPUSaturation, "ofNode", 70)
 	// A quota that runs out in this share of its periods is full too.
 	fullThrottled = share(codeCPUSaturation, "throttled", 50)
+	// So is a node that keeps the container waiting for this share of the time, by its pressure stall information.
+	fullWaiting = share(codeCPUSaturation, "waiting", 50)
 	// crowded is the number of reconciles for each core at which they slow each other down.
 	crowded = number(codeCPUSaturation, "reconcilesPerCore", 1.4)
 )
@@ -34,13 +36,13 @@ func cpuSaturation(w *window) []model.Finding {
 		before := history{usage: lost.Usage}.since(lost.Time.Add(-saturationSpan))
 		if before.throttled() >= leaseThrottled {
 			d := describeSaturation(w, before, lost.Time)
-			d.Summary = "The leader lease was lost while the CPU quota held the operator back. " + d.Summary
+			d.Summary = "The leader lease was lost while the CPU limit throttled the operator. " + d.Summary
 			d.blame(lost)
 			w.advise(d, family.Lease, "")
 			return d.done()
 		}
 	}
-	if h.seconds() < (w.patience(saturationSpan)-time.Second).Seconds() || !w.cpuFull(h) {
+	if h.seconds() < (w.required(saturationSpan)-time.Second).Seconds() || !w.cpuFull(h) {
 		return nil
 	}
 	// One child at a time may use all it is given. The Go process has a single
@@ -55,9 +57,9 @@ func cpuSaturation(w *window) []model.Finding {
 	// Under a small quota the Go process is held back in its start and in each burst of work, and gets through them.
 	if lasting := w.recent(lastingSpan).since(w.warm()); h.rate(operatorCPU) > h.rate(allCPU)/2 {
 		switch {
-		case lasting.seconds() < (w.patience(saturationSpan) - time.Second).Seconds():
+		case lasting.seconds() < (w.required(saturationSpan) - time.Second).Seconds():
 			return nil
-		case lasting.seconds() < (w.patience(lastingSpan)-time.Second).Seconds() || lasting.lowestRate(allCPU) < w.cpuAvailable(h).amount/2:
+		case lasting.seconds() < (w.required(lastingSpan)-time.Second).Seconds() || lasting.lowestRate(allCPU) < w.cpuAvailable(h).amount/2:
 			d.Severity = model.SeverityInfo
 		}
 	}
@@ -70,27 +72,31 @@ func (w *window) tooMany(h history) bool {
 }
 
 func (w *window) cpuFull(h history) bool {
-	cpu, full := w.cpuCeiling(), fullNode
+	cpu, full := w.cpuCapacity(), fullNode
 	if cpu.isLimit {
 		full = fullLimit
 	}
 	return w.exceeds(full, cpu.share(h.rate(allCPU))) || w.exceeds(fullThrottled, h.throttled()) || w.crowdedOut(h)
 }
 
-// crowdedOut reports that children are ready to run, and other work on the node has the CPU.
+// crowdedOut reports that its processes are ready to run, and other work on the node has the CPU.
 func (w *window) crowdedOut(h history) bool {
+	// Waiting includes being throttled, and threads that wait for each other while they fill the CPU.
+	if c := h.contention(); c.CPUWaiting-c.Throttled >= w.level(fullWaiting) && w.cpuCapacity().share(h.rate(allCPU)) < w.level(fullNode) {
+		return true
+	}
 	return len(w.runnable) > 0 && slices.Min(w.runnable) >= 1 && median(w.runnable) >= max(2, 2*h.rate(allCPU))
 }
 
-// cpuAvailable is the ceiling, or the less that a crowded node leaves.
-func (w *window) cpuAvailable(h history) ceiling {
+// cpuAvailable is the capacity, or the less that a crowded node leaves.
+func (w *window) cpuAvailable(h history) capacity {
 	if used := h.rate(allCPU); w.crowdedOut(h) {
-		return ceiling{amount: used, text: human.Count(used, "core") + " left over by other work"}
+		return capacity{amount: used, text: human.Count(used, "core") + " left over by other work"}
 	}
-	return w.cpuCeiling()
+	return w.cpuCapacity()
 }
 
-// concurrency is the average number of reconciles at work, by the ledger or by the operator's metrics.
+// concurrency is the average number of reconciles at work, by the CPU accounting or by the operator's metrics.
 func concurrency(h history) float64 {
 	return max(h.mean(func(u model.Usage) float64 { return float64(u.InFlight) }), sum(h.controllers(), busyWorkers))
 }
@@ -99,12 +105,15 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 	cpu, running := w.cpuAvailable(h), concurrency(h)
 	used, own := h.rate(allCPU), h.rate(operatorCPU)
 	d := newDraft(model.SeverityWarning, theOperator)
-	d.evidence("Over %s it used %s of %s.", human.Seconds(h.seconds()), human.Count(used, "core"), w.cpuCeiling())
-	if w.crowdedOut(h) {
+	d.evidence("Over %s it used %s of %s.", human.Seconds(h.seconds()), human.Count(used, "core"), w.cpuCapacity())
+	if waiting := h.contention().CPUWaiting; waiting >= model.NotableWaiting {
+		d.evidence("It waited for CPU %s of the time (pressure stall information).", human.Percent(waiting))
+	}
+	if w.crowdedOut(h) && len(w.runnable) > 0 {
 		d.evidence("Yet %s were ready to run: the node gives the CPU to others.", human.Count(median(w.runnable), "process"))
 	}
 	if h.throttled() > 0 {
-		d.evidence("The quota ran out in %s of its periods.", human.Percent(h.throttled()))
+		d.evidence("It was throttled in %s of the CPU periods.", human.Percent(h.throttled()))
 	}
 
 	user := fmt.Sprintf("child processes use %s of its CPU time", human.Percent(1-ratio(own, used)))
@@ -112,9 +121,10 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		user = "the CPU time is mostly its own process's"
 		blameReconciler(w, d, end)
 	} else {
-		blameKinds(d, h)
+		w.blameKinds(d, h, end)
 	}
-	for _, c := range filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }) {
+	busy := descending(filter(h.controllers(), func(c controller) bool { return c.busyWorkers > 0 }), busyWorkers)
+	for _, c := range busy[:min(len(busy), 5)] {
 		d.evidence("Controller %s has %s busy, and %d queued.", c.Name, workersBusy(c.ActiveWorkers, c.MaxWorkers), c.QueueDepth)
 	}
 
@@ -125,14 +135,14 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		cores = math.Ceil(running)
 		d.summary("%s run at once and compete for %s: %s.", human.Count(running, "reconcile"), cpu, user)
 		w.adviseFewerWorkers(d, fit, kinds)
-	case cpu.share(used) < roomyFill:
+	case cpu.share(used) < targetFill:
 		d.summary("The operator's bursts need more CPU than %s, although it averages %s: %s.", cpu, human.Count(used, "core"), user)
 	default:
 		d.summary("The operator needs more CPU than %s: %s.", cpu, user)
 	}
 	if running == 0 {
 		d.Suspected = true
-		d.unseen("Neither its log nor its metrics tell how many reconciles run at once.")
+		d.unseen("Neither its log nor its metrics show how many reconciles run at once.")
 	}
 	switch {
 	case w.crowdedOut(h):
@@ -143,36 +153,37 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 		d.remedy("The present load would need a node with %s to spare.", human.Count(cores, "core"))
 	}
 	if kinds > fit {
-		d.remedy("Even one worker for each kind needs %s.", human.Count(kinds, "core"))
+		d.explain("Even one worker for each kind needs %s.", human.Count(kinds, "core"))
 	}
-	d.linkSpan("CPU by account", "usage", end.Add(-detailSpan), end)
+	d.linkSpan("CPU by owner", "usage", end.Add(-detailSpan), end)
 	return d
 }
 
 // blameKinds names the kinds whose children use the CPU, or else their tool.
-func blameKinds(d *draft, h history) {
+func (w *window) blameKinds(d *draft, h history, end time.Time) {
 	var kinds, tools []cpuShare
 	for _, u := range h.usage {
-		kinds = append(kinds, each(u.Kinds, func(k attribute.KindUsage) cpuShare { return cpuShare{k.Kind, k.CPUSeconds} })...)
-		tools = append(tools, each(u.Tools, func(t attribute.ToolUsage) cpuShare { return cpuShare{t.Tool, t.CPUSeconds} })...)
+		kinds = append(kinds, each(u.Kinds, func(k attribute.KindUsage) cpuShare { return cpuShare{groupKind{k.Group, k.Kind}, k.CPUSeconds} })...)
+		tools = append(tools, each(u.Tools, func(t attribute.ToolUsage) cpuShare { return cpuShare{groupKind{kind: t.Tool}, t.CPUSeconds} })...)
 	}
 	kinds, tools = mainShares(kinds), mainShares(tools)
-	name := func(s cpuShare) string { return kindName(s.name) }
+	name := func(s cpuShare) string { return w.kindName(s.group, s.kind) }
 	cores := func(s cpuShare) string { return name(s) + " " + human.Number(ratio(s.seconds, h.seconds())) }
 	d.Culprit = "child processes"
 	if len(tools) > 0 {
-		d.Culprit = tools[0].name
+		d.Culprit = tools[0].kind
 		d.evidence("Cores by tool: %s.", human.List(each(tools, cores), 4))
 	}
 	if len(kinds) > 0 {
 		d.Culprit = human.List(each(kinds, name), 3) + " reconciles"
 		d.evidence("Cores by kind: %s.", human.List(each(kinds, cores), 5))
-		d.link("The costliest tasks", "tasks", "kind", kinds[0].name)
+		w.linkRows(d, "The costliest tasks", "tasks", model.Range{From: end.Add(-seconds(h.seconds())), To: end}, kinds[0].object())
 	}
 }
 
+// A cpuShare is the CPU time of a kind, or of a tool, which has no group.
 type cpuShare struct {
-	name    string
+	groupKind
 	seconds float64
 }
 
@@ -180,8 +191,8 @@ type cpuShare struct {
 func mainShares(shares []cpuShare) []cpuShare {
 	seconds := func(s cpuShare) float64 { return s.seconds }
 	total := sum(shares, seconds)
-	byName := each(groupBy(shares, func(s cpuShare) string { return s.name }), func(same []cpuShare) cpuShare {
-		return cpuShare{same[0].name, sum(same, seconds)}
+	byName := each(groupBy(shares, func(s cpuShare) groupKind { return s.groupKind }), func(same []cpuShare) cpuShare {
+		return cpuShare{same[0].groupKind, sum(same, seconds)}
 	})
 	return descending(filter(byName, func(s cpuShare) bool { return s.seconds > total/20 }), seconds)
 }

@@ -25,7 +25,7 @@ func (w *window) crashLoops() bool {
 	if len(w.exits) > 1 {
 		recovery = max(recovery, 2*w.exits[0].Time.Sub(w.exits[1].Time))
 	}
-	running := !w.ended && w.born.After(w.exits[0].Time.Add(-time.Second))
+	running := !w.ended && w.start.After(w.exits[0].Time.Add(-time.Second))
 	return !running || w.age() < min(recovery, stableRun)
 }
 

@@ -25,11 +25,17 @@ const minTaskRuns = 3
 // expensiveTask finds the task that dominates a kind's reconciles.
 func expensiveTask(w *window) []model.Finding {
 	var found []model.Finding
+	finished := map[groupKind]int{}
+	for i := range w.reconciles {
+		if r := &w.reconciles[i]; !r.End.IsZero() {
+			finished[kindOf(r.Object)]++
+		}
+	}
 	for _, t := range descending(w.tasks, func(t model.TaskTotal) float64 { return t.CPUSeconds }) {
 		kind, ok := first(w.kinds, func(k model.KindTotal) bool { return k.Group == t.Group && k.Kind == t.Kind })
-		finished := filter(w.reconciles, func(r attribute.Reconcile) bool { return r.Kind == t.Kind && !r.End.IsZero() })
-		// Nothing that a user sets shortens the wind-down.
-		if !ok || min(t.Runs, len(finished)) < minTaskRuns || t.Name == attribute.WindDownTask {
+		of, name := groupKind{t.Group, t.Kind}, w.kindName(t.Group, t.Kind)
+		// Nothing that a user sets shortens the time after the last task.
+		if !ok || min(t.Runs, finished[of]) < minTaskRuns || t.Name == attribute.WindDownTask {
 			continue
 		}
 		cpu, wall, costly := ratio(t.CPUSeconds, t.Runs), ratio(t.WallSeconds, t.Runs), w.level(costlyCPU)
@@ -46,12 +52,12 @@ func expensiveTask(w *window) []model.Finding {
 			continue
 		}
 
-		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, kindName(t.Kind)))
-		d.Object = attribute.Object{Group: t.Group, Kind: t.Kind}
+		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, name))
+		d.Object = of.object()
 		if burns {
-			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), kindName(t.Kind), human.Seconds(cpu))
+			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), name, human.Seconds(cpu))
 		} else {
-			d.summary("%q takes %s of the time of %s reconciles: %s a run.", t.Name, human.Percent(min(1, wallShare)), kindName(t.Kind), human.Seconds(wall))
+			d.summary("%q takes %s of the time of %s reconciles: %s a run.", t.Name, human.Percent(min(1, wallShare)), name, human.Seconds(wall))
 		}
 		d.evidence("%s in %s, each with %s of CPU in %s, and up to %s of memory.", human.Count(t.Runs, "run"),
 			human.Duration(w.watched(totalsSpan)), human.Seconds(cpu), human.Seconds(wall), human.Bytes(t.PeakMemoryBytes))
@@ -64,10 +70,10 @@ func expensiveTask(w *window) []model.Finding {
 		} else {
 			d.evidence("Without it a worker would be free %s sooner in every run.", human.Seconds(wall))
 		}
-		if cores >= 0.5 || w.cpuCeiling().share(cores) >= 0.25 {
+		if cores >= 0.5 || w.cpuCapacity().share(cores) >= 0.25 {
 			d.Severity = model.SeverityWarning
 		}
-		d.link("The kind's tasks", "tasks", "kind", t.Kind, "from", stamp(w.at.Add(-totalsSpan)), "to", stamp(w.at))
+		w.linkRows(d, "The kind's tasks", "tasks", w.last(totalsSpan), d.Object)
 		found = append(found, d.Finding)
 	}
 	return found

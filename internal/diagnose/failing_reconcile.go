@@ -23,27 +23,38 @@ var (
 // failingReconcile finds work that keeps failing, or was abandoned. The log and the
 // queues name objects; the other sources speak only for a controller that those do not.
 func failingReconcile(w *window) []model.Finding {
-	objects := w.loggedStreaks()
-	for _, s := range w.queuedStreaks() {
-		if !slices.ContainsFunc(objects, func(logged streak) bool { return sameName(s.object)(logged.object) }) {
-			objects = append(objects, s)
+	logged := w.loggedStreaks()
+	objects := slices.Concat(logged, filter(w.queuedStreaks(), func(s streak) bool {
+		return !slices.ContainsFunc(logged, func(l streak) bool { return sameName(s.object)(l.object) })
+	}))
+	var found []model.Finding
+	wanted := maxPerCode
+	if w.status.FindingSettings[codeFailingReconcile].Off {
+		wanted = 0
+	}
+	keep := func(d *draft) {
+		if found = append(found, d.Finding); !w.silenced(codeFailingReconcile, d.Object, d.Controller) {
+			wanted--
 		}
 	}
-	var found []model.Finding
 	// Silenced objects are set apart, so that they hide no other, and their controller's counters do not report them.
 	for _, same := range groupBy(objects, func(s streak) string {
-		return fmt.Sprint(cmp.Or(s.controller, s.object.Kind), w.silenced(codeFailingReconcile, s.object, s.controller))
+		return fmt.Sprint(cmp.Or(s.controller, s.object.Kind), s.object.Group, w.silenced(codeFailingReconcile, s.object, s.controller))
 	}) {
-		found = append(found, describeFailingObjects(w, same).Finding)
+		if wanted > 0 {
+			keep(describeFailingObjects(w, same))
+		}
 	}
-	controllers := w.recent(90 * time.Second).controllers()
+	controllers := indexBy(w.recent(90*time.Second).controllers(), controllerName)
 	add := func(streaks []streak, describe func(*window, streak, controller) *draft) {
 		for _, s := range streaks {
-			c, _ := first(controllers, func(c controller) bool { return c.Name == s.controller })
-			d := describe(w, s, c)
+			if wanted == 0 {
+				return
+			}
+			d := describe(w, s, controllers[s.controller])
 			// Sources can name a controller differently, so a finding speaks for the only one whatever it calls it.
 			if d != nil && !slices.ContainsFunc(found, func(f model.Finding) bool { return len(controllers) == 1 || mayShareWork(f, d.Finding) }) {
-				found = append(found, d.Finding)
+				keep(d)
 			}
 		}
 	}
@@ -62,13 +73,13 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 	if !loops {
 		s = streaks[0]
 	}
-	d := newDraft(model.SeverityWarning, objectName(s.object))
+	d := newDraft(model.SeverityWarning, w.objectName(s.object))
 	d.Object, d.Controller = s.object, s.controller
 	class := w.classOf(s)
 	if s.abandoned {
-		d.summary("%s failed%s, and is not tried again until it changes.", d.Culprit, withClass(class))
+		d.summary("%s failed%s, and is not tried again until it changes.", d.Culprit, s.inTask()+withClass(class))
 	} else {
-		d.summary("%s has kept failing for at least %s%s.", d.Culprit, human.Duration(w.at.Sub(s.since())), withClass(class))
+		d.summary("%s has kept failing for at least %s%s.", d.Culprit, human.Duration(w.at.Sub(s.since())), s.inTask()+withClass(class))
 	}
 	if len(streaks) > 1 {
 		d.Summary += fmt.Sprintf(" At least %s of its controller failed likewise.", human.Count(len(streaks)-1, "other object"))
@@ -78,7 +89,7 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 		if s.abandoned {
 			then = "then it was abandoned"
 		}
-		d.evidence("%s: %s in a row since %s%s; %s.", objectName(s.object), human.Count(s.count, "failure"), clock(s.since()), withClass(s.class), then)
+		d.evidence("%s: %s in a row since %s%s; %s.", w.objectName(s.object), human.Count(s.count, "failure"), clock(s.since()), s.inTask()+withClass(s.class), then)
 	}
 	if s.controller != "" {
 		d.evidence("The controller is %s.", s.controller)
@@ -96,10 +107,9 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 		d.unseen("It logged the error and counted a success, so the error may be harmless.")
 	}
 	if s.queued {
-		d.link("The queues", "queues", "at", stamp(w.at))
+		d.linkAt("The queues", "queues", w.at)
 	} else {
-		d.link("Its reconciles", "reconciles", "kind", s.object.Kind, "namespace", s.object.Namespace, "name", s.object.Name,
-			"from", stamp(s.since().Add(-time.Second)), "to", stamp(w.at))
+		w.linkRows(d, "Its reconciles", "reconciles", model.Range{From: s.since(), To: w.at}, s.object)
 	}
 	return d
 }
@@ -109,9 +119,8 @@ func (w *window) mayHaveRecovered(s streak) bool {
 	if slices.ContainsFunc(w.reconciles, func(r attribute.Reconcile) bool { return r.Result == attribute.ResultSuccess }) {
 		return false
 	}
-	return slices.ContainsFunc(w.trend.since(s.times[0].Add(5*time.Second)).controllers(), func(c controller) bool {
-		return c.Name == s.controller && c.Successes > c.first.Successes
-	})
+	since := filter(w.scrapes[s.controller], func(c scrape) bool { return !c.time.Before(s.times[0].Add(5 * time.Second)) })
+	return len(since) > 0 && since[len(since)-1].Successes > since[0].Successes
 }
 
 func describeFailingController(w *window, s streak, c controller) *draft {
@@ -129,9 +138,12 @@ func describeFailingController(w *window, s streak, c controller) *draft {
 	return d
 }
 
-// describeWaitingController tells of one whose every reconcile sets a short timer, as it does while it waits for something.
+// describeWaitingController reports one whose every reconcile sets a short timer, as it does while it waits for something.
 func describeWaitingController(w *window, s streak, c controller) *draft {
-	q, sampled := first(w.queues.Queues, func(q model.Queue) bool { return q.Controller == s.controller })
+	if c.perSecond() == 0 || len(w.found[codeHotLoop]) > 0 {
+		return nil
+	}
+	q, sampled := w.queueByController[s.controller]
 	seen := w.objectsOf(s.controller)
 	objects := len(seen)
 	if sampled {
@@ -140,7 +152,7 @@ func describeWaitingController(w *window, s streak, c controller) *draft {
 	period := seconds(ratio(max(objects, 1), c.perSecond()))
 	// Many objects that poll look like one with a very short timer.
 	unknown := !sampled && (c.Successes > 0 && objects == 0 || period < 900*time.Millisecond)
-	if period == 0 || period > w.span(impatientTimer) || unknown || len(w.found[codeHotLoop]) > 0 {
+	if period > w.span(impatientTimer) || unknown {
 		return nil
 	}
 
@@ -150,7 +162,7 @@ func describeWaitingController(w *window, s streak, c controller) *draft {
 		d.Severity = model.SeverityWarning
 	}
 	if len(seen) > 0 {
-		d.evidence("It was seen to work on %s.", human.List(each(seen, objectName), 3))
+		d.evidence("It was seen to work on %s.", human.List(each(seen, w.objectName), 3))
 	}
 	if objects == 1 && len(seen) == 1 {
 		d.Object = seen[0]
@@ -169,15 +181,15 @@ func describeWaitingController(w *window, s streak, c controller) *draft {
 
 // objectsOf returns those that the queues, or else the log, have lately shown a controller to work on.
 func (w *window) objectsOf(controller string) (objects []attribute.Object) {
-	c, _ := first(w.work.Controllers, func(c model.ControllerWork) bool { return c.Controller == controller })
+	c := w.workOf(controller)
 	for _, o := range c.Work {
 		objects = append(objects, attribute.Object{Group: c.Group, Kind: c.Kind, Namespace: o.Namespace, Name: o.Name})
 	}
 	if len(objects) > 0 {
 		return objects
 	}
-	for _, r := range w.reconciles {
-		if r.Controller == controller && !slices.ContainsFunc(objects, sameName(r.Object)) {
+	for i := range w.reconciles {
+		if r := &w.reconciles[i]; r.Controller == controller && !slices.ContainsFunc(objects, sameName(r.Object)) {
 			objects = append(objects, r.Object)
 		}
 	}
@@ -198,7 +210,7 @@ func describeErrorLines(w *window, s streak, _ controller) *draft {
 	d.evidence("%s since %s.", human.Count(s.count, "line"), clock(s.since()))
 	d.unseen("The lines name no object in a form that is known; a rule in the config file can teach it.")
 	adviseOnFailure(w, d, s.class)
-	d.link("The errors", "signals", "type", string(model.SignalError))
+	d.linkRange("The errors", "signals", model.Range{From: s.since().Add(-time.Second), To: w.at}, "type", string(model.SignalError))
 	return d
 }
 
@@ -228,7 +240,7 @@ var stepsByClass = map[attribute.ErrorClass]string{
 	attribute.ErrorNotFound:      "Create what it refers to, or correct the reference.",
 	attribute.ErrorUnknownKind:   "Install the CRD that it needs.",
 	attribute.ErrorInvalid:       "Correct the spec: a value in it is rejected, or changes what is immutable.",
-	attribute.ErrorRateLimited:   "Lessen the load on the service that limits it, or have its quota raised.",
+	attribute.ErrorRateLimited:   "Reduce the load on the service that limits it, or have its quota raised.",
 	attribute.ErrorTimeout:       "Check that what it calls is up, and that no NetworkPolicy blocks the way.",
 	attribute.ErrorNetwork:       "Check that what it calls is up, and that its name resolves.",
 	attribute.ErrorTLS:           "Check the certificate of what it calls, and the CA that it trusts.",

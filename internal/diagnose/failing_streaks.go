@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +20,8 @@ type streak struct {
 	// times are those at which it was seen to fail, newest first.
 	times []time.Time
 	class attribute.ErrorClass
+	// task is the step that failed last, where the reconcile has steps.
+	task string
 	// abandoned is set where the operator has given up, and queued where the source is a queue.
 	abandoned, queued bool
 	// swallowed is set where it was abandoned without a word: the error was logged, and not returned.
@@ -26,13 +30,20 @@ type streak struct {
 
 func (s streak) since() time.Time { return s.times[len(s.times)-1] }
 
+func (s streak) inTask() string {
+	if s.task == "" {
+		return ""
+	}
+	return fmt.Sprintf(" in the step %q", s.task)
+}
+
 // persists reports whether a streak is long enough, and its next failure is not overdue.
 // Success is seldom logged, so that is all that tells a back-off from a recovery.
 func (w *window) persists(s streak) bool {
 	if len(s.times) < 2 || s.count < w.level(failuresInARow) {
 		return false
 	}
-	wait, lasting := time.Minute, w.patience(w.span(failingFor))
+	wait, lasting := time.Minute, w.required(w.span(failingFor))
 	for i := 1; i < min(len(s.times), 4); i++ {
 		wait = max(wait, s.times[i-1].Sub(s.times[i])*5/2)
 	}
@@ -51,7 +62,7 @@ func (w *window) loggedStreaks() (streaks []streak) {
 				continue
 			}
 			s := streak{
-				object: runs[0].Object, controller: runs[0].Controller, count: float64(len(runs)),
+				object: runs[0].Object, controller: runs[0].Controller, task: w.failedTasks[runs[0].ID], count: float64(len(runs)),
 				times: each(runs, func(r attribute.Reconcile) time.Time { return r.Start }),
 				class: commonest(each(runs, func(r attribute.Reconcile) attribute.ErrorClass { return r.ErrorClass })),
 			}
@@ -97,15 +108,16 @@ const longBackOff = 15
 
 // queuedStreaks finds the objects that a queue's rate limiter has long counted as failing.
 func (w *window) queuedStreaks() (streaks []streak) {
+	counts := w.failureCounts()
 	for _, q := range w.queues.Queues {
 		for _, o := range q.Failing {
-			since, then := w.failingSince(q.Controller, o)
+			then := counts[queuedKey{q.Controller, o.Namespace, o.Name}]
 			// A controller that never resets the count leaves it standing.
-			retried := o.Failures > then || o.Failures >= longBackOff && q.Delayed > 0
-			if retried && float64(o.Failures) >= w.level(failuresInARow) && !w.within(w.patience(w.span(failingFor)), since) {
+			retried := o.Failures > then.failures || o.Failures >= longBackOff && q.Delayed > 0
+			if retried && float64(o.Failures) >= w.level(failuresInARow) && !w.within(w.required(w.span(failingFor)), then.since) {
 				streaks = append(streaks, streak{
 					object:     attribute.Object{Group: q.Group, Kind: q.Kind, Namespace: o.Namespace, Name: o.Name},
-					controller: q.Controller, count: float64(o.Failures), times: []time.Time{since}, queued: true,
+					controller: q.Controller, count: float64(o.Failures), times: []time.Time{then.since}, queued: true,
 				})
 			}
 		}
@@ -113,45 +125,46 @@ func (w *window) queuedStreaks() (streaks []streak) {
 	return streaks
 }
 
-// failingSince returns the first sample from which an object's count has not been reset, and its count then.
-func (w *window) failingSince(controller string, o model.QueuedObject) (since time.Time, failures int) {
-	since, failures = w.queues.Time, o.Failures
-	for _, sample := range slices.Backward(w.queueHistory) {
-		q, _ := first(sample.Queues, func(q model.Queue) bool { return q.Controller == controller })
-		then, found := first(q.Failing, func(p model.QueuedObject) bool { return p.Namespace == o.Namespace && p.Name == o.Name })
-		if !found || then.Failures > failures {
-			break
+// A failureCount is what the samples of a queue show of an object whose count of failures has not been reset since.
+type failureCount struct {
+	since    time.Time
+	failures int
+	// samples is how many, from the newest back, have shown it so.
+	samples int
+}
+
+// failureCounts follows each object that is failing now back through the history of the queues.
+func (w *window) failureCounts() map[queuedKey]failureCount {
+	counts := map[queuedKey]failureCount{}
+	for _, q := range w.queues.Queues {
+		for _, o := range q.Failing {
+			counts[queuedKey{q.Controller, o.Namespace, o.Name}] = failureCount{since: w.queues.Time, failures: o.Failures}
 		}
-		since, failures = sample.Time, then.Failures
 	}
-	return since, failures
+	for age, sample := range reversed(w.queueHistory) {
+		for _, q := range sample.Queues {
+			for _, o := range q.Failing {
+				key := queuedKey{q.Controller, o.Namespace, o.Name}
+				if c, failing := counts[key]; failing && c.samples == age && o.Failures <= c.failures {
+					counts[key] = failureCount{sample.Time, o.Failures, age + 1}
+				}
+			}
+		}
+	}
+	return counts
 }
 
 // countedStreaks finds, for each controller, the newest scrapes between which at least
 // a share of its reconciles had one result. Those between which it was idle are passed over.
 func (w *window) countedStreaks(share float64, result func(collect.ControllerMetrics) float64) (streaks []streak) {
-	type scrape struct {
-		collect.ControllerMetrics
-		time time.Time
-	}
-	var all []scrape
-	for _, m := range w.trend.metrics {
-		for _, c := range m.Controllers {
-			if result(c) > 0 {
-				all = append(all, scrape{c, m.Time})
-			}
-		}
-	}
-	for _, scrapes := range groupBy(all, func(s scrape) string { return s.Name }) {
-		s := streak{controller: scrapes[0].Name}
-		for i, now := range slices.Backward(scrapes) {
-			var before collect.ControllerMetrics
+	for _, name := range slices.Sorted(maps.Keys(w.scrapes)) {
+		s, scrapes := streak{controller: name}, w.scrapes[name]
+		for i := len(scrapes) - 1; i >= 0 && result(*scrapes[i].ControllerMetrics) > 0; i-- {
+			now, before := scrapes[i], collect.ControllerMetrics{}
 			if i > 0 {
-				before = scrapes[i-1].ControllerMetrics
-			} else {
-				before = w.scrapeBefore(now.Name, now.time)
+				before = *scrapes[i-1].ControllerMetrics
 			}
-			counted := result(now.ControllerMetrics) - result(before)
+			counted := result(*now.ControllerMetrics) - result(before)
 			if counted < share*(now.Reconciles-before.Reconciles) {
 				break
 			}
@@ -164,17 +177,6 @@ func (w *window) countedStreaks(share float64, result func(collect.ControllerMet
 		}
 	}
 	return streaks
-}
-
-// scrapeBefore is a controller's counters at the last scrape before t, or zeros, as they were at its start.
-func (w *window) scrapeBefore(name string, t time.Time) collect.ControllerMetrics {
-	for _, m := range slices.Backward(w.trend.metrics) {
-		if m.Time.Before(t) {
-			c, _ := first(m.Controllers, func(c collect.ControllerMetrics) bool { return c.Name == name })
-			return c
-		}
-	}
-	return collect.ControllerMetrics{}
 }
 
 // errorStreaks finds errors of one class that keep being logged, whether or not they name an object.

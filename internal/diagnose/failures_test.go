@@ -10,12 +10,12 @@ import (
 )
 
 // fail records a failed reconcile, with the signal that its line gives.
-func (s *scene) fail(o attribute.Object, class attribute.ErrorClass) {
+func (s *scenario) fail(o attribute.Object, class attribute.ErrorClass) {
 	s.reconcile(attribute.Reconcile{Object: o, Controller: "widget", Result: attribute.ResultError, ErrorClass: class}, time.Millisecond)
 	s.signal(model.Signal{Type: model.SignalError, Controller: "widget", ErrorClass: class, Count: 1})
 }
 
-func (s *scene) abandon(o attribute.Object, class attribute.ErrorClass) {
+func (s *scenario) abandon(o attribute.Object, class attribute.ErrorClass) {
 	for range 6 {
 		s.fail(o, class)
 	}
@@ -32,7 +32,7 @@ func backingOff(last int, act func()) func(int, *model.Usage) {
 }
 
 func TestFailingObject(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	failing := backingOff(256, func() { s.fail(widget(1), attribute.ErrorNotFound) })
 	s.play(30, failing)
 	s.wantNone()
@@ -43,14 +43,14 @@ func TestFailingObject(t *testing.T) {
 }
 
 func TestFailuresThatAreNoFinding(t *testing.T) {
-	for name, act := range map[string]func(*scene, int){
-		"conflicts now and then": func(s *scene, second int) {
+	for name, act := range map[string]func(*scenario, int){
+		"conflicts now and then": func(s *scenario, second int) {
 			if second%20 == 0 {
 				s.fail(widget(1), attribute.ErrorConflict)
 			}
 		},
-		"each object fails once": func(s *scene, second int) { s.fail(widget(second), attribute.ErrorTimeout) },
-		"a success since": func(s *scene, second int) {
+		"each object fails once": func(s *scenario, second int) { s.fail(widget(second), attribute.ErrorTimeout) },
+		"a success since": func(s *scenario, second int) {
 			if second%20 == 0 {
 				s.fail(widget(1), attribute.ErrorTimeout)
 			} else if second == 125 {
@@ -59,7 +59,7 @@ func TestFailuresThatAreNoFinding(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.play(130, func(second int, _ *model.Usage) { act(s, second) })
 			s.wantNone()
 		})
@@ -67,7 +67,7 @@ func TestFailuresThatAreNoFinding(t *testing.T) {
 }
 
 func TestAbandonedObject(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(5, nil)
 	s.abandon(widget(1), attribute.ErrorDecryption)
 	s.play(600, nil)
@@ -78,7 +78,7 @@ func TestAbandonedObject(t *testing.T) {
 }
 
 func TestAbandonedObjectMayRecoverInSilence(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics {
 		runs := float64(6 + second/100)
 		return collect.OperatorMetrics{Controllers: []collect.ControllerMetrics{{Name: "widget", Reconciles: runs, Successes: runs}}}
@@ -94,7 +94,7 @@ func TestAbandonedObjectMayRecoverInSilence(t *testing.T) {
 func TestErrorThatIsLoggedAndNotReturned(t *testing.T) {
 	for _, returned := range []float64{0, 2} {
 		t.Run("", func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				c := collect.ControllerMetrics{Name: "widget", Reconciles: 1, Successes: 1}
 				if second > 5 {
@@ -114,7 +114,7 @@ func TestErrorThatIsLoggedAndNotReturned(t *testing.T) {
 	}
 }
 
-func (s *scene) sampleQueue(q model.Queue) {
+func (s *scenario) sampleQueue(q model.Queue) {
 	q.Controller, q.Kind = "widget-v1-controller", "Widget"
 	s.emit(model.Batch{Queues: &model.QueueSample{Time: s.now, Seconds: 5, Queues: []model.Queue{q}}})
 }
@@ -122,7 +122,7 @@ func (s *scene) sampleQueue(q model.Queue) {
 func TestFailingObjectInASilentOperatorsQueue(t *testing.T) {
 	for _, retried := range []bool{true, false} {
 		t.Run("", func(t *testing.T) {
-			s, failures := newScene(t, "manager"), 8
+			s, failures := newScenario(t, "manager"), 8
 			s.play(70, func(second int, _ *model.Usage) {
 				if retried && second%20 == 0 {
 					failures++
@@ -141,7 +141,7 @@ func TestFailingObjectInASilentOperatorsQueue(t *testing.T) {
 }
 
 func TestFailingControllerByItsCounters(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics {
 		failed, sound := float64(min(second, 100)/4), float64(max(second-100, 0))
 		return oneController(collect.ControllerMetrics{Reconciles: failed + sound, Errors: failed, Successes: sound})
@@ -155,7 +155,7 @@ func TestFailingControllerByItsCounters(t *testing.T) {
 func TestRequeuesAreAWarningOnlyWhereLittleSucceeds(t *testing.T) {
 	for severity, successes := range map[string]float64{model.SeverityInfo: 1, model.SeverityWarning: 0} {
 		t.Run(severity, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				n := float64(second)
 				return oneController(collect.ControllerMetrics{Reconciles: n + successes*n, Requeues: n, Successes: successes * n})
@@ -167,7 +167,7 @@ func TestRequeuesAreAWarningOnlyWhereLittleSucceeds(t *testing.T) {
 }
 
 func TestTwoControllersThatFailOnOneObjectHaveAFindingEach(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(130, backingOff(128, func() {
 		for _, controller := range []string{"dns", "tls"} {
 			s.reconcile(attribute.Reconcile{Object: widget(1), Controller: controller, Result: attribute.ResultError}, time.Millisecond)
@@ -181,7 +181,7 @@ func TestTwoControllersThatFailOnOneObjectHaveAFindingEach(t *testing.T) {
 func TestControllerThatWaitsAndOneThatPolls(t *testing.T) {
 	for _, objects := range []int{1, 6} { // every 5 s, and every 30 s
 		t.Run("", func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				runs := float64(second / 5)
 				return oneController(collect.ControllerMetrics{Reconciles: runs, RequeuesAfter: runs, Retries: runs})
@@ -201,7 +201,7 @@ func TestControllerThatWaitsAndOneThatPolls(t *testing.T) {
 }
 
 func TestErrorLinesWithoutObjects(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(70, func(second int, _ *model.Usage) {
 		if second%15 == 0 {
 			s.signal(model.Signal{Type: model.SignalError, Controller: "dns", ErrorClass: attribute.ErrorTLS, Count: 7})
@@ -216,7 +216,7 @@ var refusedWatch = model.Signal{
 }
 
 func TestForbiddenWatch(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(8, backingOff(8, func() { s.signal(refusedWatch) }))
 	s.wantNone() // as while a new binding takes effect
 	s.play(60, backingOff(64, func() { s.signal(refusedWatch) }))
@@ -235,7 +235,7 @@ func TestRuleHasTheVerbsThatWouldBeRefusedNext(t *testing.T) {
 		"it sees changes late":               {Verb: "watch", Group: "apps", Resource: "deployments", Kind: "Deployment"},
 	} {
 		t.Run(refusal.Verb, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			refusal.Type, refusal.Count = model.SignalForbidden, 1
 			s.play(40, backingOff(32, func() { s.signal(refusal) }))
 			s.want(want{code: codeRBACForbidden, culprit: refusal.Resource + "." + refusal.Group, mentions: []string{mention}})
@@ -244,7 +244,7 @@ func TestRuleHasTheVerbsThatWouldBeRefusedNext(t *testing.T) {
 }
 
 func TestForbiddenWriteLeadsTheWorkThatWasAbandoned(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.play(5, nil)
 	s.abandon(widget(1), attribute.ErrorForbidden)
 	s.signal(model.Signal{Type: model.SignalForbidden, Verb: "create", Resource: "secrets", Namespace: "shop", Count: 6})
@@ -255,7 +255,7 @@ func TestForbiddenWriteLeadsTheWorkThatWasAbandoned(t *testing.T) {
 }
 
 func TestRefusalsThatOurOwnScrapesCauseAreNoFinding(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	for range 8 {
 		s.play(30, nil)
 		s.signal(model.Signal{Type: model.SignalForbidden, Verb: "create", Group: "authentication.k8s.io", Resource: "tokenreviews", Count: 2})
@@ -265,7 +265,7 @@ func TestRefusalsThatOurOwnScrapesCauseAreNoFinding(t *testing.T) {
 }
 
 func TestForbiddenByTheCounterAlone(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics {
 		return collect.OperatorMetrics{APIRequests: float64(second), APIForbidden: float64(second / 20)}
 	}
@@ -274,7 +274,7 @@ func TestForbiddenByTheCounterAlone(t *testing.T) {
 }
 
 // crash has the operator run for 20 s, exit, and start again 10 s later.
-func (s *scene) crash(i model.Incident, act func(int, *model.Usage)) {
+func (s *scenario) crash(i model.Incident, act func(int, *model.Usage)) {
 	s.play(20, act)
 	i.Reason = model.ReasonExited
 	s.die(i)
@@ -293,7 +293,7 @@ func TestCrashLoop(t *testing.T) {
 		{model.Incident{}, want{culprit: theOperator, mentions: []string{"exited 2 times"}}},
 	} {
 		t.Run(c.exit.Cause, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.crash(c.exit, nil)
 			s.play(1, nil)
 			s.wantNone()
@@ -310,7 +310,7 @@ func TestCrashLoop(t *testing.T) {
 func TestForbiddenWatchLeadsOnlyTheCrashThatItCauses(t *testing.T) {
 	for cause, findings := range map[string]int{"cache-sync": 1, "panic": 2} {
 		t.Run(cause, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			for range 2 {
 				s.crash(model.Incident{Cause: cause}, backingOff(16, func() { s.signal(refusedWatch) }))
 			}

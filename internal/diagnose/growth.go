@@ -67,10 +67,10 @@ func (w *window) growths(code string, read gauge, amount, share float64) (found 
 			continue
 		}
 		g := growth{readings[0], readings[len(readings)-1], h}
-		if middle := readings[len(readings)/2]; g.span() < youth && (growth{from: middle, to: g.to}).perSecond() < keptPace*(growth{from: g.from, to: middle}).perSecond() {
+		if middle := readings[len(readings)/2]; g.span() < earlyPeriod && (growth{from: middle, to: g.to}).perSecond() < keptPace*(growth{from: g.from, to: middle}).perSecond() {
 			continue
 		}
-		if g.span() >= w.patience(minGrowthSpan)-time.Second && w.reaches(code, g.rise(), max(amount, share*g.from.value)) && steady(readings) {
+		if g.span() >= w.required(minGrowthSpan)-time.Second && w.reaches(code, g.rise(), max(amount, share*g.from.value)) && steady(readings) {
 			found = append(found, g)
 		}
 	}
@@ -106,10 +106,10 @@ func (g growth) pace(unit float64, format func(float64) string) string {
 	return format(3600*g.perSecond()) + " an hour"
 }
 
-// describeTimeToLimit projects the operator's memory over a growth to its ceiling.
+// describeTimeToLimit projects the operator's memory over a growth to its capacity.
 func describeTimeToLimit(w *window, d *draft, g growth) {
 	d.linkSpan("The growth", "usage", g.from.time, g.to.time)
-	readings, memory := usageGauge(w.ownMemory)(g.history), w.memoryCeiling()
+	readings, memory := usageGauge(w.ownMemory)(g.history), w.memoryCapacity()
 	if len(readings) == 0 || memory.amount == 0 {
 		return
 	}
@@ -128,7 +128,7 @@ func describeTimeToLimit(w *window, d *draft, g growth) {
 
 // excuseWarmUp makes a mere note of a rise that nothing proves to be a leak, in a young operator with room to spare.
 func (w *window) excuseWarmUp(d *draft) {
-	if d.Suspected && w.age() < youth && w.memoryCeiling().share(w.usedMemory(w.detail.latest())) < roomyFill {
+	if d.Suspected && w.age() < earlyPeriod && w.memoryCapacity().share(w.usedMemory(w.detail.latest())) < targetFill {
 		d.Severity = model.SeverityInfo
 		d.evidence("The operator is only %s old, so it may still be warming up.", human.Duration(w.age()))
 	}
@@ -136,7 +136,7 @@ func (w *window) excuseWarmUp(d *draft) {
 
 // growingStack returns the group of goroutines that grew most, between the first profile and one taken during a growth.
 func (w *window) growingStack(g growth) (model.Capture, model.GoroutineGroup, int64, bool) {
-	profiles := takenSince(w.goroutines, w.born)
+	profiles := takenSince(w.goroutines, w.start)
 	if len(profiles) == 0 {
 		return model.Capture{}, model.GoroutineGroup{}, 0, false
 	}

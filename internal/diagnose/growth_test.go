@@ -18,7 +18,7 @@ var notLeaks = map[string]func(second int) int{
 func TestNoLeakInOtherRises(t *testing.T) {
 	for name, level := range notLeaks {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				return collect.OperatorMetrics{Goroutines: 40 + level(second)}
 			}
@@ -40,7 +40,7 @@ func goroutinesIn(caller, waitsFor string, count int64) model.Capture {
 }
 
 func TestGoroutineLeak(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics { return collect.OperatorMetrics{Goroutines: 540 + 3*second} }
 	stacks := func(second int, u *model.Usage) { u.MemoryBytes.Operator += int64(second) * 24 << 10 }
 	s.play(65, stacks)
@@ -52,7 +52,7 @@ func TestGoroutineLeak(t *testing.T) {
 }
 
 func TestConnectionLeakExplainsItsGoroutines(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.metrics = func(second int) collect.OperatorMetrics { return collect.OperatorMetrics{Goroutines: 40 + 2*second} }
 	s.play(620, func(second int, u *model.Usage) { u.Sockets += second })
 	s.want(want{code: codeConnectionLeak, culprit: theOperator, suspected: true, mentions: []string{"60 a minute", "run out in 7.7 h"}})
@@ -63,7 +63,7 @@ func TestMemoryGrowth(t *testing.T) {
 		return func(second int, u *model.Usage) { u.MemoryBytes.Operator += int64(second) * perSecond }
 	}
 	t.Run("fast, and until it stops", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Pod")
 		s.play(60, leak(mib))
 		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityInfo, suspected: true, mentions: []string{"60 MiB a minute", "in 7 min"}})
@@ -73,7 +73,7 @@ func TestMemoryGrowth(t *testing.T) {
 		s.wantNone()
 	})
 	t.Run("by a profile from memory, however little", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		big := both(leak(mib), func(_ int, u *model.Usage) { u.MemoryBytes.Operator += 200 * mib })
 		s.play(120, big)
 		s.wantNone()
@@ -83,18 +83,18 @@ func TestMemoryGrowth(t *testing.T) {
 		s.want(want{code: codeMemoryGrowth, culprit: "main.remember", severity: model.SeverityCritical, mentions: []string{"as it was 20 s earlier"}})
 	})
 	t.Run("beside a cache that stays as it is", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.caches = func(int) []model.Cache { return []model.Cache{cache("Secret", 100, 2*mib)} }
 		s.play(120, leak(2*mib))
 		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityCritical, suspected: true})
 	})
 	t.Run("over hours", func(t *testing.T) {
-		s := newScene(t, "python")
+		s := newScenario(t, "python")
 		s.play(2*3600, leak(10*mib/3600))
 		s.want(want{code: codeMemoryGrowth, culprit: theOperator, suspected: true, mentions: []string{"10 MiB an hour", "in 46 h"}})
 	})
 	t.Run("a burst that kills", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.declare("Widget")
 		s.play(60, nil)
 		s.play(4, func(second int, u *model.Usage) { u.MemoryBytes.Operator += int64(second-60) * 100 * mib })

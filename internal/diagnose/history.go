@@ -13,12 +13,14 @@ type history struct {
 	metrics []collect.OperatorMetrics
 	// goroutines are counted by the metrics, or without them.
 	goroutines []reading
+	// summaries is shared with the histories that are cut from this one.
+	summaries map[scrapeRange][]controller
 }
 
 // newHistory sets apart the counts of goroutines that stand in for a scrape, whose other zeros are no readings.
 func newHistory(usage []model.Usage, metrics []collect.OperatorMetrics) history {
 	return history{
-		usage: usage,
+		usage: usage, summaries: map[scrapeRange][]controller{},
 		metrics: filter(metrics, func(m collect.OperatorMetrics) bool {
 			return len(m.Controllers) > 0 || m.HeapBytes > 0 || m.APIRequests > 0
 		}),
@@ -67,16 +69,10 @@ func (h history) latest() model.Usage {
 	return h.usage[len(h.usage)-1]
 }
 
-// throttled is the part of the CPU quota's periods in which it ran out.
-func (h history) throttled() float64 {
-	var periods, throttled int64
-	for _, u := range h.usage {
-		if c := u.Container; c != nil {
-			periods, throttled = periods+c.Periods, throttled+c.ThrottledPeriods
-		}
-	}
-	return ratio(throttled, periods)
-}
+func (h history) contention() model.Contention { return model.ContentionOf(h.usage) }
+
+// throttled is the share of the CPU limit's periods in which it was used up.
+func (h history) throttled() float64 { return h.contention().Throttled }
 
 // received is the pod's network input, where that is known.
 func (h history) received() (bytes int64, known bool) {
@@ -117,74 +113,3 @@ func (h history) slowestIncrease(of func(collect.OperatorMetrics) float64) (slow
 	}
 	return slowest
 }
-
-// A controller is one controller's work over a history.
-type controller struct {
-	// ControllerMetrics is the newest scrape.
-	collect.ControllerMetrics
-	first collect.ControllerMetrics
-	// span is the time between the two, and scraped is that of the newest.
-	span    time.Duration
-	scraped time.Time
-	scrapes int
-	// The extremes of the queue and of the workers at work, and the average of those.
-	minDepth, maxDepth   int
-	minActive, maxActive int
-	busyWorkers          float64
-	// slowest is the fewest reconciles a second between two scrapes.
-	slowest float64
-}
-
-// busy is how many workers the finished reconciles kept busy.
-func (c controller) busy() float64 {
-	return ratio(max(0, c.ReconcileSeconds-c.first.ReconcileSeconds), c.span.Seconds())
-}
-
-// timed reports that a tenth of the reconciles or more were retries or timers.
-func (c controller) timed() bool {
-	again := max(c.Retries-c.first.Retries, c.Requeues+c.RequeuesAfter-c.first.Requeues-c.first.RequeuesAfter)
-	return again >= (c.Reconciles-c.first.Reconciles)/10
-}
-
-// fallsBehind reports a queue that has only grown. The one that a start brings comes at once, and shrinks.
-func (c controller) fallsBehind() bool {
-	began := c.first.QueueDepth
-	return began == c.minDepth && c.QueueDepth == c.maxDepth && c.QueueDepth-began >= max(minAhead, began/5)
-}
-
-// perSecond is the rate of finished reconciles.
-func (c controller) perSecond() float64 {
-	return ratio(max(0, c.Reconciles-c.first.Reconciles), c.span.Seconds())
-}
-
-func (h history) controllers() []controller {
-	var all []controller
-	index := map[string]int{}
-	for _, m := range h.metrics {
-		for _, now := range m.Controllers {
-			i, seen := index[now.Name]
-			if !seen {
-				i, index[now.Name] = len(all), len(all)
-				all = append(all, controller{first: now, scraped: m.Time, minDepth: now.QueueDepth, minActive: now.ActiveWorkers})
-			}
-			all[i].add(now, m.Time)
-		}
-	}
-	return all
-}
-
-// add takes in the next scrape.
-func (c *controller) add(now collect.ControllerMetrics, at time.Time) {
-	step := at.Sub(c.scraped)
-	if rate := ratio(now.Reconciles-c.Reconciles, step.Seconds()); c.scrapes <= 1 || rate < c.slowest {
-		c.slowest = rate
-	}
-	c.scrapes++
-	c.ControllerMetrics, c.span, c.scraped = now, c.span+step, at
-	c.minDepth, c.maxDepth = min(c.minDepth, now.QueueDepth), max(c.maxDepth, now.QueueDepth)
-	c.minActive, c.maxActive = min(c.minActive, now.ActiveWorkers), max(c.maxActive, now.ActiveWorkers)
-	c.busyWorkers += (float64(now.ActiveWorkers) - c.busyWorkers) / float64(c.scrapes)
-}
-
-func busyWorkers(c controller) float64 { return c.busyWorkers }
-func queueDepth(c controller) int      { return c.QueueDepth }

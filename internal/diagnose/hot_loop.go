@@ -15,12 +15,12 @@ var (
 	hotRuns = number(codeHotLoop, "runsPerMinute", 10)
 	// hotFactor is how far above its peers' median an object must be.
 	hotFactor = number(codeHotLoop, "timesPeers", 3)
-	// hotKindRuns is for objects that have no calm peers. Nobody polls that often on purpose.
+	// hotKindRuns is for objects that have no quiet peers. Nobody polls that often on purpose.
 	hotKindRuns = number(codeHotLoop, "kindRunsPerMinute", 20)
 )
 
 const (
-	// minLoopingKind is the fewest objects that are named together, where some of their peers are calm.
+	// minLoopingKind is the fewest objects that are named together, where some of their peers are quiet.
 	minLoopingKind = 3
 	// minNewObjects is how many more objects the caches must hold for repeated runs to be taken for real work.
 	minNewObjects = 10
@@ -41,9 +41,12 @@ type loop struct {
 // hotLoop finds objects that are reconciled over and over.
 func hotLoop(w *window) []model.Finding {
 	var loops []loop
-	for _, p := range slices.Concat(w.loggedPopulations(), w.sampledPopulations()) {
-		found := filter(w.loopsIn(p), func(l loop) bool { return !p.sampled || !slices.ContainsFunc(loops, l.repeats) })
-		loops = append(loops, found...)
+	for _, p := range w.loggedPopulations() {
+		loops = append(loops, w.loopsIn(p)...)
+	}
+	logged := loops
+	for _, p := range w.sampledPopulations() {
+		loops = append(loops, filter(w.loopsIn(p), func(l loop) bool { return !slices.ContainsFunc(logged, l.repeats) })...)
 	}
 	if len(loops) == 0 {
 		return measuredLoop(w)
@@ -65,7 +68,7 @@ func hotLoop(w *window) []model.Finding {
 func (l loop) repeats(logged loop) bool {
 	sameKind := l.Kind == logged.Kind || controls(l.among.controller, logged.Kind) || l.among.controller == logged.among.controller
 	sameName := l.Namespace == logged.Namespace && l.Name == logged.Name
-	return !logged.among.sampled && (sameName && (sameKind || l.Kind == "" || logged.Kind == "") || sameKind && l.together+logged.together > 0)
+	return sameGroup(l.Group, logged.Group) && (sameName && (sameKind || l.Kind == "" || logged.Kind == "") || sameKind && l.together+logged.together > 0)
 }
 
 func (w *window) loopsIn(p population) []loop {
@@ -96,17 +99,17 @@ func (w *window) loopsIn(p population) []loop {
 	if !named {
 		example = together[0]
 	}
-	count := len(together)
+	looping := len(together)
 	if w.exceeds(hotKindRuns, p.othersRate) {
-		count += p.others
+		looping += p.others
 	}
-	return append(filter(outliers, func(l loop) bool { return l.failing }), loop{example, p, count, queued})
+	return append(filter(outliers, func(l loop) bool { return l.failing }), loop{example, p, looping, queued})
 }
 
 // allQueued reports that a kind's objects are back in the queue as soon as they have run, and that no timers put
 // them there. Each then runs only as often as the workers get round to it.
 func (w *window) allQueued(p population) bool {
-	c, ok := first(w.recent(time.Minute).controllers(), func(c controller) bool { return c.Name == p.controller || controls(c.Name, p.kind) })
+	c, ok := w.controllerOf(p.controller, p.kind)
 	_, tuned := w.status.FindingSettings[codeHotLoop].Thresholds[hotKindRuns.Name]
 	return ok && !tuned && c.span >= hotSpan && c.minDepth > 0 && !c.timed() && float64(c.minDepth)+c.busyWorkers >= 0.7*float64(p.size())
 }
@@ -124,7 +127,7 @@ func (w *window) knownLoop(o attribute.Object) bool {
 }
 
 func describeLoop(w *window, l loop) *draft {
-	d := newDraft(model.SeverityWarning, queuedName(l.Object, l.among.controller))
+	d := newDraft(model.SeverityWarning, w.queuedName(l.Object, l.among.controller))
 	d.Object, d.Controller = l.Object, l.among.controller
 	rate := human.Number(l.perMinute) + " times a minute"
 	if l.among.sampled || slices.ContainsFunc(w.runsOf(l.Object), func(r attribute.Reconcile) bool { return r.Estimated }) {
@@ -138,8 +141,8 @@ func describeLoop(w *window, l loop) *draft {
 	}
 	d.summary("%s is reconciled %s.", d.Culprit, rate)
 	if l.together > 0 {
-		example := objectName(l.Object)
-		d.Culprit = "every " + cmp.Or(l.Kind, "object of controller "+cmp.Or(d.Controller, "(unnamed)"))
+		example := w.objectName(l.Object)
+		d.Culprit = "every " + cmp.Or(w.kindNames.Name(l.Group, l.Kind), "object of controller "+cmp.Or(d.Controller, "(unnamed)"))
 		d.summary("%s loops, %d of the %d that are known. %s is reconciled %s.", capital(d.Culprit), l.together, l.among.size(), example, rate)
 		if l.queued {
 			d.evidence("Nearly all are in the queue at any moment, and no timers put them there.")
@@ -188,7 +191,7 @@ func describeLoggedRuns(w *window, d *draft, l loop) {
 	if cores := ratio(l.CPUSeconds, w.watched(time.Minute).Seconds()); cores >= 0.01 {
 		d.evidence("Its child processes keep %s busy.", human.Count(cores, "core"))
 	}
-	d.linkObject("Its reconciles", l.Object)
+	w.linkRows(d, "Its reconciles", "reconciles", w.last(time.Minute), l.Object)
 }
 
 func describeSampledRuns(w *window, d *draft, l loop) {
@@ -214,9 +217,9 @@ func (w *window) describeCores(d *draft) {
 // excuseNewObjects makes a loop a mere note for its first minutes if the operator is being given new objects,
 // each of which can wake its owner.
 func (w *window) excuseNewObjects(d *draft) {
-	count := func(s model.CacheSample) int { return sum(s.Caches, func(c model.Cache) int { return c.Count }) }
+	cached := func(s model.CacheSample) int { return sum(s.Caches, func(c model.Cache) int { return c.Count }) }
 	before := w.cachesAt(w.at.Add(-workSpan))
-	added := count(w.cachesAt(w.at)) - count(before)
+	added := cached(w.cachesAt(w.at)) - cached(before)
 	open, isOpen := first(w.open, func(f model.Finding) bool { return f.Code == codeHotLoop && f.Object == d.Object })
 	if added >= minNewObjects && !before.Time.Before(w.started()) && (!isOpen || open.Severity == model.SeverityInfo && w.within(totalsSpan, open.Raised)) {
 		d.Severity = model.SeverityInfo

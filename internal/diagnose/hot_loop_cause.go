@@ -33,12 +33,12 @@ func (w *window) explainLoop(d *draft, runsPerMinute float64, failing bool) (rem
 	}
 	d.linkSpan("What the watch on it showed", "loop-causes", c.Time.Add(-time.Second), c.Time)
 	if d.Object.Kind == "" {
-		d.evidence("By its name, it was taken to be %s.", objectName(c.Object))
+		d.evidence("By its name, it was taken to be %s.", w.objectName(c.Object))
 	}
 	if c.Cause == model.LoopRequeue || maxRunsPerWrite*60*float64(c.Writes)/c.Seconds < runsPerMinute {
 		return w.explainRequeue(d, c, failing)
 	}
-	changed := objectName(c.Changed)
+	changed := w.objectName(c.Changed)
 	if c.Changed.UID != c.Object.UID {
 		changed += ", which it owns,"
 	}
@@ -48,16 +48,16 @@ func (w *window) explainLoop(d *draft, runsPerMinute float64, failing bool) (rem
 	}
 	switch c.Cause {
 	case model.LoopFight:
-		explainFight(d, c)
+		w.explainFight(d, c)
 	case model.LoopOwnWrite:
 		w.explainOwnWrite(d, c)
 	case model.LoopRecreated:
-		d.Summary += " " + objectName(c.Changed) + " keeps being deleted and created again."
+		d.Summary += " " + w.objectName(c.Changed) + " keeps being deleted and created again."
 		d.unseen("managedFields do not record who deletes an object.")
-		d.remedy("Find who deletes %s in the API server's audit log, and stop that; a GitOps tool that prunes is the usual one.", objectName(c.Changed))
+		d.remedy("Find who deletes %s in the API server's audit log, and stop that; a GitOps tool that prunes is the usual one.", w.objectName(c.Changed))
 		d.maintainer("If it is the operator, update the object in place, and replace it only when an immutable field differs.")
 	default:
-		explainOtherWrite(d, c)
+		w.explainOtherWrite(d, c)
 	}
 	return true
 }
@@ -74,7 +74,7 @@ func (w *window) wantLoopWatch(d *draft, c model.LoopCause) {
 	case w.status.Pod.Name == "":
 		d.unseen("What wakes it is unknown. In a pod, a sidecar injected with --watch-loops %s would %s.", group, whatAWatchShows)
 	case len(w.status.WatchLoops) == 0:
-		d.unseen("What wakes it is unknown. profiler inject --watch-loops %s grants the RBAC to watch its metadata, which would %s.", group, whatAWatchShows)
+		d.unseen("What wakes it is unknown. profiler inject --watch-loops %s grants the RBAC permissions to watch its metadata, which would %s.", group, whatAWatchShows)
 	case c.Cause == model.LoopNotFound:
 		d.unseen("It is not of exactly one kind in the API groups that may be watched (%s). With its group in profiler inject --watch-loops, a watch would %s.",
 			strings.Join(w.status.WatchLoops, ", "), whatAWatchShows)
@@ -93,7 +93,7 @@ func (w *window) explainRequeue(d *draft, c model.LoopCause, failing bool) (reme
 		return false
 	}
 	// Only a controller's counts of results prove that nothing unwatched wakes it.
-	own, _ := first(w.recent(time.Minute).controllers(), func(k controller) bool { return k.Name == d.Controller || controls(k.Name, c.Object.Kind) })
+	own, _ := w.controllerOf(d.Controller, c.Object.Kind)
 	requeues := own.Requeues + own.RequeuesAfter - own.first.Requeues - own.first.RequeuesAfter
 	switch successes := own.Successes - own.first.Successes; {
 	case requeues > successes:
@@ -113,15 +113,15 @@ func (w *window) explainRequeue(d *draft, c model.LoopCause, failing bool) (reme
 	return true
 }
 
-func explainFight(d *draft, c model.LoopCause) {
-	d.Summary += " " + sentence(managerName(c, c.Manager)+" fights it over "+objectName(c.Changed))
+func (w *window) explainFight(d *draft, c model.LoopCause) {
+	d.Summary += " " + sentence(managerName(c, c.Manager)+" fights it over "+w.objectName(c.Changed))
 	d.evidence("Its managedFields show %s and %s undoing each other's writes to %s.", managerName(c, c.Manager), managerName(c, c.Opponent), fieldList(c))
 	if c.Manager == "" {
 		d.unseen("managedFields do not name who only removes fields, and it could be the operator itself. The API server's audit log does.")
 	} else if c.Opponent != "" && c.Operator != c.Opponent {
-		d.unseen("Which of the two is the operator could not be told from their names.")
+		d.unseen("Their names do not show which of the two is the operator.")
 	}
-	d.remedy("Stop %s from writing %s of %s, or make both want the same value.", managerName(c, c.Manager), fieldList(c), objectName(c.Changed))
+	d.remedy("Stop %s from writing %s of %s, or make both want the same value.", managerName(c, c.Manager), fieldList(c), w.objectName(c.Changed))
 	d.maintainer("If those fields are not the operator's to set, leave them out of what it writes, and keep others' fields when it updates.")
 }
 
@@ -133,17 +133,17 @@ func (w *window) explainOwnWrite(d *draft, c model.LoopCause) {
 		w.advise(d, family.IgnoreStatus, "")
 		return
 	}
-	d.Summary += " The operator's own write to " + objectName(c.Changed) + " wakes it."
+	d.Summary += " The operator's own write to " + w.objectName(c.Changed) + " wakes it."
 	d.unseen("A second controller under the same manager name, or a webhook that changes the write, would look the same.")
-	d.remedy("Compare two versions of %s to see which value differs each time.", objectName(c.Changed))
+	d.remedy("Compare two versions of %s to see which value differs each time.", w.objectName(c.Changed))
 	d.maintainer("Write it only when it differs from what is wanted, and keep times, random values and the order of maps out of it.")
 }
 
-func explainOtherWrite(d *draft, c model.LoopCause) {
-	d.Summary += " " + sentence(managerName(c, c.Manager)+" keeps writing "+objectName(c.Changed)+", which wakes it")
+func (w *window) explainOtherWrite(d *draft, c model.LoopCause) {
+	d.Summary += " " + sentence(managerName(c, c.Manager)+" keeps writing "+w.objectName(c.Changed)+", which wakes it")
 	d.evidence("Its managedFields show %s writing again and again. It holds %s.", managerName(c, c.Manager), fieldList(c))
 	if c.Operator == "" {
-		d.unseen("No manager could be told to be the operator's, so that one may be.")
+		d.unseen("No manager was recognised as the operator's, so this one may be.")
 	}
 	d.remedy("Find why %s writes so often, and slow or stop it.", managerName(c, c.Manager))
 	d.maintainer("Ignore updates that change only fields which the operator does not read.")

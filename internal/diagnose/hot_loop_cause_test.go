@@ -9,7 +9,7 @@ import (
 )
 
 // loopInPod plays a loop of 60 runs a minute, raises its finding, and records what a watch on its object showed.
-func (s *scene) loopInPod(groups []string, c model.LoopCause) {
+func (s *scenario) loopInPod(groups []string, c model.LoopCause) {
 	s.status = model.Status{Pod: model.Pod{Name: "operator-0"}, WatchLoops: groups}
 	s.report("manager")
 	s.play(50, s.every(1, 1, attribute.Reconcile{}))
@@ -54,13 +54,13 @@ func TestHotLoopSaysWhatWakesIt(t *testing.T) {
 		"another group":   {model.LoopCause{Cause: model.LoopNotFound}, []string{"may be watched (example.com)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.loopInPod([]string{"example.com"}, tt.cause)
 			s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: tt.mentions})
 		})
 	}
 	t.Run("not granted", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.loopInPod(nil, model.LoopCause{})
 		s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{"--watch-loops example.com grants the RBAC", "another manager fights it"}})
 	})
@@ -69,7 +69,7 @@ func TestHotLoopSaysWhatWakesIt(t *testing.T) {
 func TestTheGroupToWatchIsNamedWhereKnown(t *testing.T) {
 	for kind, group := range map[string]string{"ConfigMap": "core", "Endpoints": "core", "Widget": "GROUP"} {
 		t.Run(kind, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.play(50, func(int, *model.Usage) {
 				s.reconcile(attribute.Reconcile{Object: attribute.Object{Kind: kind, Namespace: "shop", Name: "a"}}, 0)
 			})
@@ -88,7 +88,7 @@ func TestARequeueIsCheckedAgainstTheControllersResults(t *testing.T) {
 		},
 	} {
 		t.Run(mention, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics { return oneController(results(float64(second))) }
 			s.loopInPod([]string{"example.com"}, model.LoopCause{Cause: model.LoopRequeue, Seconds: 30})
 			s.want(want{code: codeHotLoop, culprit: "Widget shop/w0", mentions: []string{mention}})

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -12,8 +11,13 @@ import (
 // measuredRuns is for a whole controller, whose objects are not known.
 var measuredRuns = number(codeHotLoop, "controllerRunsPerMinute", 120)
 
-// backToBack is the share of its time for which a worker that feeds itself is busy.
-const backToBack = 0.6
+// feedsItself reports a worker that is idle no longer than one would be whose every run brings on the next:
+// hardly at all, or just for the moment in which its own write comes back through the watch.
+func (w *window) feedsItself(c controller) bool {
+	const backToBack, mostly, watchDelay = 0.9, 0.6, 10 * time.Millisecond
+	pause := seconds(ratio(1-c.busy(), c.perSecond()))
+	return w.reaches(codeHotLoop, c.busy(), backToBack) || w.reaches(codeHotLoop, c.busy(), mostly) && pause <= watchDelay
+}
 
 // measuredLoop suspects a loop from the metrics alone. Work from outside comes unevenly, and piles up
 // now and then. A loop without timers keeps one pace, and the same number of objects in its queue.
@@ -46,7 +50,7 @@ func measuredLoop(w *window) []model.Finding {
 	}
 	w.describeCores(d)
 	d.evidence("Over %s its queue was never longer than %d, and under a tenth of the runs were retries or timers.", human.Duration(c.span), c.maxDepth)
-	if d.Severity != model.SeverityInfo && !w.reaches(codeHotLoop, c.busy(), backToBack) {
+	if d.Severity != model.SeverityInfo && !w.feedsItself(c) {
 		d.Severity = model.SeverityInfo
 		d.evidence("One worker is busy for %s of the time, so a steady stream of changes to many objects would look the same.", human.Percent(c.busy()))
 	}
@@ -58,11 +62,13 @@ func measuredLoop(w *window) []model.Finding {
 
 // runsAreNamed reports that the log or the queue tells whose a controller's runs are, and so would have shown a loop.
 func (w *window) runsAreNamed(c controller) bool {
-	its := func(o model.ObjectTotal) bool {
-		return o.Kind == "" || controls(c.Name, o.Kind) ||
-			slices.ContainsFunc(w.reconciles, func(r attribute.Reconcile) bool { return r.Controller == c.Name && r.Kind == o.Kind })
+	kinds := map[string]bool{"": true}
+	for i := range w.reconciles {
+		if r := &w.reconciles[i]; r.Controller == c.Name {
+			kinds[r.Kind] = true
+		}
 	}
-	logged := filter(w.busiest, its)
+	logged := filter(w.busiest, func(o model.ObjectTotal) bool { return kinds[o.Kind] || controls(c.Name, o.Kind) })
 	work := w.workOf(c.Name)
 	named := max(
 		ratio(sum(logged, func(o model.ObjectTotal) int { return o.Runs }), w.watched(time.Minute).Seconds()),

@@ -19,9 +19,9 @@ func sampledRuns(objects int, perMinute float64) (work []model.ObjectWork) {
 }
 
 func TestHotLoopInAQueue(t *testing.T) {
-	start := func(t *testing.T, cached int, work func(second int) []model.ObjectWork) *scene {
+	start := func(t *testing.T, cached int, work func(second int) []model.ObjectWork) *scenario {
 		t.Helper()
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.caches = func(int) []model.Cache {
 			return []model.Cache{{Group: "example.com", Kind: "Widget", Count: cached}}
 		}
@@ -79,31 +79,31 @@ func TestHotLoopInAQueue(t *testing.T) {
 }
 
 func TestEveryObjectLoops(t *testing.T) {
-	queued := func(s *scene, depth int, timers float64) {
+	queued := func(s *scenario, depth int, timers float64) {
 		s.metrics = func(second int) collect.OperatorMetrics {
 			runs := 5 * float64(second)
 			return oneController(collect.ControllerMetrics{QueueDepth: depth, ActiveWorkers: 1, Reconciles: runs, RequeuesAfter: timers * runs})
 		}
 	}
 	t.Run("fast", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.play(45, s.every(1, 4, attribute.Reconcile{Estimated: true}))
 		s.want(want{code: codeHotLoop, culprit: "every Widget", mentions: []string{"4 of the 4", "about 60 times a minute"}})
 	})
 	t.Run("as fast as its worker allows", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		queued(s, 49, 0)
 		s.play(80, s.every(10, 50, attribute.Reconcile{}))
 		s.want(want{code: codeHotLoop, culprit: "every Widget", mentions: []string{"no timers put them there"}})
 	})
 	t.Run("on timers that its worker cannot keep up with", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		queued(s, 49, 1)
 		s.play(80, s.every(10, 50, attribute.Reconcile{}))
 		s.wantNone()
 	})
 	t.Run("a poll every 30 s", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.play(120, s.every(30, 100, attribute.Reconcile{}))
 		s.wantNone()
 	})
@@ -127,7 +127,7 @@ func TestHotLoopInMetrics(t *testing.T) {
 		"a slow pace":              {perSecond: 1, busy: 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.metrics = func(second int) collect.OperatorMetrics {
 				runs := c.perSecond * float64(second)
 				m := collect.ControllerMetrics{Reconciles: runs, Retries: c.timers * runs, ReconcileSeconds: c.busy * float64(second)}
@@ -151,19 +151,19 @@ func TestHotLoopInMetrics(t *testing.T) {
 
 func TestALoopIsNeverStuck(t *testing.T) {
 	t.Run("rounds of its own lines", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.reconcile(attribute.Reconcile{Object: widget(0), Result: attribute.ResultRunning, Estimated: true}, 0)
 		s.play(120, nil)
 		s.wantNone()
 	})
 	t.Run("a timer whose end was missed", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.reconcile(attribute.Reconcile{Object: widget(0), Result: attribute.ResultRunning}, 0)
 		s.play(120, s.every(30, 1, attribute.Reconcile{}))
 		s.wantNone()
 	})
 	t.Run("always in work, and never for long", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.reconcile(attribute.Reconcile{Object: widget(0), Result: attribute.ResultRunning}, 0)
 		s.queue = func(int) model.Queue {
 			return model.Queue{InWork: []model.QueuedObject{{Namespace: "shop", Name: "w0", Since: s.now.Add(-time.Second)}}}

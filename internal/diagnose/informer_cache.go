@@ -27,7 +27,7 @@ const (
 // It goes by the caches themselves, else by a heap profile, and only without both by the shape of memory.
 func informerCache(w *window) []model.Finding {
 	kill, killed := w.incident(model.ReasonOOMKilled)
-	killed = killed && operatorDied(kill)
+	killed = killed && operatorHeldMemory(kill)
 	if killed {
 		if d := fatalCache(w, kill); d != nil {
 			d.blame(kill)
@@ -35,12 +35,12 @@ func informerCache(w *window) []model.Finding {
 		}
 	}
 	var d *draft
-	switch profiles := takenSince(w.heaps, w.born); {
+	switch profiles := takenSince(w.heaps, w.start); {
 	case len(w.caches.Caches) > 0:
 		d = readCache(w, w.caches)
 	case len(profiles) > 0 && sum(profiles[0].CachedTypes, typeBytes) >= smallestCache:
 		d = profiledCache(w, profiles[0])
-	case !fromCaches.has(w) && (len(profiles) == 0 || asOf(profiles[0]).Before(w.started()) && !profiles[0].ForcedGC):
+	case !fromCaches.has(w) && (len(profiles) == 0 || profiles[0].AsOf().Before(w.started()) && !profiles[0].ForcedGC):
 		d = suspectedCache(w)
 	}
 	if d == nil {
@@ -49,7 +49,7 @@ func informerCache(w *window) []model.Finding {
 	return d.done()
 }
 
-// fatalCache finds the cache that an OOM kill was due to. The next life may not have come as far yet.
+// fatalCache finds the cache that an OOM kill was due to. The next operator may not have come as far yet.
 func fatalCache(w *window, kill model.Incident) *draft {
 	if len(w.fatalCaches.Caches) > 0 {
 		if d := fillingCache(w, kill); d != nil || cachedBytes(w.fatalCaches) < fatalCacheShare*ownMemoryAt(kill) {
@@ -75,15 +75,15 @@ func (w *window) cacheKilled() bool {
 	return slices.ContainsFunc(w.found[codeInformerCache], func(f model.Finding) bool { return f.Severity == model.SeverityCritical })
 }
 
-// heapsAt returns the heap profiles of the life that ended in a kill.
+// heapsAt returns the heap profiles of the operator that was killed.
 func (w *window) heapsAt(kill model.Incident) []model.Capture {
 	return filter(w.heaps, func(c model.Capture) bool {
-		return slices.Contains(kill.Captures, c.ID) || c.Time.After(w.fatalBorn) && !c.Time.After(kill.Time)
+		return slices.Contains(kill.Captures, c.ID) || c.Time.After(w.killedStart) && !c.Time.After(kill.Time)
 	})
 }
 
-// operatorDied reports whether the operator's own process held the memory at a kill.
-func operatorDied(kill model.Incident) bool {
+// operatorHeldMemory reports whether the operator's own process held the memory at a kill.
+func operatorHeldMemory(kill model.Incident) bool {
 	m := kill.Memory
 	return m.OperatorBytes > 2*(sum(m.Children, holderBytes)+sum(m.Helpers, holderBytes))
 }
@@ -102,7 +102,7 @@ func (w *window) watches(declared bool) []string {
 
 // watchesCutShort reports that this operator started more informers than a window holds.
 func (w *window) watchesCutShort() bool {
-	return len(w.informers) == maxSignals && !w.informers[maxSignals-1].Time.Before(w.born)
+	return len(w.informers) == maxSignals && !w.informers[maxSignals-1].Time.Before(w.start)
 }
 
 // undeclared reports that the log lists the controllers' watches, and this kind is not among them.
@@ -118,7 +118,7 @@ func (w *window) declaration(kind string) (model.Signal, bool) {
 // isLargeCache takes a factor for the threshold: a cache that nobody asked for needs less.
 func (w *window) isLargeCache(kind string, bytes, factor float64) bool {
 	threshold := factor * w.level(largeCache)
-	if memory := w.memoryCeiling(); memory.isLimit {
+	if memory := w.memoryCapacity(); memory.isLimit {
 		threshold = min(threshold, max(smallestCache, w.level(largeCacheShare)*memory.amount))
 	}
 	return w.reaches(codeInformerCache, bytes, threshold) && !w.silenced(codeInformerCache, attribute.Object{Kind: kind}, "")
@@ -129,7 +129,7 @@ const unaskedFactor = 2.0 / 3
 
 // cacheSeverity is info for a cache that may be needed and does no harm yet.
 func (w *window) cacheSeverity(bytes float64, unwanted bool) string {
-	if unwanted || bytes >= 256*mib || w.memoryCeiling().share(bytes) >= 0.25 {
+	if unwanted || bytes >= 256*mib || w.memoryCapacity().share(bytes) >= 0.25 {
 		return model.SeverityWarning
 	}
 	return model.SeverityInfo
@@ -150,7 +150,7 @@ func awaitsInformer(g model.GoroutineGroup) bool {
 }
 
 func describeCaller(w *window, d *draft) {
-	profile, g, ok := w.waiting(w.fatalBorn, awaitsInformer)
+	profile, g, ok := w.waiting(w.killedStart, awaitsInformer)
 	if !ok {
 		d.unseen("No goroutine profile caught the caller waiting for the cache to fill.")
 		return
@@ -167,7 +167,7 @@ func describeTraffic(w *window, d *draft) {
 
 // cacheRemedy starts with the limit, which is all that most users can change.
 func cacheRemedy(w *window, d *draft, kind string, declared bool) {
-	if memory := w.memoryCeiling(); memory.isLimit {
+	if memory := w.memoryCapacity(); memory.isLimit {
 		peak, _ := largest(w.detail.usage, w.usedMemory)
 		next, _ := w.nextStart()
 		needed := max(w.usedMemory(peak), next)

@@ -27,7 +27,7 @@ func profiledCache(w *window, profile model.Capture) *draft {
 		}
 	})
 	heap, scraped := heapFloor(w.recent(time.Minute).since(profile.Time))
-	if emptied := scraped && profile.Time.After(w.born) && heap < float64(cache.Bytes)/2; !ok || emptied {
+	if emptied := scraped && profile.Time.After(w.start) && heap < float64(cache.Bytes)/2; !ok || emptied {
 		return nil
 	}
 
@@ -71,7 +71,7 @@ func (w *window) calibrated(profile model.Capture) model.Capture {
 	const sampledBytes = 512 << 10
 	h := w.recent(time.Minute).since(profile.Time)
 	heap, ok := heapFloor(h)
-	if !ok || len(h.metrics) < 2 || profile.Time.Before(w.born) {
+	if !ok || len(h.metrics) < 2 || profile.Time.Before(w.start) {
 		return profile
 	}
 	quiet := !slices.ContainsFunc(h.metrics, func(m collect.OperatorMetrics) bool { return float64(m.HeapBytes) > 1.1*heap })
@@ -93,7 +93,7 @@ func fatalList(w *window, profiles []model.Capture) *draft {
 		return nil
 	}
 	d := guessCache(w)
-	d.summary("The operator died reading a LIST for %s: the response already took %s.", d.Culprit, human.Bytes(profile.ListBytes))
+	d.summary("The operator was OOM-killed while reading a LIST for %s: the response already took %s.", d.Culprit, human.Bytes(profile.ListBytes))
 	d.evidence("The response was %s of the heap.", human.Percent(ratio(profile.ListBytes, profile.Total)))
 	d.unseen("Nothing had been decoded yet, so the profile does not name the type. With a higher limit it would.")
 	d.linkCapture(profile)

@@ -56,25 +56,22 @@ func (w *window) unasked(c model.Cache) bool {
 func readCache(w *window, s model.CacheSample) *draft {
 	caches := descending(filter(s.Caches, func(c model.Cache) bool { return c.Count > 0 }), cacheBytes)
 	c, ok := first(caches, func(c model.Cache) bool {
-		if w.unasked(c) {
-			return w.isLargeCache(c.Kind, float64(c.Bytes), unaskedFactor)
-		}
-		return w.isLargeCache(c.Kind, float64(c.Bytes), 1)
+		return w.isLargeCache(c.Kind, float64(c.Bytes), 1) || w.isLargeCache(c.Kind, float64(c.Bytes), unaskedFactor) && w.unasked(c)
 	})
 	if !ok {
 		return nil
 	}
 	d := newDraft(w.cacheSeverity(float64(c.Bytes), w.unasked(c)), cacheName(c))
 	d.summary("The informer cache holds %s of %s objects, %d of them", cacheSize(c, c.Bytes), d.Culprit, c.Count)
-	if memory := w.memoryCeiling(); memory.isLimit {
+	if memory := w.memoryCapacity(); memory.isLimit {
 		d.Summary += fmt.Sprintf(": %s of %s", human.Percent(memory.share(float64(c.Bytes))), memory)
 	}
 	d.Summary += "."
-	if next, _ := w.nextStart(); w.memoryCeiling().isLimit && next >= w.memoryCeiling().amount {
+	if next, _ := w.nextStart(); w.memoryCapacity().isLimit && next >= w.memoryCapacity().amount {
 		d.Severity = model.SeverityWarning
 		d.Summary += " The next start, which lists them all at once, would need about " + human.Bytes(next) + " and not fit."
 	}
-	if then, ok := first(w.cachesAt(w.at.Add(-time.Minute)).Caches, func(o model.Cache) bool { return sameCache(o, c) && !o.Filling }); ok &&
+	if then, ok := first(w.cachesAt(w.at.Add(-time.Minute)).Caches, func(o model.Cache) bool { return keyOfCache(o) == keyOfCache(c) && !o.Filling }); ok &&
 		!w.ended && float64(c.Count) > 1.05*float64(then.Count) {
 		d.evidence("It is growing: about a minute ago it held %d.", then.Count)
 	}
@@ -87,11 +84,11 @@ func readCache(w *window, s model.CacheSample) *draft {
 func fillingCache(w *window, kill model.Incident) *draft {
 	filling := filter(w.fatalCaches.Caches, func(c model.Cache) bool { return c.Filling })
 	gained := float64(sum(filling, cacheBytes))
-	received, _ := history{usage: kill.Usage}.since(w.fatalBorn).received()
+	received, _ := history{usage: kill.Usage}.since(w.killedStart).received()
 	fetching := max(gained, float64(received)) >= max(smallestCache, fatalCacheShare*ownMemoryAt(kill)/2)
 	// One that has been filling for long waits for something else, such as a permission.
 	justStarted := len(filling) == 1 && ownMemoryAt(kill) >= tinyMemory &&
-		(kill.Time.Sub(w.fatalBorn) < stepSpan/2 || kill.Time.Sub(w.fatalCaches.Time) < time.Second && gained >= mib)
+		(kill.Time.Sub(w.killedStart) < stepSpan/2 || kill.Time.Sub(w.fatalCaches.Time) < time.Second && gained >= mib)
 	// Lists that are still being read share the heap's gain evenly, so among those the bulky kinds are the suspects.
 	if bulky := filter(filling, func(c model.Cache) bool { return c.Count > 0 || slices.Contains(bulkyKinds, c.Kind) }); len(bulky) > 0 {
 		filling = bulky
@@ -115,7 +112,7 @@ func fillingCache(w *window, kill model.Incident) *draft {
 		// Go counts a buffer whole, and the kernel only the pages that were written to.
 		d.evidence("The heap had gained up to %s while the list was being read.", human.Bytes(min(gained, ownMemoryAt(kill))))
 	}
-	d.unseen("It was killed before the list was complete, so the true need may be higher.")
+	d.unseen("It was killed before the list was complete, so it may need more.")
 	describeCache(w, d, w.fatalCaches, c)
 	return d
 }
@@ -140,10 +137,10 @@ func describeCache(w *window, d *draft, s model.CacheSample, c model.Cache) {
 			return fmt.Sprintf("%s has %d (%s)", cmp.Or(n.Namespace, "none"), n.Count, cacheSize(c, n.Bytes))
 		}), 3))
 	}
-	d.link("The caches", "caches", "at", stamp(s.Time))
+	d.linkAt("The caches", "caches", s.Time)
 
 	// An informer gets its handlers once it has filled. Until then only the log, or a reconcile that waits for it, tells.
-	_, _, awaited := w.waiting(w.fatalBorn, awaitsInformer)
+	_, _, awaited := w.waiting(w.killedStart, awaitsInformer)
 	unasked := w.unasked(c) || c.Filling && (w.undeclared(c.Kind) || awaited)
 	watch, declared := w.declaration(c.Kind)
 	if declared {

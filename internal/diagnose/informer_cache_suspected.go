@@ -54,7 +54,7 @@ func suspectedFatalCache(w *window, kill model.Incident) *draft {
 	fetched := float64(received) >= max(2*mib, ownMemoryAt(kill)/8)
 	// Under a limit that hardly holds a bare operator, informers that have fetched little are not to blame.
 	bare := ownMemoryAt(kill) < tinyMemory || counted && received < mib && ownMemoryAt(kill) <= smallMemory
-	if !fetched && (bare || !w.diedYoung(kill)) {
+	if !fetched && (bare || !w.killedAtStart(kill)) {
 		return nil
 	}
 	d := guessCache(w)
@@ -81,8 +81,8 @@ func (w *window) startsSmall() bool {
 	return id.Facts().Scope == family.Foundation && !id.NotGo() && len(w.detail.latest().Tools) == 0
 }
 
-// diedYoung reports whether a kill came while the operator's caches were first filling.
-func (w *window) diedYoung(kill model.Incident) bool {
+// killedAtStart reports whether a kill came while the operator's caches were first filling.
+func (w *window) killedAtStart(kill model.Incident) bool {
 	start, ok := first(w.informers, func(s model.Signal) bool { return s.Time.Before(kill.Time) })
 	return ok && kill.Time.Sub(start.Time) < stepSpan/2
 }
@@ -105,7 +105,7 @@ func (w *window) heldBeyondBare() float64 {
 // settled reports that memory has stopped rising, which a leak's does not.
 func (w *window) settled(held float64) bool {
 	h := w.recent(stepSpan / 2)
-	return w.isOpen(codeInformerCache) || len(h.usage) > 0 && w.age() >= w.patience(stepSpan*2/3) &&
+	return w.isOpen(codeInformerCache) || len(h.usage) > 0 && w.age() >= w.required(stepSpan*2/3) &&
 		w.ownMemory(h.latest())-w.ownMemory(h.usage[0]) < held/20
 }
 

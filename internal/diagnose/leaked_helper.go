@@ -24,20 +24,20 @@ func leakedHelper(w *window) []model.Finding {
 		return nil
 	}
 
-	programs, memory := holders(each(leaks, asHolder)), w.memoryCeiling()
+	programs, memory := holders(each(leaks, asHolder)), w.memoryCapacity()
 	held := float64(sum(programs, holderBytes))
-	d := newDraft(model.SeverityWarning, programName(programs[0].Program))
+	d := newDraft(model.SeverityWarning, model.ProgramName(programs[0].Program))
 	d.summary("%s of %s: %s that nothing will use or free, %s of %s.",
 		human.Count(len(leaks), "leaked process"), d.Culprit, human.Bytes(held), human.Percent(memory.share(held)), memory)
 	for _, h := range programs {
-		d.evidence("%s: %s.", programName(h.Program), countTimesSize(h))
+		d.evidence("%s: %s.", model.ProgramName(h.Program), countTimesSize(h))
 	}
 	oldest, _ := largest(leaks, func(p attribute.Process) time.Duration { return seen.Sub(p.Start) })
 	d.evidence("The oldest, PID %d, is %s old and has been idle for %s.", oldest.PID, human.Duration(seen.Sub(oldest.Start)), human.Duration(idleFor(oldest, seen)))
 	owned := filter(leaks, func(p attribute.Process) bool { return p.Object != attribute.Object{} })
 	if len(owned) > 0 {
-		d.evidence("Started by reconciles of %s.", human.List(distinct(each(owned, func(p attribute.Process) string { return objectName(p.Object) })), 4))
-		d.linkObject("Reconciles of an object that started one", owned[0].Object)
+		d.evidence("Started by reconciles of %s.", human.List(distinct(each(owned, func(p attribute.Process) string { return w.objectName(p.Object) })), 4))
+		w.linkRows(d, "Reconciles of an object that started one", "reconciles", model.Range{From: owned[0].Start, To: seen}, owned[0].Object)
 	} else {
 		d.unseen("Which reconciles started them is unknown.")
 	}

@@ -15,6 +15,24 @@ func filter[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
+func count[T any](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// indexBy returns the first item with each key.
+func indexBy[T any, K comparable](items []T, key func(T) K) map[K]T {
+	index := make(map[K]T, len(items))
+	for _, item := range slices.Backward(items) {
+		index[key(item)] = item
+	}
+	return index
+}
+
 func first[T any](items []T, match func(T) bool) (item T, ok bool) {
 	if i := slices.IndexFunc(items, match); i >= 0 {
 		return items[i], true

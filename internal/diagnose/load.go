@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/incident"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -31,13 +32,15 @@ type loader struct {
 	rec *store.Recording
 	// since is the start of the sidecar, or of an operator that is older. What came before was another pod's, with other settings.
 	since time.Time
+	// until is the last moment whose events count.
+	until time.Time
 	err   error
 }
 
 // load reads the window that ends at now, in which the open findings stand.
 func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
 	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
-	for _, step := range []func(context.Context){l.life, l.histories, l.tables, l.totals, l.identity, l.events, l.failures, l.readCaches, l.readQueues} {
+	for _, step := range []func(context.Context){l.operatorRun, l.gaps, l.histories, l.tables, l.totals, l.identity, l.events, l.failures, l.readCaches, l.readQueues, l.index} {
 		if step(ctx); l.err != nil {
 			return nil, fmt.Errorf("reading the recording: %w", l.err)
 		}
@@ -58,40 +61,60 @@ func list[T any](ctx context.Context, l *loader, query func(context.Context, mod
 	return page.Items
 }
 
-// last is the part of the last span in which this operator was watched.
-func (l *loader) last(span time.Duration) model.Range {
-	return model.Range{From: l.at.Add(-l.watched(span)), To: l.at}
-}
-
-// lived is the part of the last span in which this operator ran, which an earlier sidecar may have recorded.
-func (l *loader) lived(span time.Duration) model.Range {
+// sinceStart is the part of the last span in which this operator ran, which an earlier sidecar may have recorded.
+func (l *loader) sinceStart(span time.Duration) model.Range {
 	return model.Range{From: l.at.Add(-min(span, l.age())), To: l.at}
 }
 
-// life finds when the operator started, and whether it has ended.
-func (l *loader) life(ctx context.Context) {
+// operatorRun finds when the operator started, and whether it has ended.
+func (l *loader) operatorRun(ctx context.Context) {
 	l.status, l.err = l.rec.Status(ctx)
+	// A recording's last usage comes just before the exit that ends it.
+	if l.until = l.now; !l.now.Before(l.status.Recorded.To) {
+		l.until = l.now.Add(2 * time.Second)
+	}
 	if l.status.Started.Before(l.now) {
 		l.since = l.status.Started
 	}
 	// The status outlasts the signal, and spares a search through all those before it.
 	if started := l.status.Operator.Started; started.Before(l.now) {
-		l.born = started
+		l.start = started
 	}
 	newest := func(t model.SignalType, until time.Time) time.Time {
-		for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: model.Range{From: l.born, To: until}, Limit: 1}) {
+		for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: model.Range{From: l.start, To: until}, Limit: 1}) {
 			return s.Time
 		}
 		return time.Time{}
 	}
-	l.born = cmp.Or(newest(model.SignalOperatorStarted, l.now), l.born, l.status.Recorded.From)
-	if l.born.Before(l.since) {
-		l.since = l.born
+	l.start = cmp.Or(newest(model.SignalOperatorStarted, l.now), l.start, l.status.Recorded.From)
+	if l.start.Before(l.since) {
+		l.since = l.start
 	}
-	// A recording's last usage comes just before the exit that ends it.
-	if exit := newest(model.SignalOperatorExited, l.now.Add(2*time.Second)); exit.After(l.born) {
+	if exit := newest(model.SignalOperatorExited, l.until); exit.After(l.start) {
 		l.ended = true
-		l.at = l.born.Add(max(0, exit.Sub(l.born)-time.Second))
+		l.at = l.start.Add(max(0, exit.Sub(l.start)-time.Second))
+	}
+}
+
+// gaps finds when the sidecar last came back from being frozen, or its clock jumped.
+func (l *loader) gaps(ctx context.Context) {
+	for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalStall), Range: l.sinceStart(trendSpan), Limit: maxTotals}) {
+		if seconds(s.Seconds) >= minGap {
+			// The next usage spans the gap.
+			l.resumed = later(l.resumed, s.Time.Add(min(time.Second, l.at.Sub(s.Time))))
+		}
+	}
+}
+
+func (l *loader) index(context.Context) {
+	l.scrapes = l.trend.scrapesByController()
+	l.workByController = indexBy(l.work.Controllers, workController)
+	l.queueByController = indexBy(l.queues.Queues, queueController)
+	l.leafProcesses = leaves(l.processes)
+	for _, q := range l.queues.Queues {
+		if q.Group != "" {
+			l.kindNames.Add(q.Group, q.Kind)
+		}
 	}
 }
 
@@ -105,16 +128,16 @@ func (l *loader) history(ctx context.Context, r model.Range, points int) history
 
 func (l *loader) histories(ctx context.Context) {
 	recorded := min(l.age(), l.at.Sub(l.status.Recorded.From))
-	l.detail = l.history(ctx, l.lived(detailSpan), detailPoints)
+	l.detail = l.history(ctx, l.sinceStart(detailSpan), detailPoints)
 	l.trend, l.startup = l.detail, l.detail
 	if recorded > detailSpan {
-		l.trend, l.startup = l.history(ctx, l.lived(trendSpan), trendPoints), history{}
+		l.trend, l.startup = l.history(ctx, l.sinceStart(trendSpan), trendPoints), history{}
 		if l.age() <= trendSpan {
-			l.startup = l.history(ctx, model.Range{From: l.born, To: l.born.Add(detailSpan)}, detailPoints)
+			l.startup = l.history(ctx, model.Range{From: l.start, To: l.start.Add(detailSpan)}, detailPoints)
 		}
 	}
 	if recorded > trendSpan {
-		l.long = l.history(ctx, l.lived(longSpan), trendPoints)
+		l.long = l.history(ctx, l.sinceStart(longSpan), trendPoints)
 	}
 }
 
@@ -122,14 +145,14 @@ func (l *loader) tables(ctx context.Context) {
 	table := func(at time.Time) []attribute.Process {
 		t, err := l.rec.Processes(ctx, at)
 		l.note(err)
-		if t.Time.Before(l.born) {
+		if t.Time.Before(l.start) {
 			return nil
 		}
 		return t.Processes
 	}
 	l.processes = table(l.at)
-	// An old table is rebuilt from its changes, which is worth it only near the ceiling.
-	if peak, ok := fullest(l.detail); ok && l.memoryCeiling().share(float64(peak.Memory())) >= min(l.level(tightNode), l.level(tightLimit))/2 {
+	// An old table is rebuilt from its changes, which is worth it only near the capacity.
+	if peak, ok := fullest(l.detail); ok && l.memoryCapacity().share(float64(peak.Memory())) >= min(l.level(tightNode), l.level(tightLimit))/2 {
 		l.peakProcesses = table(peak.Time)
 	}
 	if h := l.recent(saturationSpan); concurrency(h) >= l.level(crowded) && !l.cpuFull(h) {
@@ -141,40 +164,54 @@ func (l *loader) tables(ctx context.Context) {
 }
 
 func (l *loader) totals(ctx context.Context) {
-	totals := model.Query{Range: l.last(totalsSpan), Limit: maxTotals}
+	totals := model.Query{Range: l.last(totalsSpan), Limit: maxTotals, Clip: true}
 	// The store also lists what is known from the queues alone, which the window holds apart.
-	l.kinds = filter(list(ctx, l, l.rec.Kinds, totals), func(k model.KindTotal) bool { return k.Runs > 0 })
+	l.kinds = filter(list(ctx, l, l.rec.Kinds, totals), func(k model.KindTotal) bool { return k.Runs+k.ContinuedRuns > 0 })
 	if len(l.kinds) == 0 {
 		return
 	}
+	for _, k := range l.kinds {
+		l.kindNames.Add(k.Group, k.Kind)
+	}
 	l.tasks = list(ctx, l, l.rec.Tasks, totals)
-	l.busiest = list(ctx, l, l.rec.Objects, model.Query{Range: l.last(time.Minute), Sort: "runs", Limit: maxBusiest})
+	l.busiest = list(ctx, l, l.rec.Objects, model.Query{Range: l.last(time.Minute), Sort: "runs", Limit: maxBusiest, Clip: true})
 	l.busiest = filter(l.busiest, func(o model.ObjectTotal) bool { return o.Runs > 0 })
-	l.reconciles = list(ctx, l, l.rec.Reconciles, model.Query{Range: totals.Range, Limit: maxReconciles})
+	l.reconciles = l.runs(ctx, model.Query{Range: totals.Range, Limit: maxReconciles})
 	if len(l.reconciles) == maxReconciles {
 		l.retrace(ctx, totals.Range)
 	}
 	l.hourKinds = l.kinds
 	if l.watched(churnSpan) > totalsSpan && l.stillChurning() {
-		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals})
+		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals, Clip: true})
 	}
-	if then := l.at.Add(-l.span(stuckAfter)); then.After(l.born) {
-		running := list(ctx, l, l.rec.Reconciles, model.Query{Range: model.Range{From: then, To: then}, Limit: maxReconciles})
+	if then := l.at.Add(-l.span(stuckAfter)); then.After(l.start) {
+		running := l.runs(ctx, model.Query{Range: model.Range{From: then, To: then}, Limit: maxReconciles})
 		l.overdue = filter(running, func(r attribute.Reconcile) bool {
-			return !r.Start.Before(l.born) && (r.End.IsZero() || r.End.After(l.at))
+			return !r.Start.Before(l.start) && (r.End.IsZero() || r.End.After(l.at))
 		})
 	}
+}
+
+// runs lists reconciles as they stood at the time: those that ended later were still running.
+func (l *loader) runs(ctx context.Context, q model.Query) []attribute.Reconcile {
+	runs := list(ctx, l, l.rec.Reconciles, q)
+	for i := range runs {
+		if r := &runs[i]; r.End.After(l.until) {
+			r.End, r.Result, r.ErrorClass = time.Time{}, attribute.ResultRunning, ""
+		}
+	}
+	return runs
 }
 
 func (l *loader) retrace(ctx context.Context, r model.Range) {
 	l.retraced = map[attribute.Object][]attribute.Reconcile{}
 	for _, o := range l.busiest[:min(len(l.busiest), maxRetraced)] {
-		q := model.Query{Range: r, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Limit: 2 * recentPauses}
+		q := model.Query{Range: r, Group: l.groupFilter(o.Object), Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Limit: 2 * recentPauses}
 		if o.Name == "" {
 			q.UID = o.UID
 		}
 		if l.exceeds(hotRuns, float64(o.Runs)) {
-			l.retraced[o.Object] = list(ctx, l, l.rec.Reconciles, q)
+			l.retraced[o.Object] = l.runs(ctx, q)
 		}
 	}
 }
@@ -186,10 +223,10 @@ func (l *loader) identity(context.Context) {
 }
 
 func (l *loader) events(ctx context.Context) {
-	whole := model.Range{From: l.since, To: l.now.Add(2 * time.Second)}
+	whole := model.Range{From: l.since, To: l.until}
 	// Each type is read apart, since a flood of errors would push out the rest.
 	for _, t := range []model.SignalType{model.SignalServing, model.SignalThrottled, model.SignalRuleFired} {
-		l.signals = append(l.signals, list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: l.lived(trendSpan), Limit: maxTotals})...)
+		l.signals = append(l.signals, list(ctx, l, l.rec.Signals, model.Query{Type: string(t), Range: l.sinceStart(trendSpan), Limit: maxTotals})...)
 	}
 	l.informers = list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalInformerStarted), Range: whole, Limit: maxSignals})
 
@@ -200,15 +237,15 @@ func (l *loader) events(ctx context.Context) {
 	l.heaps, l.goroutines, l.cpus = captures(model.ProfileHeap), captures(model.ProfileGoroutine), captures(model.ProfileCPU)
 	// Without a forced GC a heap profile can be minutes out of date, and pprof does not say by how much.
 	if dated := filter(l.heaps, func(c model.Capture) bool { return c.ForcedGC || c.Source == model.SourceMemory }); len(dated) > 0 {
-		l.heaps = descending(dated, func(c model.Capture) int64 { return asOf(c).UnixNano() })
+		l.heaps = descending(dated, func(c model.Capture) int64 { return c.AsOf().UnixNano() })
 	}
 
 	whole.From = later(l.since, l.at.Add(-totalsSpan))
-	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true} // which prove no finding
+	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true, model.ReasonEvicted: true} // whose last minutes prove no finding
 	for _, i := range list(ctx, l, l.rec.Incidents, model.Query{Range: whole, Limit: maxIncidents}) {
 		if !reasons[i.Reason] {
 			reasons[i.Reason] = true
-			whole, err := l.rec.Incident(ctx, i.ID)
+			whole, err := incident.Get(ctx, l.rec, i.ID)
 			l.note(err)
 			l.incidents = append(l.incidents, whole)
 		}
@@ -216,10 +253,10 @@ func (l *loader) events(ctx context.Context) {
 }
 
 func (l *loader) readCaches(ctx context.Context) {
-	// sampleOf returns the one that held at a time, in the life that began at another.
-	sampleOf := func(born, at time.Time) model.CacheSample {
+	// sampleOf returns the one that held at a time, of the operator that started at another.
+	sampleOf := func(start, at time.Time) model.CacheSample {
 		s, err := l.rec.Caches(ctx, at)
-		if l.note(err); !s.Time.After(born) {
+		if l.note(err); !s.Time.After(start) {
 			return model.CacheSample{}
 		}
 		return s
@@ -227,20 +264,20 @@ func (l *loader) readCaches(ctx context.Context) {
 	if kill, killed := l.incident(model.ReasonOOMKilled); killed {
 		q := model.Query{Type: string(model.SignalOperatorStarted), Range: model.Range{To: kill.Time.Add(-time.Millisecond)}, Limit: 1}
 		for _, s := range list(ctx, l, l.rec.Signals, q) {
-			l.fatalBorn = s.Time
+			l.killedStart = s.Time
 		}
-		l.fatalCaches = sampleOf(l.fatalBorn, kill.Time)
+		l.fatalCaches = sampleOf(l.killedStart, kill.Time)
 	}
-	if l.caches = sampleOf(l.born, l.at); l.caches.Time.IsZero() {
+	if l.caches = sampleOf(l.start, l.at); l.caches.Time.IsZero() {
 		return
 	}
 	for _, ago := range []time.Duration{longSpan, time.Hour} {
 		if l.age() > trendSpan {
-			l.cacheHistory = append(l.cacheHistory, sampleOf(l.born, later(l.at.Add(-ago), l.born.Add(detailSpan))))
+			l.cacheHistory = append(l.cacheHistory, sampleOf(l.start, later(l.at.Add(-ago), l.start.Add(detailSpan))))
 		}
 	}
 	// The last minutes are read apart, and so more finely.
-	for _, r := range []model.Range{{From: l.lived(trendSpan).From, To: l.lived(detailSpan).From}, l.lived(detailSpan)} {
+	for _, r := range []model.Range{{From: l.sinceStart(trendSpan).From, To: l.sinceStart(detailSpan).From}, l.sinceStart(detailSpan)} {
 		samples, err := l.rec.CacheHistory(ctx, r, samplePoints/2)
 		l.note(err)
 		l.cacheHistory = append(l.cacheHistory, samples...)
@@ -249,31 +286,31 @@ func (l *loader) readCaches(ctx context.Context) {
 	if cachedBytes(l.caches) < smallestCache {
 		return
 	}
-	started := l.born.Add(time.Minute)
+	started := l.start.Add(time.Minute)
 	if warm := l.warm(); warm.Before(started) && l.age() <= trendSpan {
 		started = warm
 	}
 	if l.age() > trendSpan {
-		l.startup = l.history(ctx, model.Range{From: l.born, To: l.born.Add(detailSpan)}, samplePoints)
+		l.startup = l.history(ctx, model.Range{From: l.start, To: l.start.Add(detailSpan)}, samplePoints)
 	}
-	l.startCaches = sampleOf(l.born, started)
+	l.startCaches = sampleOf(l.start, started)
 }
 
 func (l *loader) readQueues(ctx context.Context) {
-	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.lived(trendSpan), Limit: maxTotals})
+	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.sinceStart(trendSpan), Limit: maxTotals})
 	s, err := l.rec.Queues(ctx, l.at)
-	if l.note(err); !s.Time.After(l.born) {
+	if l.note(err); !s.Time.After(l.start) {
 		return
 	}
 	l.queues = s
-	l.queueHistory, err = l.rec.QueueHistory(ctx, l.lived(detailSpan), samplePoints)
+	l.queueHistory, err = l.rec.QueueHistory(ctx, l.sinceStart(detailSpan), samplePoints)
 	l.note(err)
 	work := func(from, to time.Time) model.Work {
 		w, err := l.rec.Work(ctx, model.Range{From: from, To: to})
 		l.note(err)
 		return w
 	}
-	span := l.lived(workSpan)
+	span := l.sinceStart(workSpan)
 	if l.work = work(span.From, span.To); len(l.work.Controllers) == 0 {
 		return
 	}

@@ -17,13 +17,13 @@ var (
 // memoryGrowth finds memory of the operator's own process that only rises.
 func memoryGrowth(w *window) []model.Finding {
 	amount := w.level(leakedMemory)
-	if memory := w.memoryCeiling(); memory.isLimit {
+	if memory := w.memoryCapacity(); memory.isLimit {
 		amount = min(amount, w.level(leakedLimitShare)*memory.amount)
 	}
 	rises := w.growths(codeMemoryGrowth, usageGauge(w.ownMemory), amount, w.level(leakedMemoryShare))
 	g, growing := first(rises, func(g growth) bool { return !w.fillsCaches(g) && !w.mayBeGarbage(g) })
 	kill, killed := w.incident(model.ReasonOOMKilled)
-	killed = killed && operatorDied(kill) && !w.neverFit(kill) && !w.cacheKilled()
+	killed = killed && operatorHeldMemory(kill) && !w.neverFit(kill) && !w.cacheKilled()
 	if killed && (!growing || w.ended) {
 		g = w.fatalGrowth(kill)
 		growing = g.rise() > 0
@@ -46,9 +46,9 @@ func memoryGrowth(w *window) []model.Finding {
 	}
 	d.maintainer("Find what keeps the memory that %s allocates, such as a map, a cache or a metric's labels with an entry for each reconcile, and bound it.", d.Culprit)
 	if g.span() >= minGrowthSpan {
-		d.remedy("A higher limit only buys time: each 256Mi lasts %s.", human.Seconds(256*mib/g.perSecond()))
+		d.explain("A higher limit only buys time: each 256Mi lasts %s.", human.Seconds(256*mib/g.perSecond()))
 	} else {
-		d.remedy("It may be one burst that the work needs.")
+		d.explain("It may be one burst that the work needs.")
 		w.adviseLimit(d, g.to.value)
 	}
 	return d.done()
@@ -62,18 +62,18 @@ func (w *window) fillsCaches(g growth) bool {
 	}
 	if profile, riseByThen, ok := w.heapDuring(g); ok {
 		cached := func(c model.Capture) int64 { return sum(c.CachedTypes, typeBytes) + c.ListBytes }
-		before, _ := first(takenSince(w.heaps, w.born), func(c model.Capture) bool { return !asOf(c).After(g.from.time) })
+		before, _ := first(takenSince(w.heaps, w.start), func(c model.Capture) bool { return !c.AsOf().After(g.from.time) })
 		return float64(cached(profile)-cached(before)) >= max(smallestCache/2, riseByThen/cacheCost/2)
 	}
 	received, _ := g.history.received()
-	return w.hasInformers() && float64(received) >= g.rise()/4 && g.span() < youth
+	return w.hasInformers() && float64(received) >= g.rise()/4 && g.span() < earlyPeriod
 }
 
 // mayBeGarbage reports a short rise that a collector's slack explains. When work comes, a heap
 // can double with nothing more alive in it, so only a heap profile can prove a smaller rise.
 func (w *window) mayBeGarbage(g growth) bool {
 	language := w.operator().Language
-	if language != family.Go && language != family.Java || g.span() >= youth || w.reaches(codeMemoryGrowth, g.rise(), g.from.value) {
+	if language != family.Go && language != family.Java || g.span() >= earlyPeriod || w.reaches(codeMemoryGrowth, g.rise(), g.from.value) {
 		return false
 	}
 	profile, riseByThen, _ := w.heapDuring(g)
@@ -83,9 +83,9 @@ func (w *window) mayBeGarbage(g growth) bool {
 
 // heapDuring returns the largest heap profile of a growth, and how far that had come by then.
 func (w *window) heapDuring(g growth) (profile model.Capture, riseByThen float64, ok bool) {
-	during := filter(w.heaps, func(c model.Capture) bool { return !asOf(c).Before(g.from.time) })
+	during := filter(w.heaps, func(c model.Capture) bool { return !c.AsOf().Before(g.from.time) })
 	if profile, ok = largest(during, func(c model.Capture) int64 { return c.Total }); ok {
-		riseByThen = min(g.rise(), g.perSecond()*asOf(profile).Sub(g.from.time).Seconds())
+		riseByThen = min(g.rise(), g.perSecond()*profile.AsOf().Sub(g.from.time).Seconds())
 	}
 	return profile, riseByThen, ok
 }
@@ -94,14 +94,14 @@ func (w *window) heapDuring(g growth) (profile model.Capture, riseByThen float64
 func (w *window) fatalGrowth(kill model.Incident) growth {
 	peak := reading{kill.Time, ownMemoryAt(kill)}
 	readings := filter(usageGauge(w.ownMemory)(history{usage: kill.Usage}), func(r reading) bool {
-		return r.value > 0 && r.time.Before(kill.Time) && r.time.After(w.fatalBorn)
+		return r.value > 0 && r.time.Before(kill.Time) && r.time.After(w.killedStart)
 	})
 	lowest, ok := largest(readings, func(r reading) float64 { return -r.value })
 	if !ok {
 		return growth{from: reading{time: kill.Time.Add(-time.Second)}, to: peak}
 	}
-	calm := filter(readings, func(r reading) bool { return r.value <= 1.1*lowest.value })
-	return growth{from: calm[len(calm)-1], to: peak}
+	low := filter(readings, func(r reading) bool { return r.value <= 1.1*lowest.value })
+	return growth{from: low[len(low)-1], to: peak}
 }
 
 // blameAllocator names the function whose memory grew.

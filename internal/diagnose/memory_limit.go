@@ -25,7 +25,7 @@ const (
 
 // memoryLimit finds a limit that is too small: for the operator to start, for what it holds now, or for its next start.
 func memoryLimit(w *window) []model.Finding {
-	memory := w.memoryCeiling()
+	memory := w.memoryCapacity()
 	if !memory.isLimit {
 		return nil
 	}
@@ -39,7 +39,7 @@ func memoryLimit(w *window) []model.Finding {
 	case killed && !w.cacheKilled() && w.neverFit(kill):
 		d.summary("The limit of %s is too small: the operator is OOM-killed with no large cache or leak to blame.", memory.text)
 		d.blame(kill)
-		d.unseen("It was killed before it reached its full use of memory, so the true need may be higher.")
+		d.unseen(killedEarly)
 		used = max(memory.amount, smallMemory)
 	case next >= memory.amount:
 		d.summary("The operator's next start would need about %s, and so not fit %s. It uses %s now.", human.Bytes(next), memory, human.Bytes(used))
@@ -52,7 +52,7 @@ func memoryLimit(w *window) []model.Finding {
 		if tight {
 			d.Severity = model.SeverityCritical
 		}
-		d.link("The caches", "caches", "at", stamp(w.at))
+		d.linkAt("The caches", "caches", w.at)
 	case tight:
 		describeTight(w, d, used)
 	default:
@@ -64,9 +64,10 @@ func memoryLimit(w *window) []model.Finding {
 }
 
 func describeTight(w *window, d *draft, used float64) {
-	memory := w.memoryCeiling()
+	memory := w.memoryCapacity()
 	d.summary("The operator holds %s, which is %s of %s.", human.Bytes(used), human.Percent(memory.share(used)), memory)
 	d.evidence("That is its usual use over the last %s.", human.Duration(tightSpan))
+	w.describeMemoryStalls(d)
 	switch {
 	case w.doubtMemory(d):
 		if latest := w.detail.latest(); !w.exceeds(tightMemory, memory.share(float64(latest.Memory()-bareProcess))) {
@@ -86,12 +87,12 @@ func describeTight(w *window, d *draft, used float64) {
 
 // neverFit reports a kill of an operator that was no larger than any other: while it started, or under a limit that none fits.
 func (w *window) neverFit(kill model.Incident) bool {
-	memory, m := w.memoryCeiling(), kill.Memory
+	memory, m := w.memoryCapacity(), kill.Memory
 	profile, _ := largest(w.heapsAt(kill), func(c model.Capture) int64 { return c.Total })
 	top, _ := topAllocator(profile)
-	starting := kill.Time.Sub(w.fatalBorn) < time.Minute && w.fatalGrowth(kill).span() < tightSpan/2
+	starting := kill.Time.Sub(w.killedStart) < time.Minute && w.fatalGrowth(kill).span() < tightSpan/2
 	return memory.isLimit && (memory.amount < tinyMemory || memory.amount <= smallMemory && starting) &&
-		(operatorDied(kill) || len(m.Children)+len(m.Helpers) == 0) && memory.share(float64(top.Value)) < 0.25
+		(operatorHeldMemory(kill) || len(m.Children)+len(m.Helpers) == 0) && memory.share(float64(top.Value)) < 0.25
 }
 
 // nextStart estimates the peak of a start with the caches as they are now. Objects that came one by one cost
@@ -104,14 +105,16 @@ func (w *window) nextStart() (peak float64, measured bool) {
 		return bareProcess/2 + w.level(listCost)*cachedBytes(w.caches), false
 	}
 	// A cache that was added later has been listed under this limit too.
-	added := sum(w.caches.Caches, func(now model.Cache) int64 {
-		for _, s := range slices.Concat([]model.CacheSample{w.startCaches}, w.cacheHistory) {
-			if then, ok := first(s.Caches, func(c model.Cache) bool { return sameCache(c, now) && !c.Filling }); ok {
-				return now.Bytes - then.Bytes
+	var added int64
+	unseen := indexBy(w.caches.Caches, keyOfCache)
+	for _, s := range slices.Concat([]model.CacheSample{w.startCaches}, w.cacheHistory) {
+		for _, then := range s.Caches {
+			if now, ok := unseen[keyOfCache(then)]; ok && !then.Filling {
+				added += now.Bytes - then.Bytes
+				delete(unseen, keyOfCache(then))
 			}
 		}
-		return 0
-	})
+	}
 	// Memory fills up with garbage, so a start that came near the limit did not need all that it took.
 	if float64(added) < max(smallestCache, cachedBytes(w.startCaches)/5) {
 		return 0, true
@@ -119,9 +122,9 @@ func (w *window) nextStart() (peak float64, measured bool) {
 	return w.startPeak() + w.level(listCost)*float64(added), true
 }
 
-func sameCache(a, b model.Cache) bool {
-	return a.Type == b.Type && a.Group == b.Group && a.Kind == b.Kind
-}
+type cacheKey struct{ goType, group, kind string }
+
+func keyOfCache(c model.Cache) cacheKey { return cacheKey{c.Type, c.Group, c.Kind} }
 
 // startPeak is the most memory that the operator used while it first filled its caches.
 func (w *window) startPeak() float64 {
@@ -132,12 +135,12 @@ func (w *window) startPeak() float64 {
 
 // adviseLimit gives a limit under which a peak has room, unless the present one is such. It reports whether it did.
 func (w *window) adviseLimit(d *draft, peak float64) bool {
-	if w.memoryCeiling().share(peak) <= roomyFill {
+	if w.memoryCapacity().share(peak) <= targetFill {
 		return false
 	}
 	d.remedy("Set resources.limits.memory: %s.", limitFor(peak))
 	if w.operator().Language == family.Go {
-		d.remedy("With GOMEMLIMIT=%.0fMiB in its environment, Go collects garbage before it gets there.", 0.9*roomyMiB(peak))
+		d.remedy("With GOMEMLIMIT=%.0fMiB in its environment, Go collects garbage before it gets there.", 0.9*limitMiB(peak))
 	}
 	return true
 }

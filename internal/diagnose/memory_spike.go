@@ -46,9 +46,30 @@ func highestSpike(readings []reading) (highest spike) {
 	return highest
 }
 
+// spikeBetweenSamples returns the highest that only the kernel's record of the container's peak shows.
+func spikeBetweenSamples(h history) (highest spike) {
+	for i := 1; i+1 < len(h.usage); i++ {
+		before, now, after := h.usage[i-1], h.usage[i], h.usage[i+1]
+		if before.Container == nil || now.Container == nil || after.Container == nil ||
+			before.Container.HighWaterBytes == 0 || now.Container.HighWaterBytes <= before.Container.HighWaterBytes {
+			continue
+		}
+		pageCache := max(before.Container.PageCacheBytes, now.Container.PageCacheBytes, after.Container.PageCacheBytes)
+		s := spike{
+			before: reading{before.Time, float64(before.Memory())},
+			peak:   reading{now.Time, float64(now.Container.HighWaterBytes - pageCache)},
+			after:  reading{after.Time, float64(max(now.Memory(), after.Memory()))},
+		}
+		if s.height() > highest.height() {
+			highest = s
+		}
+	}
+	return highest
+}
+
 // memorySpike finds memory that swelled and fell back.
 func memorySpike(w *window) []model.Finding {
-	memory, amount := w.memoryCeiling(), w.level(spikeSize)
+	memory, amount := w.memoryCapacity(), w.level(spikeSize)
 	if memory.isLimit {
 		amount = min(amount, w.level(spikeShare)*memory.amount)
 	}
@@ -61,19 +82,26 @@ func memorySpike(w *window) []model.Finding {
 	if !matters(s) { // Go is slow to give back what it has freed
 		heap := each(h.metrics, func(m collect.OperatorMetrics) reading { return reading{m.Time, float64(m.HeapBytes)} })
 		if s, what = highestSpike(heap), "heap"; !matters(s) {
-			return nil
+			s, what = spikeBetweenSamples(w.detail.since(w.warm())), "container"
 		}
+	}
+	if !matters(s) {
+		return nil
 	}
 
 	d := newDraft(model.SeverityInfo, theOperator)
 	if memory.share(s.peak.value) >= nearLimit {
 		d.Severity = model.SeverityWarning
 	}
+	if d.Suspected = what == "container"; d.Suspected {
+		what, d.Severity = "container's memory", model.SeverityInfo
+		d.unseen("The peak fell between two samples. It is known from the kernel's own record, which includes the page cache.")
+	}
 	d.summary("The operator's %s swelled from %s to %s, which is %s of %s, and fell back.",
 		what, human.Bytes(s.before.value), human.Bytes(s.peak.value), human.Percent(memory.share(s.peak.value)), memory)
 	d.evidence("It peaked %s ago, and was down to %s within %s of its rise.",
 		human.Duration(w.at.Sub(s.peak.time)), human.Bytes(s.after.value), human.Duration(s.after.time.Sub(s.before.time)))
-	during := filter(w.heaps, func(c model.Capture) bool { return c.Time.After(s.before.time) && asOf(c).Before(s.after.time) })
+	during := filter(w.heaps, func(c model.Capture) bool { return c.Time.After(s.before.time) && c.AsOf().Before(s.after.time) })
 	profile, _ := largest(during, func(c model.Capture) int64 { return c.Total })
 	if top, verb := topAllocator(profile); float64(top.Value) >= s.height()/10 {
 		d.Culprit = top.Name

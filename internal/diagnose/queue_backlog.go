@@ -63,12 +63,12 @@ func queueBacklog(w *window) []model.Finding {
 		d.Severity = model.SeverityWarning
 	}
 	d.summary("New work waits about %s in %s: %.0f are queued behind %s, while the operator uses %s of %s.", human.Seconds(b.wait()), d.Culprit,
-		b.depth.to.value, workersBusy(int(math.Round(b.busy)), b.workers), human.Count(w.recent(time.Minute).rate(allCPU), "core"), w.cpuCeiling())
+		b.depth.to.value, workersBusy(int(math.Round(b.busy)), b.workers), human.Count(w.recent(time.Minute).rate(allCPU), "core"), w.cpuCapacity())
 	d.evidence("The queue has not been empty for at least %s, and went from %.0f to %.0f.", human.Duration(b.depth.span()), b.depth.from.value, b.depth.to.value)
 	pace := fmt.Sprintf("%s a minute, at %s each", human.Count(60*b.perSecond, "reconcile"), human.Seconds(b.busy/b.perSecond))
 	if b.sampled {
 		d.evidence("Samples of the queue give an estimated %s.", pace)
-		d.link("The queues", "queues", "at", stamp(w.at))
+		d.linkAt("The queues", "queues", w.at)
 	} else {
 		d.evidence("It finishes %s.", pace)
 		d.linkSpan("The queue's depth", "operator-metrics", b.depth.from.time, w.at)
@@ -96,10 +96,11 @@ func (w *window) backlogs() []backlog {
 			waited: ratio(c.QueueSeconds-c.first.QueueSeconds, c.Dequeued-c.first.Dequeued), growing: c.fallsBehind(),
 		})
 	}
-	for _, q := range w.queues.Queues {
-		if q.Depth < minAhead || len(w.workParts) == 0 || slices.ContainsFunc(controllers, func(c controller) bool { return c.Name == q.Controller }) {
-			continue
-		}
+	measured := indexBy(controllers, controllerName)
+	sampled := descending(filter(w.queues.Queues, func(q model.Queue) bool {
+		return q.Depth >= minAhead && len(w.workParts) > 0 && measured[q.Controller].scrapes == 0
+	}), func(q model.Queue) int { return q.Depth })
+	for _, q := range sampled[:min(len(sampled), maxRetraced)] {
 		depth := sinceEmpty(append(each(w.queueHistory, func(s model.QueueSample) reading {
 			then, _ := first(s.Queues, func(o model.Queue) bool { return o.Controller == q.Controller })
 			return reading{s.Time, float64(then.Depth)}
@@ -156,19 +157,19 @@ func adviseOnBacklog(w *window, d *draft, b backlog, waitsFor string) {
 	needed := max(math.Round(b.busy)+1, math.Ceil((1.25*arriving+b.depth.to.value/60)*b.busy/b.perSecond))
 	switch waitsFor {
 	case model.WaitRateLimiter:
-		d.remedy("More workers would only wait in the same rate limiter.")
+		d.explain("More workers would only wait in the same rate limiter.")
 		w.adviseClientRate(d)
 	case waitLock:
-		d.remedy("More workers would only wait for the same lock.")
+		d.explain("More workers would only wait for the same lock.")
 		d.maintainer("Hold the lock for less time, or have one for each object.")
 	default:
-		d.remedy("With %s it would keep up, and clear the queue in about a minute.", human.Count(needed, "worker"))
-		if cores := w.recent(time.Minute).rate(allCPU) * needed / b.busy; w.cpuCeiling().share(cores) > 1 {
-			d.remedy("They may need %s.", human.Count(math.Ceil(cores), "core"))
+		d.explain("With %s it would keep up, and clear the queue in about a minute.", human.Count(needed, "worker"))
+		if cores := w.recent(time.Minute).rate(allCPU) * needed / b.busy; w.cpuCapacity().share(cores) > 1 {
+			d.explain("They may need %s.", human.Count(math.Ceil(cores), "core"))
 		}
 		advice := w.operator().Advise(family.Workers, strconv.Itoa(int(needed)))
 		if d.follow(advice); advice.User == "" {
-			d.remedy("No setting for that is known (%s).", cmp.Or(advice.Note, "the count may be in its code"))
+			d.explain("No setting for that is known (%s).", cmp.Or(advice.Note, "the count may be in its code"))
 		}
 	}
 }

@@ -140,7 +140,7 @@ func (n denial) role() string {
 		role = "a Role in " + namespaces[0] + " that is bound"
 	}
 	if n[0].Object.Name != "" {
-		account = "the " + objectName(n[0].Object)
+		account = "the " + model.ObjectName(n[0].Object)
 	}
 	return role + " to " + account
 }
@@ -148,8 +148,8 @@ func (n denial) role() string {
 // citeRefusals links to them, which also puts another finding beneath rbac-forbidden.
 func (w *window) citeRefusals(d *draft) {
 	if len(w.refusals) > 0 {
-		d.link(refusalsTitle, "signals", "type", string(model.SignalForbidden),
-			"from", stamp(w.refusals[len(w.refusals)-1].Time.Add(-time.Second)), "to", stamp(w.now))
+		refused := model.Range{From: w.refusals[len(w.refusals)-1].Time.Add(-time.Second), To: later(w.now, w.refusals[0].Time)}
+		d.linkRange(refusalsTitle, "signals", refused, "type", string(model.SignalForbidden))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // configure restarts the sidecar with those findings in its config file.
-func (s *scene) configure(findings string) {
+func (s *scenario) configure(findings string) {
 	s.Helper()
 	c, err := config.Parse([]byte("findings: " + findings))
 	if err != nil {
@@ -24,10 +24,10 @@ func (s *scene) configure(findings string) {
 	s.report("manager")
 }
 
-func (s *scene) checked(code string) Check {
+func (s *scenario) checked(code string) Check {
 	s.Helper()
 	s.flush()
-	d, err := Diagnose(s.Context(), s.writer.Recording(), s.now)
+	d, err := Diagnose(s.Context(), s.writer.Recording(), View{})
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -48,7 +48,7 @@ func TestSettings(t *testing.T) {
 		"{silence: [{kind: Widget, name: w1}, {kind: Gadget}]}":  Found,
 	} {
 		t.Run(settings, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.configure("{hot-loop: " + settings + "}")
 			s.play(80, s.every(2, 1, attribute.Reconcile{}))
 			if c := s.checked(codeHotLoop); c.State != state || len(s.findings()) == 0 == (state == Found) {
@@ -59,7 +59,7 @@ func TestSettings(t *testing.T) {
 }
 
 func TestASilenceClearsAnOpenFinding(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.watch()
 	s.play(60, s.every(2, 1, attribute.Reconcile{}))
 	s.configure("{hot-loop: {silence: [{name: w0}]}}")
@@ -69,7 +69,7 @@ func TestASilenceClearsAnOpenFinding(t *testing.T) {
 }
 
 func TestWhatCouldNotBeCheckedIsNotClear(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	want := func(code string, state State, why string) {
 		t.Helper()
 		if c := s.checked(code); c.State != state || !strings.Contains(c.Why, why) {
@@ -89,7 +89,7 @@ func TestWhatCouldNotBeCheckedIsNotClear(t *testing.T) {
 }
 
 func TestLimitsComeFromThePodWithoutACgroup(t *testing.T) {
-	s := newScene(t, "ansible-operator")
+	s := newScenario(t, "ansible-operator")
 	s.cores, s.memory, s.status.Pod = 0, 0, model.Pod{CPULimitCores: 2}
 	s.report("ansible-operator")
 	s.play(35, playbooks(4, 1.98))

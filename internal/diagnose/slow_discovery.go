@@ -37,9 +37,9 @@ func slowStartup(w *window) []model.Finding {
 		return nil
 	}
 	took, served := w.startupTime()
-	ready := w.born.Add(took)
+	ready := w.start.Add(took)
 	h := history{usage: filter(w.startup.usage, func(u model.Usage) bool { return !u.Time.After(ready) })}
-	profile, g, seen := w.waiting(w.born, waitsFor(model.WaitDiscovery))
+	profile, g, seen := w.waiting(w.start, waitsFor(model.WaitDiscovery))
 	seen = seen && !profile.Time.After(ready)
 	if took < w.span(slowStart) || h.seconds() < took.Seconds()/2 && h.seconds() < time.Minute.Seconds() {
 		return nil
@@ -55,7 +55,7 @@ func slowStartup(w *window) []model.Finding {
 		return 0
 	})
 	// A profile that shows another wait clears discovery, and so do one that was not worth taking, and a small number of requests.
-	profiles := filter(takenSince(w.goroutines, w.born), func(c model.Capture) bool { return !c.Time.After(ready) })
+	profiles := filter(takenSince(w.goroutines, w.start), func(c model.Capture) bool { return !c.Time.After(ready) })
 	refuted := len(profiles) > 0 || w.works(model.AbilityMemory) || requests > 0 && requests < minDiscoveryRequests
 	cores := median(each(h.usage, func(u model.Usage) float64 { return allCPU(u) / u.Seconds }))
 	idle := cores < idleCores && h.throttled() < leaseThrottled
@@ -90,7 +90,7 @@ func slowStartup(w *window) []model.Finding {
 	}
 	d.remedy("Give its startup and liveness probes more than %s, so that they do not end it meanwhile.", human.Duration(took))
 	w.advise(d, family.LazyDiscovery, "")
-	d.linkSpan("The start", "usage", w.born, ready)
+	d.linkSpan("The start", "usage", w.start, ready)
 	return d.done()
 }
 
@@ -99,11 +99,11 @@ func (w *window) startupTime() (took time.Duration, served bool) {
 	if s, ok := first(w.signals, func(s model.Signal) bool { return s.Type == model.SignalServing }); ok {
 		return seconds(s.Seconds), true
 	}
-	if profile, _, ok := w.waiting(w.born, func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler == "" }); ok {
-		took = profile.Time.Sub(w.born)
+	if profile, _, ok := w.waiting(w.start, func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler == "" }); ok {
+		took = profile.Time.Sub(w.start)
 	}
 	if s, ok := first(w.signalsOf(model.SignalRuleFired), func(s model.Signal) bool { return s.Rule == "slow-start" }); ok {
-		took = max(took, s.Time.Sub(w.born))
+		took = max(took, s.Time.Sub(w.start))
 	}
 	return took, false
 }
@@ -121,7 +121,7 @@ func repeatedDiscovery(w *window) []model.Finding {
 		return d.done()
 	}
 	inReconcile := func(g model.GoroutineGroup) bool { return g.WaitsFor == model.WaitDiscovery && g.Reconciler != "" }
-	profiles := takenSince(takenSince(w.goroutines, w.born), w.at.Add(-totalsSpan))
+	profiles := takenSince(takenSince(w.goroutines, w.start), w.at.Add(-totalsSpan))
 	caught := filter(profiles, func(c model.Capture) bool { return slices.ContainsFunc(c.Goroutines, inReconcile) })
 	if len(caught) < 2 || caught[0].ID != profiles[0].ID {
 		return nil

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -34,26 +35,26 @@ type wait struct {
 
 // startupBacklog finds new objects that wait behind re-reconciles.
 func startupBacklog(w *window) []model.Finding {
-	controllers := w.recent(time.Minute).controllers()
 	waited, measured := w.longestWait()
-	queue, queued := first(controllers, func(c controller) bool { return controls(c.Name, waited.Kind) })
+	queue, queued := w.controllerOf(waited.Controller, waited.Kind)
 	if !measured {
-		if queue, queued = largest(filter(controllers, w.standingQueue), drainSeconds); !queued {
+		slow := filter(w.recent(time.Minute).controllers(), w.drainsSlowly)
+		if queue, queued = first(descending(slow, drainSeconds), w.holdsRepeats); !queued {
 			return nil
 		}
 	}
 
-	kind, known := waited.Kind, measured
+	kind, known := kindOf(waited.Object), measured
 	if !measured {
 		var total model.KindTotal
 		total, known = first(w.kinds, func(k model.KindTotal) bool { return controls(queue.Name, k.Kind) })
-		kind = total.Kind
+		kind = groupKind{total.Group, total.Kind}
 	}
 	d := newDraft(model.SeverityWarning, "the queue of controller "+queue.Name)
-	d.Object.Kind, d.Controller = kind, queue.Name
+	d.Object, d.Controller = kind.object(), queue.Name
 	if known {
-		d.Culprit = "re-reconciles of " + kindName(kind)
-		d.link("The kind's reconciles", "reconciles", "kind", kind)
+		d.Culprit = "re-reconciles of " + w.kindName(kind.group, kind.kind)
+		w.linkRows(d, "The kind's reconciles", "reconciles", w.last(totalsSpan), d.Object)
 	}
 	drain := "The queue has drained since."
 	switch {
@@ -71,9 +72,9 @@ func startupBacklog(w *window) []model.Finding {
 		if oldest := w.reconciles[len(w.reconciles)-1]; waited.Start.Sub(oldest.Start).Seconds() < waited.WaitSeconds {
 			ahead = "at least " + ahead // the window holds only the last of them
 		}
-		d.summary("%s waited %s from its creation to its first reconcile, behind %s.", objectName(waited.Object), human.Seconds(waited.WaitSeconds), ahead)
-		d.evidence("Its first reconcile began %s after the operator's start, which queues every existing object.", human.Duration(waited.Start.Sub(w.born)))
-		d.linkObject("The object that waited", waited.Object)
+		d.summary("%s waited %s from its creation to its first reconcile, behind %s.", w.objectName(waited.Object), human.Seconds(waited.WaitSeconds), ahead)
+		d.evidence("Its first reconcile began %s after the operator's start, which queues every existing object.", human.Duration(waited.Start.Sub(w.start)))
+		w.linkRows(d, "The object that waited", "reconciles", model.Range{From: waited.Start.Add(-seconds(waited.WaitSeconds)), To: w.at}, waited.Object)
 	} else {
 		d.Suspected = true
 		if !w.exceeds(longDrain, drainSeconds(queue)/5) { // every start queues every object
@@ -92,8 +93,8 @@ func startupBacklog(w *window) []model.Finding {
 	return d.done()
 }
 
-func backlogRemedy(w *window, d *draft, kind string, queue controller) {
-	h, cpu := w.recent(time.Minute), w.cpuCeiling()
+func backlogRemedy(w *window, d *draft, kind groupKind, queue controller) {
+	h, cpu := w.recent(time.Minute), w.cpuCapacity()
 	workers := float64(max(1, queue.MaxWorkers, queue.ActiveWorkers))
 	if w.cpuFull(h) || cpu.share(h.rate(allCPU)) > 0.5 {
 		d.remedy("The operator uses %s of %s, so more workers alone will not help: with %s it would drain twice as fast.",
@@ -101,10 +102,10 @@ func backlogRemedy(w *window, d *draft, kind string, queue controller) {
 	} else {
 		faster := min(4, 0.8/max(cpu.share(h.rate(allCPU)), 0.01))
 		more := math.Ceil(workers * faster)
-		d.remedy("There is CPU to spare: with %s it would drain about %s times as fast.", human.Count(more, "worker"), human.Number(more/workers))
+		d.explain("There is CPU to spare: with %s it would drain about %s times as fast.", human.Count(more, "worker"), human.Number(more/workers))
 		w.advise(d, family.Workers, strconv.Itoa(int(more)))
 	}
-	if task, ok := largest(filter(w.tasks, func(t model.TaskTotal) bool { return t.Kind == kind }), func(t model.TaskTotal) float64 { return t.WallSeconds }); ok {
+	if task, ok := largest(filter(w.tasks, func(t model.TaskTotal) bool { return groupKind{t.Group, t.Kind} == kind }), func(t model.TaskTotal) float64 { return t.WallSeconds }); ok {
 		d.maintainer("Make a run that has nothing to do end early: its longest step is %q, at %s.", task.Name, human.Seconds(ratio(task.WallSeconds, task.Runs)))
 	}
 	w.advise(d, family.NewFirst, "")
@@ -115,12 +116,12 @@ func backlogRemedy(w *window, d *draft, kind string, queue controller) {
 func (w *window) longestWait() (wait, bool) {
 	var waits []wait
 	for _, r := range w.reconciles {
-		inQueue := min(seconds(r.WaitSeconds), r.Start.Sub(w.born))
+		inQueue := min(seconds(r.WaitSeconds), r.Start.Sub(w.start))
 		if inQueue < w.span(longWait) || w.silenced(codeStartupBacklog, r.Object, r.Controller) || !w.within(2*time.Minute, r.Start) {
 			continue
 		}
 		before := filter(w.reconciles, func(o attribute.Reconcile) bool {
-			return o.Kind == r.Kind && o.Start.Before(r.Start) && r.Start.Sub(o.Start) < inQueue
+			return kindOf(o.Object) == kindOf(r.Object) && o.Start.Before(r.Start) && r.Start.Sub(o.Start) < inQueue
 		})
 		if ahead := len(filter(before, isRepeat)); ahead >= minAhead && 2*ahead > len(before) {
 			waits = append(waits, wait{r, ahead})
@@ -131,20 +132,22 @@ func (w *window) longestWait() (wait, bool) {
 
 func isRepeat(r attribute.Reconcile) bool { return r.WaitSeconds == 0 }
 
-// standingQueue reports a long queue that moves, and is not made of new objects.
-func (w *window) standingQueue(c controller) bool {
-	if c.span < w.patience(queueSpan) || c.minDepth == 0 || c.QueueDepth < minAhead || !w.exceeds(longDrain, drainSeconds(c)) ||
-		w.silenced(codeStartupBacklog, attribute.Object{}, c.Name) {
+// drainsSlowly reports a long queue that moves.
+func (w *window) drainsSlowly(c controller) bool {
+	return c.span >= w.required(queueSpan) && c.minDepth > 0 && c.QueueDepth >= minAhead && w.exceeds(longDrain, drainSeconds(c)) &&
+		!w.silenced(codeStartupBacklog, attribute.Object{}, c.Name)
+}
+
+// holdsRepeats reports a queue that is not made of new objects.
+func (w *window) holdsRepeats(c controller) bool {
+	// Where new objects cannot be told from old, only a queue that dates from the start counts.
+	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.start) < time.Minute && !c.fallsBehind() &&
+		!slices.ContainsFunc(w.scrapes[c.Name], func(s scrape) bool { return s.QueueDepth == 0 && s.time.Sub(w.start) >= 20*time.Second })
+	if !fromStart && !w.operator().Facts().DatesObjects && !w.isOpen(codeStartupBacklog) {
 		return false
 	}
 	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return controls(c.Name, r.Kind) })
-	// Where new objects cannot be told from old, only a queue that dates from the start counts.
-	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.born) < time.Minute && !c.fallsBehind()
-	if whole, ok := first(w.trend.since(w.born.Add(20*time.Second)).controllers(), func(o controller) bool { return o.Name == c.Name }); ok {
-		fromStart = fromStart && whole.minDepth > 0
-	}
-	repeats := fromStart || w.operator().Facts().DatesObjects || w.isOpen(codeStartupBacklog)
-	return repeats && 2*len(filter(runs, isRepeat)) >= len(runs)
+	return 2*count(runs, isRepeat) >= len(runs)
 }
 
 // drainSeconds is how long the queue takes to empty at its present pace; zero if it stands still.

@@ -26,16 +26,23 @@ func stuckReconcile(w *window) []model.Finding {
 }
 
 // overrun reports whether a reconcile of this age has outlasted its kind's usual ones.
-func (w *window) overrun(kind string, age time.Duration) bool {
-	done := filter(w.reconciles, func(r attribute.Reconcile) bool { return r.Kind == kind && r.Result == attribute.ResultSuccess })
-	usual := median(each(done, func(r attribute.Reconcile) float64 { return r.End.Sub(r.Start).Seconds() }))
-	return age >= w.span(stuckAfter) && age.Seconds() >= w.level(stuckFactor)*usual
+func (w *window) overrun(o attribute.Object, age time.Duration) bool {
+	if age < w.span(stuckAfter) {
+		return false
+	}
+	var took []float64
+	for i := range w.reconciles {
+		if r := &w.reconciles[i]; r.Kind == o.Kind && sameGroup(r.Group, o.Group) && r.Result == attribute.ResultSuccess {
+			took = append(took, r.End.Sub(r.Start).Seconds())
+		}
+	}
+	return age.Seconds() >= w.level(stuckFactor)*median(took)
 }
 
 // leaves are the living children that have none of their own. Only they tell of
 // progress: Ansible's runner and playbook poll for as long as they wait.
-func (w *window) leaves() []attribute.Process {
-	alive := filter(w.processes, func(p attribute.Process) bool { return !p.Zombie })
+func leaves(processes []attribute.Process) []attribute.Process {
+	alive := filter(processes, func(p attribute.Process) bool { return !p.Zombie })
 	parents := make(map[int]bool, len(alive))
 	for _, p := range alive {
 		parents[p.PPID] = true
@@ -49,12 +56,12 @@ func (w *window) idle(p attribute.Process) time.Duration { return idleFor(p, w.a
 
 // stuckChild finds a reconcile whose children have all stopped using CPU.
 func stuckChild(w *window) []model.Finding {
-	owned := filter(w.leaves(), func(p attribute.Process) bool { return p.Account == attribute.AccountReconciles })
+	owned := filter(w.leafProcesses, func(p attribute.Process) bool { return p.Account == attribute.AccountReconciles })
 	var stuck []attribute.Process
 	for _, leaves := range groupBy(owned, func(p attribute.Process) string { return p.Reconcile }) {
 		lastToStop, _ := largest(leaves, func(p attribute.Process) time.Duration { return -w.idle(p) })
 		// A reconcile that has ended may leave a daemon behind, and holds no worker.
-		if _, running := w.stillRunning(lastToStop.Reconcile); running && w.overrun(lastToStop.Object.Kind, w.idle(lastToStop)) &&
+		if _, running := w.stillRunning(lastToStop.Reconcile); running && w.overrun(lastToStop.Object, w.idle(lastToStop)) &&
 			!w.silenced(codeStuckReconcile, lastToStop.Object, "") {
 			stuck = append(stuck, lastToStop)
 		}
@@ -65,9 +72,9 @@ func stuckChild(w *window) []model.Finding {
 	}
 
 	r, _ := w.stillRunning(p.Reconcile)
-	d := newDraft(model.SeverityWarning, objectName(p.Object))
+	d := newDraft(model.SeverityWarning, w.objectName(p.Object))
 	d.Object, d.Controller = p.Object, r.Controller
-	step := programName(p.Program)
+	step := model.ProgramName(p.Program)
 	if p.Task != "" {
 		step = fmt.Sprintf("task %q (%s)", p.Task, step)
 	}
@@ -79,7 +86,7 @@ func stuckChild(w *window) []model.Finding {
 	}
 	w.advise(d, family.ChildTimeout, "")
 	d.remedy("Ending PID %d frees it now.", p.PID)
-	d.link("The reconcile", "reconciles/"+p.Reconcile)
+	d.linkRecord("The reconcile", "reconciles/"+p.Reconcile)
 	return d.done()
 }
 
@@ -88,7 +95,7 @@ func (w *window) stillRunning(id string) (attribute.Reconcile, bool) {
 }
 
 func describeIdleChild(w *window, d *draft, p attribute.Process) {
-	d.evidence("PID %d, %s, has been idle for %s, and waits for: %s.", p.PID, programName(p.Program), human.Duration(w.idle(p)), cmp.Or(p.WaitingFor, "unknown"))
+	d.evidence("PID %d, %s, has been idle for %s, and waits for: %s.", p.PID, model.ProgramName(p.Program), human.Duration(w.idle(p)), cmp.Or(p.WaitingFor, "unknown"))
 	if p.WaitingFor == "" {
 		d.unseen("What it is blocked on could not be read.")
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// A longRun is a reconcile inside the operator that has not ended, by all that tell of it.
+// A longRun is a reconcile inside the operator that has not ended, as all its sources show it.
 type longRun struct {
 	object     attribute.Object
 	controller string
@@ -28,7 +28,7 @@ type longRun struct {
 func stuckWorker(w *window) []model.Finding {
 	runs := w.longRuns()
 	stuck := filter(runs, func(r longRun) bool {
-		return !w.silenced(codeStuckReconcile, r.object, r.controller) && w.overrun(r.object.Kind, r.age) &&
+		return !w.silenced(codeStuckReconcile, r.object, r.controller) && w.overrun(r.object, r.age) &&
 			r.age.Seconds() >= w.level(stuckFactor)*w.usualSeconds(r) && !w.childWorks(r)
 	})
 	r, ok := largest(stuck, func(r longRun) time.Duration { return r.age })
@@ -39,7 +39,7 @@ func stuckWorker(w *window) []model.Finding {
 	d := newDraft(model.SeverityWarning, "controller "+r.controller)
 	d.Object, d.Controller = r.object, r.controller
 	if r.object.Name+r.object.UID != "" {
-		d.Culprit = queuedName(r.object, r.controller)
+		d.Culprit = w.queuedName(r.object, r.controller)
 	} else if r.queue.Controller == "" {
 		w.wantObjects(d)
 	}
@@ -63,30 +63,33 @@ func stuckWorker(w *window) []model.Finding {
 func (w *window) longRuns() []longRun {
 	measured := filter(w.recent(time.Minute).controllers(), func(c controller) bool { return !c.NoQueue })
 	logged := descending(filter(w.overdue, w.isOneRun), func(r attribute.Reconcile) time.Duration { return w.at.Sub(r.Start) })
+	byName, long := indexBy(measured, controllerName), w.span(stuckAfter)
 	var runs []longRun
 	for _, q := range w.queues.Queues {
-		c, _ := first(measured, func(c controller) bool { return c.Name == q.Controller })
-		for _, o := range filter(q.InWork, func(o model.QueuedObject) bool { return !o.Since.IsZero() }) {
-			r := longRun{controller: q.Controller, age: w.queues.Time.Sub(o.Since), measured: c, queue: q, worker: o.Worker}
+		for _, o := range filter(q.InWork, func(o model.QueuedObject) bool {
+			return !o.Since.IsZero() && w.queues.Time.Sub(o.Since) >= long-hotSpan
+		}) {
+			r := longRun{controller: q.Controller, age: w.queues.Time.Sub(o.Since), measured: byName[q.Controller], queue: q, worker: o.Worker}
 			r.object = attribute.Object{Group: q.Group, Kind: q.Kind, Namespace: o.Namespace, Name: o.Name}
 			if l, ok := first(logged, func(l attribute.Reconcile) bool {
-				return o.Name != "" && l.Name == o.Name && l.Namespace == o.Namespace
+				return o.Name != "" && l.Name == o.Name && l.Namespace == o.Namespace && sameGroup(l.Group, q.Group)
 			}); ok {
 				r.logged, r.object = l, l.Object
 			}
 			runs = append(runs, r)
 		}
 	}
+	sampledAges := slices.Sorted(slices.Values(each(runs, func(r longRun) time.Duration { return r.age })))
 	for _, c := range measured {
 		r := longRun{controller: c.Name, age: seconds(c.LongestRunningSeconds), measured: c}
 		// A sample of the queue has the same run, perhaps under another name, or shows that it has ended.
-		if r.age == 0 || slices.ContainsFunc(w.queues.Queues, func(q model.Queue) bool { return q.Controller == c.Name }) ||
-			slices.ContainsFunc(runs, func(o longRun) bool { return o.queue.Controller != "" && (o.age-r.age).Abs() < hotSpan }) {
+		_, sampled := w.queueByController[c.Name]
+		if i, _ := slices.BinarySearch(sampledAges, r.age-hotSpan); r.age < long || sampled || i < len(sampledAges) && sampledAges[i] < r.age+hotSpan {
 			continue
 		}
 		// One that is much older in the log had its end missed.
 		r.logged, _ = first(logged, func(l attribute.Reconcile) bool {
-			other := l.Controller != "" && l.Controller != c.Name && slices.ContainsFunc(measured, func(c controller) bool { return c.Name == l.Controller })
+			other := l.Controller != "" && l.Controller != c.Name && byName[l.Controller].scrapes > 0
 			return !other && w.at.Sub(l.Start) <= r.age+time.Minute
 		})
 		r.object = r.logged.Object
@@ -116,7 +119,7 @@ func (w *window) usualSeconds(r longRun) float64 {
 }
 
 func (w *window) childrenOf(r longRun) []attribute.Process {
-	return filter(w.leaves(), func(p attribute.Process) bool {
+	return filter(w.leafProcesses, func(p attribute.Process) bool {
 		return p.Start.After(w.at.Add(-r.age-time.Minute)) && (p.Reconcile == "" || p.Reconcile == r.logged.ID || p.Object == r.object)
 	})
 }
@@ -133,11 +136,11 @@ func (w *window) childWorks(r longRun) bool {
 func describeLongRun(w *window, d *draft, r longRun) {
 	if r.logged.ID != "" {
 		d.evidence("The log has its start, and no end.")
-		d.link("The reconcile", "reconciles/"+r.logged.ID)
+		d.linkRecord("The reconcile", "reconciles/"+r.logged.ID)
 	}
 	if q, c := r.queue, r.measured; q.Controller != "" {
 		d.evidence("Controller %s has %s busy and %d queued.", q.Controller, workersBusy(len(q.InWork), cmp.Or(c.MaxWorkers, q.Workers)), q.Depth)
-		d.link("The queues", "queues", "at", stamp(w.at))
+		d.linkAt("The queues", "queues", w.at)
 	} else if c.Name != "" {
 		d.evidence("Controller %s has %s busy and %d queued.", c.Name, workersBusy(c.ActiveWorkers, c.MaxWorkers), c.QueueDepth)
 		d.linkSpan("The controller's metrics", "operator-metrics", w.at.Add(-r.age), w.at)

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -62,6 +63,9 @@ func harmful(when func(cause, symptom model.Finding) bool) func(cause, symptom m
 
 // sharesWork reports two findings of one controller or kind.
 func sharesWork(a, b model.Finding) bool {
+	if !sameGroup(a.Object.Group, b.Object.Group) {
+		return false
+	}
 	if a.Controller != "" && b.Controller != "" {
 		return a.Controller == b.Controller
 	}
@@ -90,13 +94,12 @@ func causeOf(findings []model.Finding, i int) int {
 	// Those that explain one incident tell one story, which the first in the order of checks leads.
 	return slices.IndexFunc(findings[:i], func(cause model.Finding) bool {
 		return slices.ContainsFunc(cause.Links, func(l model.Link) bool {
-			return strings.HasPrefix(l.Path, "incidents/") && slices.ContainsFunc(symptom.Links, func(m model.Link) bool { return m.Path == l.Path })
+			return isIncidentLink(l) && slices.ContainsFunc(symptom.Links, func(m model.Link) bool { return m.Path == l.Path })
 		})
 	})
 }
 
-// arrange puts each symptom beneath the first cause in its chain, which becomes as grave as it.
-// It returns the gravest cause first, each followed by its symptoms.
+// arrange puts each symptom beneath the first cause in its chain, which becomes as severe as it.
 func arrange(findings []model.Finding) []model.Finding {
 	lead := make([]int, len(findings))
 	for i := range lead {
@@ -113,18 +116,39 @@ func arrange(findings []model.Finding) []model.Finding {
 			lead[i] = cause
 		}
 	}
-	gravity := func(f model.Finding) int { return model.SeverityRank(f.Severity) }
+	severity := func(f model.Finding) int { return model.SeverityRank(f.Severity) }
 	for i := range findings {
 		if cause, f := &findings[root(i)], &findings[i]; cause != f {
-			if f.SymptomOf = cause.ID; gravity(*f) > gravity(*cause) {
+			if f.SymptomOf = cause.ID; severity(*f) > severity(*cause) {
 				cause.Severity = f.Severity
 			}
 		}
 	}
-	var arranged []model.Finding
-	for _, cause := range descending(filter(findings, func(f model.Finding) bool { return f.SymptomOf == "" }), gravity) {
-		symptoms := filter(findings, func(f model.Finding) bool { return f.SymptomOf == cause.ID })
-		arranged = append(append(arranged, cause), descending(symptoms, gravity)...)
+	return WorstFirst(findings)
+}
+
+// WorstFirst orders causes by severity, then the proven before the suspected, then the oldest first. Each is followed by its symptoms.
+func WorstFirst(findings []model.Finding) []model.Finding {
+	doubt := func(f model.Finding) int {
+		if f.Suspected {
+			return 1
+		}
+		return 0
 	}
-	return arranged
+	sorted := slices.SortedStableFunc(slices.Values(findings), func(a, b model.Finding) int {
+		return cmp.Or(model.SeverityRank(b.Severity)-model.SeverityRank(a.Severity), doubt(a)-doubt(b), a.Raised.Compare(b.Raised))
+	})
+	ordered := make([]model.Finding, 0, len(findings))
+	for _, cause := range sorted {
+		if Leads(cause, findings) {
+			ordered = append(ordered, cause)
+			ordered = append(ordered, filter(sorted, func(f model.Finding) bool { return f.SymptomOf == cause.ID && !Leads(f, findings) })...)
+		}
+	}
+	return ordered
+}
+
+// Leads reports whether f is the symptom of none of the findings.
+func Leads(f model.Finding, findings []model.Finding) bool {
+	return f.SymptomOf == "" || !slices.ContainsFunc(findings, func(cause model.Finding) bool { return cause.ID == f.SymptomOf && cause.SymptomOf == "" })
 }

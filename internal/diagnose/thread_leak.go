@@ -47,5 +47,5 @@ func threadLeak(w *window) []model.Finding {
 func describePIDLimit(w *window, d *draft, g growth) {
 	now := w.detail.latest()
 	describeCountLimit(w, d, g, now.Threads+now.Children+now.Zombies, now.PIDLimit, "threads and processes")
-	d.unseen("Kubelet's limit on a pod's PIDs cannot be read from inside it, and may come first.")
+	d.unseen("The kubelet's limit on a pod's PIDs cannot be read from inside it, and may come first.")
 }

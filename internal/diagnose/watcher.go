@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// While something happens, the operator is diagnosed every briskPace, or as
-	// seldom as slowPace if a diagnosis takes over a thousandth of that time.
-	briskPace, slowPace = 10 * time.Second, 25 * time.Second
-	// Some faults show only as time passes, so the pace holds this long after the last stir.
-	afterglow = 40 * time.Second
-	// At rest it is diagnosed every restPace, or openPace while a finding might clear.
-	restPace, openPace = 10 * time.Minute, time.Minute
+	// While something happens, the operator is diagnosed every fastInterval, or as
+	// seldom as slowInterval if a diagnosis takes over a thousandth of that time.
+	fastInterval, slowInterval = 10 * time.Second, 25 * time.Second
+	// Some faults show only as time passes, so the pace holds this long after the last change.
+	settleTime = 40 * time.Second
+	// At rest it is diagnosed every idleInterval, or openInterval while a finding might clear.
+	idleInterval, openInterval = 10 * time.Minute, time.Minute
 
 	// A finding clears when it has been absent for clearAfter. A restart hides
 	// every fault for a while, so it stands until the new operator or sidecar is restartGrace old.
@@ -43,7 +43,7 @@ type Watcher struct {
 
 	// Observe's own.
 	pace           time.Duration
-	asked, stirred time.Time
+	asked, changed time.Time
 	pending, open  bool
 	levels         levels
 
@@ -69,12 +69,12 @@ type standing struct {
 
 // NewWatcher returns a watcher of a recording that emits its findings.
 func NewWatcher(o Options) *Watcher {
-	return &Watcher{opts: o, pace: briskPace, due: make(chan time.Time, 1), cost: make(chan time.Duration, 1)}
+	return &Watcher{opts: o, pace: fastInterval, due: make(chan time.Time, 1), cost: make(chan time.Duration, 1)}
 }
 
 // Observe notes whether anything has happened, and has Run diagnose when it is time. It never blocks.
 func (w *Watcher) Observe(b model.Batch) {
-	w.pending = w.stirs(b) || w.pending
+	w.pending = w.changes(b) || w.pending
 	if len(b.Findings) > 0 {
 		w.open = slices.ContainsFunc(b.Findings, func(f model.Finding) bool { return f.Cleared.IsZero() })
 	}
@@ -83,19 +83,19 @@ func (w *Watcher) Observe(b model.Batch) {
 	}
 	now := b.Usage.Time
 	if w.pending {
-		w.stirred, w.pending = now, false
+		w.changed, w.pending = now, false
 	}
 	select {
 	case cost := <-w.cost:
-		w.pace = min(max(1000*cost, briskPace), slowPace)
+		w.pace = min(max(1000*cost, fastInterval), slowInterval)
 	default:
 	}
-	pace := restPace
-	switch quiet := now.Sub(w.stirred); {
-	case quiet < afterglow, w.open && quiet < totalsSpan+afterglow && now.Sub(w.asked) >= slowPace:
+	pace := idleInterval
+	switch quiet := now.Sub(w.changed); {
+	case quiet < settleTime, w.open && quiet < totalsSpan+settleTime && now.Sub(w.asked) >= slowInterval:
 		pace = w.pace
 	case w.open:
-		pace = openPace
+		pace = openInterval
 	}
 	if w.asked.IsZero() || now.Before(w.asked) { // the first usage, or a clock set back
 		w.asked = now
@@ -109,16 +109,16 @@ func (w *Watcher) Observe(b model.Batch) {
 	}
 }
 
-// stirs reports whether a batch could change a diagnosis.
-func (w *Watcher) stirs(b model.Batch) bool {
-	stirred := len(b.Reconciles)+len(b.Signals)+len(b.Captures)+len(b.Incidents)+len(b.LoopCauses) > 0
+// changes reports whether a batch could change a diagnosis.
+func (w *Watcher) changes(b model.Batch) bool {
+	changed := len(b.Reconciles)+len(b.Signals)+len(b.Captures)+len(b.Incidents)+len(b.LoopCauses) > 0
 	moved := func(level *float64, now, by float64) {
 		if math.Abs(now-*level) >= by {
-			*level, stirred = now, true
+			*level, changed = now, true
 		}
 	}
 	if u := b.Usage; u != nil {
-		stirred = stirred || u.InFlight > 0 || u.CPUSeconds.Total() > 0.05*u.Seconds
+		changed = changed || u.InFlight > 0 || u.CPUSeconds.Total() > 0.05*u.Seconds
 		moved(&w.levels.memory, float64(u.MemoryBytes.Total()), 3*mib)
 		moved(&w.levels.sockets, float64(u.Sockets), 5)
 		moved(&w.levels.threads, float64(u.Threads), 10)
@@ -133,11 +133,11 @@ func (w *Watcher) stirs(b model.Batch) bool {
 		moved(&w.levels.reconciles, sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Reconciles }), 30)
 		moved(&w.levels.failures, m.APIForbidden+sum(m.Controllers, func(c collect.ControllerMetrics) float64 { return c.Errors + c.Requeues }), 1)
 		for _, c := range m.Controllers {
-			stirred = stirred || c.ActiveWorkers+c.QueueDepth > 0
+			changed = changed || c.ActiveWorkers+c.QueueDepth > 0
 		}
 	}
 	if s := b.Queues; s != nil {
-		stirred = stirred || slices.ContainsFunc(s.Queues, func(q model.Queue) bool { return unsettled(q, s.Time) })
+		changed = changed || slices.ContainsFunc(s.Queues, func(q model.Queue) bool { return unsettled(q, s.Time) })
 		moved(&w.levels.retries, float64(sum(s.Queues, func(q model.Queue) int {
 			return sum(q.Failing, func(o model.QueuedObject) int { return o.Failures })
 		})), 1)
@@ -145,13 +145,13 @@ func (w *Watcher) stirs(b model.Batch) bool {
 	if s := b.Caches; s != nil {
 		moved(&w.levels.cached, cachedBytes(*s), mib)
 	}
-	return stirred
+	return changed
 }
 
 // unsettled reports a queue with more than the odd quick run, which a large operator never stops having.
 func unsettled(q model.Queue, now time.Time) bool {
 	return q.Depth >= minAhead ||
-		slices.ContainsFunc(q.InWork, func(o model.QueuedObject) bool { return now.Sub(o.Since) >= briskPace }) ||
+		slices.ContainsFunc(q.InWork, func(o model.QueuedObject) bool { return now.Sub(o.Since) >= fastInterval }) ||
 		slices.ContainsFunc(q.Work, func(o model.ObjectWork) bool { return o.Name != "" && o.Runs >= 1.5 || o.WorkerSeconds >= 1 })
 }
 

@@ -13,15 +13,15 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A diary is what a watcher did over a scene.
-type diary struct {
+// A watcherLog is what a watcher did over a scenario.
+type watcherLog struct {
 	entries   []string
 	diagnoses int
 }
 
-// watch runs a watcher in step with the scene.
-func (s *scene) watch() *diary {
-	d := &diary{}
+// watch runs a watcher in step with the scenario.
+func (s *scenario) watch() *watcherLog {
+	d := &watcherLog{}
 	w := NewWatcher(Options{Recording: s.writer.Recording(), NewOperator: s.newOperator, Emit: func(b model.Batch) {
 		for _, f := range b.Findings {
 			if f.New {
@@ -49,7 +49,7 @@ func (s *scene) watch() *diary {
 	return d
 }
 
-func (d *diary) want(t *testing.T, entries ...string) {
+func (d *watcherLog) want(t *testing.T, entries ...string) {
 	t.Helper()
 	if diff := cmp.Diff(entries, d.entries); diff != "" {
 		t.Errorf("the watcher's announcements (-want +got):\n%s", diff)
@@ -57,7 +57,7 @@ func (d *diary) want(t *testing.T, entries ...string) {
 }
 
 func TestWatcherRaisesOnceAndClears(t *testing.T) {
-	s := newScene(t, "ansible-operator")
+	s := newScenario(t, "ansible-operator")
 	d := s.watch()
 	s.play(300, nil)
 	s.play(45, playbooks(4, 1.98))
@@ -72,7 +72,7 @@ func TestWatcherRaisesOnceAndClears(t *testing.T) {
 }
 
 func TestWatcherAnnouncesAProof(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	d := s.watch()
 	s.declare("Node")
 	s.play(40, holding(110*mib))
@@ -87,7 +87,7 @@ func TestWatcherAnnouncesAProof(t *testing.T) {
 }
 
 func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	d := s.watch()
 	for _, backOff := range []int{2, 40, 300} {
 		s.play(50, s.every(2, 1, failure))
@@ -101,7 +101,7 @@ func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
 }
 
 func TestWatcherKeepsItsCulpritsAmongManyLoops(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	d := s.watch()
 	random := rand.New(rand.NewPCG(1, 2))
 	s.play(180, func(second int, u *model.Usage) {
@@ -112,7 +112,7 @@ func TestWatcherKeepsItsCulpritsAmongManyLoops(t *testing.T) {
 }
 
 func TestWatcherRestsWithTheOperator(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	d := s.watch()
 	s.play(60, nil)
 	d.diagnoses = 0
@@ -123,7 +123,7 @@ func TestWatcherRestsWithTheOperator(t *testing.T) {
 }
 
 func TestWatcherRuns(t *testing.T) {
-	s := newScene(t, "ansible-operator")
+	s := newScenario(t, "ansible-operator")
 	s.play(35, playbooks(4, 1.98))
 	s.flush()
 	batches := make(chan model.Batch, 1)
@@ -134,7 +134,7 @@ func TestWatcherRuns(t *testing.T) {
 		defer close(stopped)
 		w.Run(ctx)
 	}()
-	for _, at := range []time.Time{s.now.Add(-briskPace), s.now} {
+	for _, at := range []time.Time{s.now.Add(-fastInterval), s.now} {
 		w.Observe(model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: at, InFlight: 8}}})
 	}
 	if b := <-batches; len(b.Findings) != 1 || !b.Findings[0].New {
@@ -145,7 +145,7 @@ func TestWatcherRuns(t *testing.T) {
 }
 
 func TestBusySoundOperator(t *testing.T) {
-	s := newScene(t, "ansible-operator")
+	s := newScenario(t, "ansible-operator")
 	d := s.watch()
 	random := rand.New(rand.NewPCG(1, 2))
 	s.declare("Widget")
@@ -173,7 +173,7 @@ func TestBusySoundOperator(t *testing.T) {
 	}
 }
 
-func TestEmptyRecording(t *testing.T) { newScene(t, "").wantNone() }
+func TestEmptyRecording(t *testing.T) { newScenario(t, "").wantNone() }
 
 func TestFindingsOutliveTheSidecar(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -185,7 +185,7 @@ func TestFindingsOutliveTheSidecar(t *testing.T) {
 		"but not into the next run": {newOperator: true, fixed: true, want: []string{"cleared hot-loop"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.watch()
 			s.play(60, s.every(1, 1, attribute.Reconcile{}))
 			s.now, s.newOperator = s.now.Add(time.Minute), c.newOperator

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
@@ -23,23 +22,28 @@ const (
 const (
 	// warmUp is how long everything still grows after a start.
 	warmUp = 10 * time.Second
-	// youth is the part of an operator's life in which it first meets each kind of work.
-	youth = 10 * time.Minute
+	// earlyPeriod is the time after its start in which an operator first meets each kind of work.
+	earlyPeriod = 10 * time.Minute
 )
 
 const mib = 1 << 20
 
+// minGap is the shortest stall of the sidecar that could distort a finding.
+const minGap = 10 * time.Second
+
 // A window is all that the findings know. Usage and metrics are oldest first;
 // the other lists are newest first, as the store gives them.
 type window struct {
-	// now is the moment asked about. at is the same, unless the operator was dead
+	// now is the moment asked about. at is the same, unless the operator had exited
 	// by then: its last moment stands until the next one starts.
 	now, at time.Time
 	ended   bool
-	// born is when the operator started. Only incidents, captures and declared
+	// start is when the operator started. Only incidents, captures and declared
 	// watches reach back before it.
-	born   time.Time
+	start  time.Time
 	status model.Status
+	// resumed is the end of the last gap in this operator's recording, if that is recent.
+	resumed time.Time
 	// open are the findings that were already raised.
 	open []model.Finding
 	// found is what the checks so far have returned, by code, even if it is silenced.
@@ -75,8 +79,8 @@ type window struct {
 	queueHistory []model.QueueSample
 	// startCaches is the sample at the end of the operator's start, if that was recorded.
 	startCaches model.CacheSample
-	// fatalBorn is the start of the life that an OOM kill ended, and fatalCaches its last sample.
-	fatalBorn   time.Time
+	// killedStart is the start of the operator that was OOM-killed, and fatalCaches its last sample.
+	killedStart time.Time
 	fatalCaches model.CacheSample
 	// work covers workSpan, and workParts its equal parts, oldest first.
 	work      model.Work
@@ -90,30 +94,46 @@ type window struct {
 	// signals are this operator's serving, waits and fired rules, within trendSpan; informers are all that were logged.
 	signals, informers []model.Signal
 	faults
+
+	// The rest is derived, so that no check searches one long list for each item of another.
+	kindNames         model.KindNames
+	scrapes           map[string][]scrape // of trend, by controller
+	controllerIndex   map[string]int
+	workByController  map[string]model.ControllerWork
+	queueByController map[string]model.Queue
+	leafProcesses     []attribute.Process
+	startEnd          time.Time
 }
 
 // age is how long the operator has run.
-func (w *window) age() time.Duration { return w.at.Sub(w.born) }
+func (w *window) age() time.Duration { return w.at.Sub(w.start) }
 
 // started is when the operator's start was over: when it served, and had filled the last of its first caches.
 func (w *window) started() time.Time {
-	end := w.born
+	if w.startEnd.IsZero() {
+		w.startEnd = w.findStartEnd()
+	}
+	return w.startEnd
+}
+
+func (w *window) findStartEnd() time.Time {
+	end := w.start
 	note := func(t time.Time) {
-		if t.Sub(w.born) < youth {
+		if t.Sub(w.start) < earlyPeriod {
 			end = later(end, t)
 		}
 	}
 	for _, s := range w.signalsOf(model.SignalServing) {
 		if s.Seconds > 0 {
-			note(w.born.Add(seconds(s.Seconds)))
+			note(w.start.Add(seconds(s.Seconds)))
 		}
 	}
-	ofThisLife := filter(w.informers, func(s model.Signal) bool { return !s.Time.Before(w.born) })
-	for _, same := range groupBy(ofThisLife, func(s model.Signal) string { return s.Kind }) {
+	current := filter(w.informers, func(s model.Signal) bool { return !s.Time.Before(w.start) })
+	for _, same := range groupBy(current, func(s model.Signal) string { return s.Kind }) {
 		note(same[len(same)-1].Time)
 	}
 	filling := func(s model.CacheSample) int {
-		return len(filter(s.Caches, func(c model.Cache) bool { return c.Filling }))
+		return count(s.Caches, func(c model.Cache) bool { return c.Filling })
 	}
 	for i, s := range w.cacheHistory {
 		// One that never fills, for want of a permission, must not keep the start going.
@@ -128,20 +148,20 @@ func (w *window) started() time.Time {
 // warm is when that start's use of memory and CPU was over too.
 func (w *window) warm() time.Time {
 	if w.operator().Language == family.Java { // which compiles itself meanwhile
-		return w.started().Add(w.patience(time.Minute))
+		return w.started().Add(w.required(time.Minute))
 	}
 	return w.ready()
 }
 
 // ready is when that start had opened what it needs: connections, files and threads.
-func (w *window) ready() time.Time { return w.started().Add(min(warmUp, w.patience(2*warmUp)/2)) }
+func (w *window) ready() time.Time { return w.started().Add(min(warmUp, w.required(2*warmUp)/2)) }
 
-// watchedSince is when the record of this operator begins.
+// watchedSince is when the unbroken record of this operator begins.
 func (w *window) watchedSince() time.Time {
-	if w.status.Started.After(w.born) && w.status.Started.Before(w.at) {
-		return w.status.Started
+	if w.status.Started.After(w.start) && w.status.Started.Before(w.at) {
+		return later(w.status.Started, w.resumed)
 	}
-	return w.born
+	return later(w.start, w.resumed)
 }
 
 // watched is how much of the last span the record covers.
@@ -149,12 +169,17 @@ func (w *window) watched(span time.Duration) time.Duration {
 	return min(span, w.at.Sub(w.watchedSince()))
 }
 
+// last is the part of the last span in which this operator was watched.
+func (w *window) last(span time.Duration) model.Range {
+	return model.Range{From: w.at.Add(-w.watched(span)), To: w.at}
+}
+
 // within reports whether t is in the last span.
 func (w *window) within(span time.Duration, t time.Time) bool { return w.at.Sub(t) <= span }
 
-// patience is how long a symptom must last. Of an operator that has died young
-// no more will be known, so half its life is enough.
-func (w *window) patience(usual time.Duration) time.Duration {
+// required is how long a symptom must last. Of an operator that exited early
+// no more will be known, so half its run time is enough.
+func (w *window) required(usual time.Duration) time.Duration {
 	if w.ended {
 		return min(usual, max(w.age()/2, 3*time.Second))
 	}
@@ -165,8 +190,10 @@ func (w *window) isOpen(code string) bool {
 	return slices.ContainsFunc(w.open, func(f model.Finding) bool { return f.Code == code })
 }
 
-// recent is the last span of the detailed history.
-func (w *window) recent(span time.Duration) history { return w.detail.since(w.at.Add(-span)) }
+// recent is the last span of the detailed history, or what follows a gap in it.
+func (w *window) recent(span time.Duration) history {
+	return w.detail.since(later(w.at.Add(-span), w.resumed))
+}
 
 // incident returns the newest incident with one of the reasons.
 func (w *window) incident(reasons ...string) (model.Incident, bool) {
@@ -187,9 +214,6 @@ func (w *window) signalsOf(t model.SignalType) []model.Signal {
 func takenSince(captures []model.Capture, t time.Time) []model.Capture {
 	return filter(captures, func(c model.Capture) bool { return !c.Time.Before(t) })
 }
-
-// asOf is the time of the state that a capture shows.
-func asOf(c model.Capture) time.Time { return c.Time.Add(-seconds(c.AgeSeconds)) }
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
@@ -220,11 +244,4 @@ const (
 
 func waitsFor(what string) func(model.GoroutineGroup) bool {
 	return func(g model.GoroutineGroup) bool { return g.WaitsFor == what }
-}
-
-// controls reports whether a controller's name is that of a kind's:
-// "widget", "widget-v1-controller" or "managed/example.com/v1, kind=widget".
-func controls(controller, kind string) bool {
-	words := strings.FieldsFunc(controller, func(r rune) bool { return strings.ContainsRune("-_/.,= ", r) })
-	return kind != "" && slices.ContainsFunc(append(words, controller), func(word string) bool { return strings.EqualFold(word, kind) })
 }

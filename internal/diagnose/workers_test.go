@@ -9,10 +9,10 @@ import (
 )
 
 func TestStuckInAQueue(t *testing.T) {
-	s := newScene(t, "manager")
+	s := newScenario(t, "manager")
 	s.queue = func(int) model.Queue {
 		worker := &model.GoroutineGroup{WaitsFor: "channel", Caller: "main.fetch", Stack: []string{"main.fetch", "main.(*R).Reconcile"}}
-		return model.Queue{Workers: 2, InWork: []model.QueuedObject{{Namespace: "shop", Name: "w3", Since: s.born, Worker: worker}}}
+		return model.Queue{Workers: 2, InWork: []model.QueuedObject{{Namespace: "shop", Name: "w3", Since: s.start, Worker: worker}}}
 	}
 	s.play(75, nil)
 	s.wantNone()
@@ -48,7 +48,7 @@ func TestWhatWorkersWaitFor(t *testing.T) {
 		waitLock: {code: codeQueueBacklog, culprit: "the queue of controller widget-v1-controller", mentions: []string{"the same lock"}},
 	} {
 		t.Run(waitsFor, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.queue = oneWorker(waitsFor, draining)
 			s.play(40, nil)
 			s.wantNone()
@@ -60,9 +60,9 @@ func TestWhatWorkersWaitFor(t *testing.T) {
 
 func TestQueueBacklog(t *testing.T) {
 	// From its 40th second, that much arrives each second, and its workers finish two.
-	start := func(t *testing.T, arriving, workers int) *scene {
+	start := func(t *testing.T, arriving, workers int) *scenario {
 		t.Helper()
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.metrics = func(second int) collect.OperatorMetrics {
 			since := max(0, second-40)
 			return oneController(collect.ControllerMetrics{
@@ -79,7 +79,7 @@ func TestQueueBacklog(t *testing.T) {
 		}})
 	})
 	t.Run("that has grown since the start", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.metrics = func(second int) collect.OperatorMetrics {
 			return oneController(collect.ControllerMetrics{MaxWorkers: 1, ActiveWorkers: 1, QueueDepth: 3 * second, Reconciles: 2 * float64(second)})
 		}
@@ -97,7 +97,7 @@ func TestQueueBacklog(t *testing.T) {
 		s.wantNone()
 	})
 	t.Run("a batch that is soon done", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.queue = oneWorker(model.WaitAPIServer, func(second int) int { return max(0, 200-second) * min(1, second/100) })
 		for range 22 {
 			s.play(10, nil)
@@ -110,9 +110,9 @@ func TestBackgroundCPU(t *testing.T) {
 	using := func(cores float64) func(int, *model.Usage) {
 		return func(_ int, u *model.Usage) { u.CPUSeconds.Operator = cores }
 	}
-	start := func(t *testing.T, busy float64) *scene {
+	start := func(t *testing.T, busy float64) *scenario {
 		t.Helper()
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.metrics = func(second int) collect.OperatorMetrics {
 			return oneController(collect.ControllerMetrics{Reconciles: busy * float64(second), ReconcileSeconds: busy * float64(second)})
 		}
@@ -136,12 +136,12 @@ func TestBackgroundCPU(t *testing.T) {
 		s.want(want{code: codeBackgroundCPU, culprit: "git processes"})
 	})
 	t.Run("an operator that shows nothing", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.play(140, using(1))
 		s.want(want{code: codeBackgroundCPU, culprit: theOperator, suspected: true})
 	})
 	t.Run("beside runs whose ends are not logged", func(t *testing.T) {
-		s := newScene(t, "manager")
+		s := newScenario(t, "manager")
 		s.metrics = func(second int) collect.OperatorMetrics {
 			return oneController(collect.ControllerMetrics{MaxWorkers: 1, Reconciles: float64(second / 5), ReconcileSeconds: float64(second) / 500})
 		}
@@ -150,7 +150,7 @@ func TestBackgroundCPU(t *testing.T) {
 	})
 	for name, period := range map[string]int{"beside a few runs of unknown length": 30, "beside many": 2} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, "manager")
+			s := newScenario(t, "manager")
 			s.play(60, both(using(1), func(second int, _ *model.Usage) {
 				if second%period == 0 {
 					s.reconcile(attribute.Reconcile{Object: widget(second)}, 0)

@@ -21,12 +21,12 @@ const (
 // zombies finds children that have exited and are never reaped.
 func zombies(w *window) []model.Finding {
 	dead := filter(w.processes, func(p attribute.Process) bool { return p.Zombie })
-	if old := filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.patience(zombieAge) }); float64(len(old)) < w.level(minZombies) {
+	if old := filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.required(zombieAge) }); float64(len(old)) < w.level(minZombies) {
 		return nil
 	}
 	names := map[int]string{}
 	for _, p := range w.processes {
-		names[p.PID] = fmt.Sprintf("%s (PID %d)", programName(p.Program), p.PID)
+		names[p.PID] = fmt.Sprintf("%s (PID %d)", model.ProgramName(p.Program), p.PID)
 	}
 	parentage := func(p attribute.Process) string {
 		if parent, ok := names[p.PPID]; ok {

@@ -20,12 +20,14 @@ type Finding struct {
 	ID       string `json:"id" anon:"id"`
 	Code     string `json:"code" anon:"keep"`
 	Severity string `json:"severity" anon:"keep"`
-	// Suspected is set where the evidence that would prove it is out of sight.
+	// Suspected is set where the evidence that would prove it is not visible.
 	Suspected bool     `json:"suspected"`
 	Culprit   string   `json:"culprit" anon:"text"`
 	Summary   string   `json:"summary" anon:"text"`
 	Evidence  []string `json:"evidence" anon:"text"`
 	Remedy    string   `json:"remedy" anon:"text"`
+	// FirstStep is the sentence of the Remedy to begin with.
+	FirstStep string `json:"first_step" anon:"text"`
 	// Object and Controller are the culprit's, as far as it has them.
 	Object     attribute.Object `json:"object,omitzero"`
 	Controller string           `json:"controller,omitempty" anon:"term"`
@@ -36,6 +38,8 @@ type Finding struct {
 	Links   []Link    `json:"links"`
 	Raised  time.Time `json:"raised"`
 	Cleared time.Time `json:"cleared,omitzero"`
+	// AsOf is the moment that its figures describe.
+	AsOf time.Time `json:"as_of,omitzero"`
 	// New is set on the record that raises a finding, or proves a suspected one: the one to announce.
 	New bool `json:"-"`
 }

@@ -20,3 +20,31 @@ func ObjectName(o attribute.Object) string {
 func ProgramName(p attribute.Program) string {
 	return strings.Join(strings.Fields(p.Tool+" "+p.Detail+" "+p.Version), " ")
 }
+
+// KindNames tells apart the kinds that share a name. Its zero value knows none.
+type KindNames struct {
+	groups map[string]string
+	shared map[string]bool
+}
+
+// Add notes that a group has a kind.
+func (n *KindNames) Add(group, kind string) {
+	if n.groups == nil {
+		n.groups, n.shared = map[string]string{}, map[string]bool{}
+	}
+	if other, known := n.groups[kind]; known && other != group && kind != "" {
+		n.shared[kind] = true
+	}
+	n.groups[kind] = group
+}
+
+// Shared reports whether several groups have a kind of that name.
+func (n *KindNames) Shared(kind string) bool { return n.shared[kind] }
+
+// Name is the kind, as "Cluster.example.com" if its name is shared.
+func (n *KindNames) Name(group, kind string) string {
+	if group != "" && n.shared[kind] {
+		return kind + "." + group
+	}
+	return kind
+}

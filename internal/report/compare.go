@@ -59,10 +59,11 @@ type Sample struct {
 func Compare(a, b Period) Comparison {
 	c := Comparison{A: a, B: b, Warnings: []string{}, Heap: []Change{}}
 	c.compareOverall()
-	c.Kinds = compareRuns(kindTotals(a), kindTotals(b))
-	c.Tasks = compareRuns(taskTotals(a), taskTotals(b))
+	names := kindNames(a.Kinds, b.Kinds)
+	c.Kinds = compareRuns(kindTotals(a, names), kindTotals(b, names))
+	c.Tasks = compareRuns(taskTotals(a, names), taskTotals(b, names))
 	c.compareHeaps()
-	c.compareLoads()
+	c.compareLoads(names)
 	return c
 }
 
@@ -93,28 +94,49 @@ func (c *Comparison) compareOverall() {
 	add("Bytes received a minute", unitBytes, func(p Period) *Sample { return received(p, 60/max(1, p.Seconds)) })
 }
 
-func kindTotals(p Period) map[string]model.Totals {
+func kindTotals(p Period, names *model.KindNames) map[string]model.Totals {
 	totals := map[string]model.Totals{}
 	for _, k := range p.Kinds {
-		addTotals(totals, kindLabel(k.Kind), k.Totals)
+		addTotals(totals, kindLabel(names, k.Group, k.Kind), k.Totals)
 	}
 	return totals
 }
 
 // taskTotals leaves out a task's file and line, which the change under test may have moved.
-func taskTotals(p Period) map[string]model.Totals {
+func taskTotals(p Period, names *model.KindNames) map[string]model.Totals {
 	totals := map[string]model.Totals{}
 	for _, t := range p.Tasks {
-		addTotals(totals, kindLabel(t.Kind)+": "+t.Name, t.Totals)
+		addTotals(totals, kindLabel(names, t.Group, t.Kind)+": "+t.Name, t.Totals)
 	}
 	return totals
 }
 
-func kindLabel(kind string) string { return cmp.Or(kind, model.UnnamedType) }
+// kindNames tells apart the kinds of one name in some lists. A kind that has no group in one list
+// and has one in another is the same kind, since not every log gives the group.
+func kindNames(lists ...[]model.KindTotal) *model.KindNames {
+	var all model.KindNames
+	for _, kinds := range lists {
+		var own model.KindNames
+		for _, k := range kinds {
+			own.Add(k.Group, k.Kind)
+		}
+		for _, k := range kinds {
+			if k.Group != "" || own.Shared(k.Kind) {
+				all.Add(k.Group, k.Kind)
+			}
+		}
+	}
+	return &all
+}
+
+func kindLabel(names *model.KindNames, group, kind string) string {
+	return cmp.Or(names.Name(group, kind), model.UnnamedType)
+}
 
 func addTotals(totals map[string]model.Totals, subject string, t model.Totals) {
 	sum := totals[subject]
 	sum.Runs += t.Runs
+	sum.ContinuedRuns += t.ContinuedRuns
 	sum.CPUSeconds += t.CPUSeconds
 	sum.WallSeconds += t.WallSeconds
 	sum.PeakMemoryBytes = max(sum.PeakMemoryBytes, t.PeakMemoryBytes)
@@ -136,10 +158,10 @@ func compareRuns(a, b map[string]model.Totals) []Change {
 	for _, subject := range subjects(a, b, func(t model.Totals) float64 { return t.CPUSeconds }) {
 		add := func(measure, unit string, value func(model.Totals) float64) {
 			sample := func(t model.Totals) *Sample {
-				if t.Runs == 0 {
+				if t.Runs+t.ContinuedRuns == 0 {
 					return nil
 				}
-				return &Sample{value(t), t.Runs}
+				return &Sample{value(t), max(1, t.Runs)}
 			}
 			// Reconciles without children have neither CPU nor memory.
 			if value(a[subject]) > 0 || value(b[subject]) > 0 {
@@ -186,7 +208,7 @@ func (c *Comparison) warn(format string, args ...any) {
 
 func differ(a, b float64) bool { return max(a, b) > loadFactor*min(a, b) }
 
-func (c *Comparison) compareLoads() {
+func (c *Comparison) compareLoads(names *model.KindNames) {
 	perMinute := func(p Period, runs int) float64 { return 60 * float64(runs) / max(1, p.Seconds) }
 	rates := func(what string, a, b int) {
 		if rateA, rateB := perMinute(c.A, a), perMinute(c.B, b); differ(rateA, rateB) {
@@ -195,13 +217,13 @@ func (c *Comparison) compareLoads() {
 	}
 	objects := func(p Period, subject string) (count int) {
 		for _, k := range p.Kinds {
-			if kindLabel(k.Kind) == subject {
+			if kindLabel(names, k.Group, k.Kind) == subject {
 				count += k.Objects
 			}
 		}
 		return count
 	}
-	a, b := kindTotals(c.A), kindTotals(c.B)
+	a, b := kindTotals(c.A, names), kindTotals(c.B, names)
 	if len(a) == 0 || len(b) == 0 {
 		rates("reconciles", c.A.Reconciles, c.B.Reconciles)
 	} else {

@@ -16,8 +16,8 @@ func (c Comparison) compose(p page) {
 	p.heading(1, "A against B")
 	p.field("A", describeRange(c.A.Range))
 	p.field("B", describeRange(c.B.Range))
-	p.field("Findings in A", cmp.Or(human.List(c.A.Findings, len(c.A.Findings)), "none"))
-	p.field("Findings in B", cmp.Or(human.List(c.B.Findings, len(c.B.Findings)), "none"))
+	p.field("Findings in A", cmp.Or(human.List(c.A.Findings, len(c.A.Findings)), "none were raised"))
+	p.field("Findings in B", cmp.Or(human.List(c.B.Findings, len(c.B.Findings)), "none were raised"))
 	for _, warning := range c.Warnings {
 		p.field("Warning", warning)
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/diagnose"
@@ -21,14 +20,23 @@ func (r Report) codes(state diagnose.State) (codes []string) {
 
 // noFindings says no more than the checks that ran can.
 func (r Report) noFindings() string {
-	switch passed := len(r.codes(diagnose.Clear)); passed {
-	case 0:
+	passed := len(r.codes(diagnose.Clear))
+	text := fmt.Sprintf("None in %d of %d checks. The others did not run, so their faults are not ruled out: see Checks.", passed, len(r.Checks))
+	switch {
+	case r.Vitals.PeakMemoryBytes == nil:
+		return "No data: the operator was not recorded in this range."
+	case passed == 0:
 		return "Unknown: no check could run."
-	case len(r.Checks):
-		return fmt.Sprintf("None, in all %d checks.", passed)
-	default:
-		return fmt.Sprintf("None in %d of %d checks. The others did not run, so their faults are not ruled out: see Checks.", passed, len(r.Checks))
+	case passed == len(r.Checks):
+		text = fmt.Sprintf("None, in all %d checks.", passed)
 	}
+	if len(r.Cleared)+len(r.Incidents) > 0 {
+		text += " That is the state at the end: the sections below show what happened before."
+	}
+	if len(r.Gaps) > 0 {
+		text += " Nothing is known of the gaps in the recording."
+	}
+	return text
 }
 
 func (r Report) composeFindings(p page) {
@@ -67,40 +75,18 @@ func (r Report) composeChecks(p page) {
 	p.field("Turned off", strings.Join(r.codes(diagnose.Off), ", "))
 }
 
-// leads reports whether f is the symptom of none of the findings.
-func leads(f model.Finding, findings []model.Finding) bool {
-	return f.SymptomOf == "" || !slices.ContainsFunc(findings, func(lead model.Finding) bool { return lead.ID == f.SymptomOf && lead.SymptomOf == "" })
-}
-
-// withSymptomsBeneath keeps the order of the findings that lead.
-func withSymptomsBeneath(findings []model.Finding) []model.Finding {
-	ordered := make([]model.Finding, 0, len(findings))
-	for _, lead := range findings {
-		if !leads(lead, findings) {
-			continue
-		}
-		ordered = append(ordered, lead)
-		for _, f := range findings {
-			if f.SymptomOf == lead.ID && !leads(f, findings) {
-				ordered = append(ordered, f)
-			}
-		}
-	}
-	return ordered
-}
-
 func composeEach(p page, findings []model.Finding) {
 	for _, f := range findings {
 		title := fmt.Sprintf("%s %s: %s", strings.ToUpper(f.Severity), qualified(f.Code, "suspected", f.Suspected), f.Culprit)
-		if leads(f, findings) {
+		if diagnose.Leads(f, findings) {
 			p.heading(3, title)
 		} else {
 			p.heading(4, "Its symptom: "+title)
 		}
 		p.paragraph(f.Summary)
 		p.list(f.Evidence)
-		p.field("Remedy", f.Remedy)
-		p.field("Not seen", f.Unseen)
+		p.field("How to fix", f.Remedy)
+		p.field("Not visible", f.Unseen)
 		p.field("Raised", clock(f.Raised))
 		if !f.Cleared.IsZero() {
 			p.field("Cleared", clock(f.Cleared))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 func (r Report) compose(p page) {
@@ -21,6 +22,12 @@ func (r Report) compose(p page) {
 	p.field("Image", r.Pod.Image)
 	p.field("Operator", r.Operator.Tool)
 	p.field("Recorded", describeRange(r.Recorded))
+	if r.Range != (model.Range{}) {
+		p.field("Range", describeRange(model.Range{From: cmp.Or(r.Range.From, r.Recorded.From), To: cmp.Or(r.Range.To, r.Recorded.To)}))
+	}
+	for _, gap := range r.Gaps {
+		p.field("Gap", describeRange(gap))
+	}
 	p.field("Profiler", r.Version)
 
 	r.composeVitals(p)
@@ -29,7 +36,7 @@ func (r Report) compose(p page) {
 		p.heading(2, "Incidents")
 	}
 	for _, i := range r.Incidents {
-		p.heading(3, fmt.Sprintf("%s at %s", qualified(i.Reason, "probable", i.Probable), clock(i.Time)))
+		p.heading(3, qualified(qualified(i.Reason, "probable", i.Probable)+" at "+clock(i.Time), "pod "+i.Pod, i.Pod != ""))
 		p.paragraph(i.Summary)
 		p.list(i.Evidence)
 	}
@@ -40,25 +47,32 @@ func (r Report) compose(p page) {
 	r.composeCaches(p)
 	r.composeChecks(p)
 	if len(r.Missing) > 0 {
-		p.heading(2, "What the profiler could not see or do")
+		p.heading(2, "Unavailable data sources")
 	}
 	for _, a := range r.Missing {
 		text := sentence(a.Why)
 		if a.Remedy != "" {
-			text += " Remedy: " + a.Remedy
+			text += " How to fix: " + a.Remedy
 		}
 		p.field(a.Name, text)
 	}
 }
 
 func (r Report) composeCosts(p page) {
-	columns := []string{"Runs", "Errors", "CPU", "CPU a run", "Time a run", "Peak memory"}
+	columns := []string{"Runs", "Errors", "CPU", "CPU per run", "Time per run", "Peak memory"}
 	var objects, tasks [][]string
+	var names model.KindNames
 	for _, o := range r.Objects {
-		objects = append(objects, append([]string{o.Kind, objectName(o.Namespace, cmp.Or(o.Name, o.UID))}, costCells(o.Totals)...))
+		names.Add(o.Group, o.Kind)
 	}
 	for _, t := range r.Tasks {
-		tasks = append(tasks, append([]string{t.Kind, t.Name, cmp.Or(t.Path, t.Module)}, costCells(t.Totals)...))
+		names.Add(t.Group, t.Kind)
+	}
+	for _, o := range r.Objects {
+		objects = append(objects, append([]string{names.Name(o.Group, o.Kind), objectName(o.Namespace, cmp.Or(o.Name, o.UID))}, costCells(o.Totals, o.ErrorClass, o.FailedTask)...))
+	}
+	for _, t := range r.Tasks {
+		tasks = append(tasks, append([]string{names.Name(t.Group, t.Kind), taskName(t.Name), cmp.Or(t.Path, t.Module)}, costCells(t.Totals, t.ErrorClass, "")...))
 	}
 	if len(objects) > 0 {
 		p.heading(2, "Costliest objects")
@@ -70,7 +84,20 @@ func (r Report) composeCosts(p page) {
 	}
 }
 
-func costCells(t model.Totals) []string {
+func taskName(name string) string {
+	if name == attribute.WindDownTask {
+		return "(after the last task)"
+	}
+	return name
+}
+
+// costCells takes the class of the last error, and the step in which it came.
+func costCells(t model.Totals, class attribute.ErrorClass, step string) []string {
+	runs := qualified(strconv.Itoa(t.Runs), fmt.Sprintf("+%d begun earlier", t.ContinuedRuns), t.ContinuedRuns > 0)
+	why := string(class)
+	if step != "" {
+		why = strings.TrimSpace(why + " in " + step)
+	}
 	cpu, cpuARun, memory := human.Seconds(t.CPUSeconds), human.Seconds(perRun(t.CPUSeconds, t.Runs)), human.Bytes(t.PeakMemoryBytes)
 	if t.CPUSeconds == 0 && t.PeakMemoryBytes == 0 { // it ran no child, and its part of the operator's own use cannot be measured
 		cpu, cpuARun, memory = "unknown", "unknown", "unknown"
@@ -79,7 +106,7 @@ func costCells(t model.Totals) []string {
 	if t.WallSeconds > 0 {
 		took = human.Seconds(perRun(t.WallSeconds, t.Runs))
 	}
-	return []string{strconv.Itoa(t.Runs), strconv.Itoa(t.Errors), cpu, cpuARun, took, memory}
+	return []string{runs, qualified(strconv.Itoa(t.Errors), why, why != ""), cpu, cpuARun, took, memory}
 }
 
 func perRun(total float64, runs int) float64 { return total / float64(max(1, runs)) }

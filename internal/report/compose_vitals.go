@@ -41,16 +41,25 @@ func (r Report) composeVitals(p page) {
 	p.field("Condition", r.Operator.ConditionSummary)
 	cpu := against(v.CPUCores, v.CPULimitCores, cores)
 	if v.Seconds > 0 {
-		cpu += ", on average over the last " + human.Seconds(v.Seconds)
+		cpu += ", on average over " + human.Seconds(v.Seconds)
 	}
 	p.field("CPU", cpu)
-	throttled := figure(v.Throttled, func(part float64) string { return human.Percent(part) + " of the scheduler's periods" })
+	if v.RecentCPUCores != nil {
+		p.field("CPU in the last "+human.Duration(recent), against(v.RecentCPUCores, v.CPULimitCores, cores))
+	}
+	throttled := figure(v.Throttled, func(part float64) string { return human.Percent(part) + " of CPU periods" })
 	if v.CPULimitCores != nil && *v.CPULimitCores == 0 {
 		throttled = "never, since there is no CPU limit"
 	}
 	p.field("Throttled", throttled)
+	if v.CPUWaiting != nil && v.MemoryWaiting != nil {
+		p.field("Waiting", fmt.Sprintf("for CPU %s of the time, for memory %s (pressure stall information)", human.Percent(*v.CPUWaiting), human.Percent(*v.MemoryWaiting)))
+	}
 	p.field("Memory", against(v.MemoryBytes, v.MemoryLimitBytes, human.Bytes))
 	p.field("Peak memory", against(v.PeakMemoryBytes, v.MemoryLimitBytes, human.Bytes))
+	if v.HighWaterBytes != nil {
+		p.field("Peak with page cache", human.Bytes(*v.HighWaterBytes)+" since the container started, including spikes between samples")
+	}
 	if v.PeakMemoryBytes != nil {
 		p.field("Measured from", map[string]string{
 			sourceCgroup:    "the container's cgroup",
@@ -93,6 +102,7 @@ func (v Vitals) composeControllers(p page) {
 			cmp.Or(l.Controller, unnamed), rate, figure(l.Errors, human.Number), figure(l.Retries, human.Number), figure(l.QueueDepth, strconv.Itoa), workers,
 		})
 	}
+	p.paragraph("Controllers in the last " + human.Seconds(min(recent.Seconds(), cmp.Or(v.Seconds, recent.Seconds()))) + ":")
 	p.table([]string{"Controller", "Reconciles a minute", "Errors", "Retries", "Queue", "Busy workers"}, rows)
 	if v.OtherControllers > 0 {
 		p.paragraph(fmt.Sprintf("Not listed: %s with fewer errors or less to do.", human.Count(v.OtherControllers, "controller")))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -37,11 +38,21 @@ func (all loads) of(controller string) *Load {
 	return all[controller]
 }
 
+func (r *Report) addControllers(ctx context.Context, rec *store.Recording, status *model.Status) error {
+	all, err := measureLoads(ctx, rec, status, recentPart(r.Range, r.Recorded))
+	if err != nil {
+		return fmt.Errorf("reading the controllers: %w", err)
+	}
+	r.Vitals.Controllers = first(all, maxControllers)
+	r.Vitals.OtherControllers = len(all) - len(r.Vitals.Controllers)
+	return nil
+}
+
 // measureLoads takes each figure from the operator's metrics, or else from its queues. Without
 // either it goes by the reconciles of each kind. The controllers in trouble come first, and then the busiest.
 func measureLoads(ctx context.Context, rec *store.Recording, status *model.Status, within model.Range) ([]Load, error) {
-	scrapes, scrapesErr := rec.OperatorMetrics(ctx, within, recentPoints)
-	queues, queuesErr := rec.Queues(ctx, time.Time{})
+	scrapes, scrapesErr := rec.OperatorMetrics(ctx, within, 60)
+	queues, queuesErr := rec.Queues(ctx, within.To)
 	work, workErr := rec.Work(ctx, within)
 	if err := errors.Join(scrapesErr, queuesErr, workErr); err != nil {
 		return nil, err
@@ -50,7 +61,7 @@ func measureLoads(ctx context.Context, rec *store.Recording, status *model.Statu
 	all.addScrapes(scrapes, status.Operator.Started, within)
 	all.addQueues(queues.Queues, work)
 	if len(all) == 0 {
-		kinds, err := rec.Kinds(ctx, model.Query{Range: within, Sort: "runs", Limit: maxKinds})
+		kinds, err := rec.Kinds(ctx, model.Query{Range: within, Sort: "runs", Limit: maxKinds, Clip: true})
 		if err != nil {
 			return nil, err
 		}
@@ -149,10 +160,11 @@ func (all loads) addQueues(queues []model.Queue, work model.Work) {
 	}
 }
 
-// addKinds gives no rate unless the log tells of every reconcile: many operators log only those that fail.
+// addKinds gives no rate unless the log shows every reconcile: many operators log only those that fail.
 func (all loads) addKinds(kinds []model.KindTotal, everyOne bool) {
+	names := kindNames(kinds)
 	for _, k := range kinds {
-		l := all.of(k.Kind)
+		l := all.of(names.Name(k.Group, k.Kind))
 		if everyOne {
 			l.ReconcilesPerMinute = new(orZero(l.ReconcilesPerMinute) + k.RunsPerMinute)
 		}

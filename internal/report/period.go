@@ -32,13 +32,13 @@ type Period struct {
 	PeakOperatorMemoryBytes int64   `json:"peak_operator_memory_bytes"`
 	// ReceivedBytes is nil where it could not be measured.
 	ReceivedBytes *int64 `json:"received_bytes,omitempty"`
-	// Reconciles is the count by the operator's metrics, or else by the ledger.
+	// Reconciles is the count by the operator's metrics, or else by the log and the processes.
 	Reconciles int               `json:"reconciles"`
 	Kinds      []model.KindTotal `json:"kinds"`
 	Tasks      []model.TaskTotal `json:"tasks"`
 	// Heap is the last heap profile, if there is one.
 	Heap *Heap `json:"heap,omitempty"`
-	// Findings are the codes of those that stood at some time in the range.
+	// Findings are the codes of those that were open at some time in the range.
 	Findings []string `json:"findings"`
 }
 
@@ -49,7 +49,8 @@ type Heap struct {
 }
 
 // Measure adds up a range of a recording.
-func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, error) {
+func Measure(ctx context.Context, rec *store.Recording, o Options) (Period, error) {
+	r := o.Range
 	usage, err := rec.Usage(ctx, r, periodPoints)
 	if err != nil {
 		return Period{}, fmt.Errorf("reading usage: %w", err)
@@ -61,15 +62,16 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 	p.addUsage(usage)
 
 	var metrics []collect.OperatorMetrics
-	var fresh []model.Finding
-	errs := make([]error, 6)
-	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds}))
-	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks}))
+	var vitals Vitals
+	var last diagnose.Diagnosis
+	errs := make([]error, 7)
+	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds, Clip: true}))
+	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks, Clip: true}))
 	metrics, errs[2] = rec.OperatorMetrics(ctx, r, periodPoints)
 	p.Heap, errs[3] = lastHeap(ctx, rec, r)
-	errs[4] = eachFinding(ctx, rec, r, func(f model.Finding) { p.Findings = append(p.Findings, f.Code) })
-	// A short run ends before the sidecar has diagnosed it.
-	fresh, errs[5] = diagnose.Run(ctx, rec, p.Range.To)
+	errs[4] = diagnose.Cleared(ctx, rec, r, p.addFinding)
+	last, errs[5] = diagnose.Diagnose(ctx, rec, o.view())
+	vitals, errs[6] = MeasureVitals(ctx, rec, r)
 	if err := errors.Join(errs...); err != nil {
 		return Period{}, fmt.Errorf("reading the range: %w", err)
 	}
@@ -78,12 +80,19 @@ func Measure(ctx context.Context, rec *store.Recording, r model.Range) (Period, 
 		p.Reconciles += k.Runs
 	}
 	p.Reconciles = max(p.Reconciles, countReconciles(metrics))
-	for _, f := range fresh {
-		p.Findings = append(p.Findings, f.Code)
+	p.PeakMemoryBytes = orZero(vitals.PeakMemoryBytes)
+	// A process's figure includes its program's file, which the container counts as page cache.
+	p.PeakOperatorMemoryBytes = min(p.PeakOperatorMemoryBytes, p.PeakMemoryBytes)
+	for _, f := range last.Findings {
+		p.addFinding(f)
 	}
-	slices.Sort(p.Findings)
-	p.Findings = slices.Compact(p.Findings)
 	return p, nil
+}
+
+func (p *Period) addFinding(f model.Finding) {
+	if i, listed := slices.BinarySearch(p.Findings, f.Code); !listed {
+		p.Findings = slices.Insert(p.Findings, i, f.Code)
+	}
 }
 
 // lastHeap looks past failed captures, of which a crash loop leaves many. One that follows a forced
@@ -114,7 +123,6 @@ func (p *Period) addUsage(usage []model.Usage) {
 		p.Seconds += u.Seconds
 		p.CPUSeconds += u.CPUSeconds.Total()
 		p.OperatorCPUSeconds += u.CPUSeconds.Operator
-		p.PeakMemoryBytes = max(p.PeakMemoryBytes, u.Memory())
 		p.PeakOperatorMemoryBytes = max(p.PeakOperatorMemoryBytes, u.MemoryBytes.Operator)
 		if u.ReceivedBytes != nil {
 			received += *u.ReceivedBytes

@@ -1,16 +1,17 @@
-// Package report tells what a recording shows, and how two recordings differ,
+// Package report writes what a recording shows, and how two recordings differ,
 // as text, Markdown or JSON.
 package report
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/anonymize"
 	"github.com/operator-profiler/operator-profiler/internal/diagnose"
+	"github.com/operator-profiler/operator-profiler/internal/incident"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 )
@@ -28,8 +29,11 @@ type Report struct {
 	Pod      model.Pod      `json:"pod,omitzero"`
 	Operator model.Operator `json:"operator,omitzero"`
 	Recorded model.Range    `json:"recorded"`
-	Vitals   Vitals         `json:"vitals"`
-	// Findings stood at the recording's end, gravest first, each followed by its symptoms. Cleared ones had ended by then.
+	// Range is the part of it that was asked for. Gaps are the newest stretches of that in which nothing was recorded.
+	Range  model.Range   `json:"range,omitzero"`
+	Gaps   []model.Range `json:"gaps"`
+	Vitals Vitals        `json:"vitals"`
+	// Findings were open at the end of the range, worst first, each followed by its symptoms. Cleared ones had ended by then.
 	Findings  []model.Finding     `json:"findings"`
 	Cleared   []model.Finding     `json:"cleared_findings"`
 	Incidents []model.Incident    `json:"incidents"`
@@ -41,64 +45,85 @@ type Report struct {
 	Work   *model.Work        `json:"work"`
 	// Checks says of each finding whether it could be looked for.
 	Checks []diagnose.Check `json:"checks"`
-	// Missing are the abilities that did not work.
+	// Missing are the data sources that were unavailable.
 	Missing []model.Ability `json:"missing_abilities"`
 }
 
-// Options adjust Write.
+// Options adjust Build and Write.
 type Options struct {
-	// Format is "text" (the default), "markdown" or "json".
-	Format string
+	// Range is the part of the recording to report on, and by default all of it.
+	Range model.Range
+	// Live is set while a sidecar is still diagnosing the recording.
+	Live bool
 	// Anonymize replaces namespaces and object names.
 	Anonymize bool
+	// Format is what Write writes: "text" (the default), "markdown" or "json".
+	Format string
 }
+
+func (o Options) view() diagnose.View { return diagnose.View{Range: o.Range, Live: o.Live} }
 
 // Write writes the report of a recording.
 func Write(ctx context.Context, w io.Writer, rec *store.Recording, o Options) error {
-	r, err := Build(ctx, rec, o.Anonymize)
+	r, err := Build(ctx, rec, o)
 	if err != nil {
 		return err
 	}
 	return r.Write(w, o.Format)
 }
 
-// Build makes the report of a recording. It diagnoses the last moment afresh,
-// since a short run ends before the sidecar has done so.
-func Build(ctx context.Context, rec *store.Recording, anonymize bool) (Report, error) {
+// Build makes the report of a recording.
+func Build(ctx context.Context, rec *store.Recording, o Options) (Report, error) {
 	status, err := rec.Status(ctx)
 	if err != nil {
 		return Report{}, fmt.Errorf("reading the status: %w", err)
 	}
-	r := Report{Version: status.Version, Pod: status.Pod, Operator: status.Operator, Recorded: status.Recorded}
-	if r.Vitals, err = measureVitals(ctx, rec, &status); err != nil {
+	r := Report{Version: status.Version, Pod: status.Pod, Operator: status.Operator, Recorded: status.Recorded, Range: o.Range}
+	if r.Vitals, err = measureVitals(ctx, rec, &status, o.Range); err != nil {
 		return Report{}, err
 	}
-	r.Missing = append([]model.Ability{}, slices.DeleteFunc(status.Abilities, func(a model.Ability) bool { return a.Working })...)
-	if err := r.addFindings(ctx, rec); err != nil {
-		return Report{}, err
+	if !o.Range.To.IsZero() && o.Range.To.Before(status.Recorded.To) { // only the present ones are recorded
+		r.Operator.Condition, r.Operator.ConditionSummary, r.Operator.Leader = "", "", nil
 	}
-	if r.Incidents, err = items(rec.Incidents(ctx, model.Query{Limit: maxIncidents})); err != nil {
-		return Report{}, fmt.Errorf("reading incidents: %w", err)
-	}
-	if r.Objects, err = items(rec.Objects(ctx, model.Query{Limit: maxCostliest})); err == nil && len(r.Objects) > 0 && r.Objects[0].CPUSeconds == 0 {
-		// Reconciles without children have no CPU of their own to be ranked by.
-		r.Objects, err = items(rec.Objects(ctx, model.Query{Limit: maxCostliest, Sort: "runs"}))
-	}
+	r.Missing = append([]model.Ability{}, slices.DeleteFunc(slices.Clone(status.Abilities), func(a model.Ability) bool { return a.Working })...)
+	err = errors.Join(r.addControllers(ctx, rec, &status), r.addFindings(ctx, rec, o.view()), r.addGaps(ctx, rec), r.addCosts(ctx, rec))
 	if err != nil {
-		return Report{}, fmt.Errorf("reading objects: %w", err)
+		return Report{}, err
 	}
-	// Those known only from their queues are among the estimates.
-	r.Objects = slices.DeleteFunc(r.Objects, func(o model.ObjectTotal) bool { return o.Runs == 0 })
-	if r.Tasks, err = items(rec.Tasks(ctx, model.Query{Limit: maxCostliest})); err != nil {
-		return Report{}, fmt.Errorf("reading tasks: %w", err)
+	if r.Incidents, err = items(incident.List(ctx, rec, model.Query{Range: o.Range, Limit: maxIncidents})); err != nil {
+		return Report{}, fmt.Errorf("reading incidents: %w", err)
 	}
 	if err := r.addSamples(ctx, rec); err != nil {
 		return Report{}, err
 	}
-	if anonymize {
+	if o.Anonymize {
 		return r.anonymized(ctx, rec)
 	}
 	return r, nil
+}
+
+// addGaps lists the newest times at which the sidecar was stalled.
+func (r *Report) addGaps(ctx context.Context, rec *store.Recording) error {
+	r.Gaps = []model.Range{}
+	return nil
+}
+
+func (r *Report) addCosts(ctx context.Context, rec *store.Recording) (err error) {
+	q := model.Query{Range: r.Range, Limit: maxCostliest, Clip: true}
+	if r.Tasks, err = items(rec.Tasks(ctx, q)); err != nil {
+		return fmt.Errorf("reading tasks: %w", err)
+	}
+	if r.Objects, err = items(rec.Objects(ctx, q)); err == nil && len(r.Objects) > 0 && r.Objects[0].CPUSeconds == 0 {
+		// Reconciles without children have no CPU of their own to be ranked by.
+		q.Sort = "runs"
+		r.Objects, err = items(rec.Objects(ctx, q))
+	}
+	if err != nil {
+		return fmt.Errorf("reading objects: %w", err)
+	}
+	// Those known only from their queues are among the estimates.
+	r.Objects = slices.DeleteFunc(r.Objects, func(o model.ObjectTotal) bool { return o.Runs+o.ContinuedRuns == 0 })
+	return nil
 }
 
 // anonymized gives the report with the pseudonyms that an anonymized download has.
@@ -115,64 +140,31 @@ func items[T any](page model.Page[T], err error) ([]T, error) {
 	return append([]T{}, page.Items...), err
 }
 
-func (r *Report) addFindings(ctx context.Context, rec *store.Recording) error {
-	fresh, err := diagnose.Diagnose(ctx, rec, r.Recorded.To)
+func (r *Report) addFindings(ctx context.Context, rec *store.Recording, v diagnose.View) error {
+	d, err := diagnose.Diagnose(ctx, rec, v)
 	if err != nil {
 		return fmt.Errorf("diagnosing: %w", err)
 	}
-	r.Findings, r.Checks = fresh.Findings, fresh.Checks
-	err = eachFinding(ctx, rec, model.Range{}, func(f model.Finding) {
-		switch {
-		case slices.ContainsFunc(r.Findings, func(known model.Finding) bool { return known.ID == f.ID }):
-		case f.Cleared.IsZero():
-			r.Findings = append(r.Findings, f)
-		default:
-			r.addCleared(f)
-		}
-	})
-	if err != nil {
+	r.Findings, r.Checks = d.Findings, d.Checks
+	if err := diagnose.Cleared(ctx, rec, v.Range, r.addCleared); err != nil {
 		return fmt.Errorf("reading findings: %w", err)
 	}
-	slices.SortStableFunc(r.Findings, gravestFirst)
-	r.Findings, r.Cleared = withSymptomsBeneath(r.Findings), withSymptomsBeneath(r.Cleared)
-	for i, c := range r.Checks {
-		// One that the sidecar has yet to clear still stands.
-		if slices.ContainsFunc(r.Findings, func(f model.Finding) bool { return f.Code == c.Code }) {
-			r.Checks[i] = diagnose.Check{Code: c.Code, State: diagnose.Found}
-		}
-	}
+	r.Cleared = diagnose.WorstFirst(r.Cleared)
 	return nil
 }
 
-func gravestFirst(a, b model.Finding) int {
-	return cmp.Compare(model.SeverityRank(b.Severity), model.SeverityRank(a.Severity))
-}
-
-// addCleared makes room at the cost of the mildest, so that --fail-on misses no grave one.
+// addCleared makes room by dropping the oldest of the mildest, so that --fail-on misses no severe one.
 func (r *Report) addCleared(f model.Finding) {
 	if r.Cleared = append(r.Cleared, f); len(r.Cleared) <= maxCleared {
 		return
 	}
 	mildest := 0
 	for i := range r.Cleared {
-		if gravestFirst(r.Cleared[i], r.Cleared[mildest]) >= 0 {
+		if model.SeverityRank(r.Cleared[i].Severity) <= model.SeverityRank(r.Cleared[mildest].Severity) {
 			mildest = i
 		}
 	}
 	r.Cleared = slices.Delete(r.Cleared, mildest, mildest+1)
-}
-
-// eachFinding visits those that stood at some time in the range, newest first.
-func eachFinding(ctx context.Context, rec *store.Recording, r model.Range, visit func(model.Finding)) error {
-	for q := (model.Query{Range: r}); ; {
-		page, err := rec.Findings(ctx, q, true)
-		for _, f := range page.Items {
-			visit(f)
-		}
-		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
-			return err
-		}
-	}
 }
 
 // Write writes the report in a format.

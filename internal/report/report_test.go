@@ -97,7 +97,7 @@ func golden(t *testing.T, name, got string) {
 }
 
 func TestReportOfAShortRun(t *testing.T) {
-	r, err := Build(t.Context(), record(t, "acme", 1, 0.3, history), false)
+	r, err := Build(t.Context(), record(t, "acme", 1, 0.3, history), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,7 +136,7 @@ func TestAnonymize(t *testing.T) {
 			}
 		}
 	}
-	r, err := Build(t.Context(), rec, true)
+	r, err := Build(t.Context(), rec, Options{Anonymize: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,7 +170,7 @@ func TestLiteralAtTheStartOfALine(t *testing.T) {
 
 func measured(t *testing.T, rec *store.Recording, r model.Range) Period {
 	t.Helper()
-	p, err := Measure(t.Context(), rec, r)
+	p, err := Measure(t.Context(), rec, Options{Range: r})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,7 +199,7 @@ func TestCompareRangesOfTheSameLoad(t *testing.T) {
 	if len(c.Warnings) > 0 || c.A.Seconds != 10 || c.B.Seconds != 10 || c.Kinds[0].relative() != "+0%" {
 		t.Errorf("got %+v, want two like halves", c)
 	}
-	if _, err := Measure(t.Context(), rec, model.Range{From: at(100)}); !errors.Is(err, ErrEmptyPeriod) {
+	if _, err := Measure(t.Context(), rec, Options{Range: model.Range{From: at(100)}}); !errors.Is(err, ErrEmptyPeriod) {
 		t.Errorf("a range beyond the end gives %v", err)
 	}
 }
@@ -225,11 +225,11 @@ func TestManyNewerRecordsHideNoOldOne(t *testing.T) {
 		b.Captures = append(b.Captures, model.Capture{ID: id, Time: at(3), Profile: model.ProfileHeap, State: model.CaptureFailed})
 	}
 	rec := record(t, "acme", 100, 0, b)
-	r, err := Build(t.Context(), rec, false)
-	if err != nil || len(r.Cleared) != maxCleared || r.Cleared[0].ID != "149" || r.Cleared[maxCleared-1].ID != "grave" {
+	r, err := Build(t.Context(), rec, Options{})
+	if err != nil || len(r.Cleared) != maxCleared || r.Cleared[0].ID != "grave" || r.Cleared[1].ID != "149" {
 		t.Errorf("got %v and %+v, want the newest and the grave one", err, r.Cleared)
 	}
-	p, err := Measure(t.Context(), rec, model.Range{})
+	p, err := Measure(t.Context(), rec, Options{})
 	if err != nil || p.Heap == nil || p.Heap.TotalBytes != 7 || !cmp.Equal(p.Findings, []string{"child-memory", "zombies"}) {
 		t.Errorf("got %v and %+v, want the good heap and both codes", err, p)
 	}
@@ -237,7 +237,7 @@ func TestManyNewerRecordsHideNoOldOne(t *testing.T) {
 
 func TestUnmeasuredCostsAreUnknown(t *testing.T) {
 	t.Parallel()
-	if got := strings.Join(costCells(model.Totals{Runs: 2}), " "); got != "2 0 unknown unknown unknown unknown" {
+	if got := strings.Join(costCells(model.Totals{Runs: 2}, "", ""), " "); got != "2 0 unknown unknown unknown unknown" {
 		t.Errorf("got %q", got)
 	}
 }

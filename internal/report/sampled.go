@@ -17,13 +17,13 @@ import (
 // addSamples adds what was read from the operator's memory. For one that has been down for
 // long, the caches and queues are those at the last incident.
 func (r *Report) addSamples(ctx context.Context, rec *store.Recording) error {
-	moments := []time.Time{{}}
+	moments := []time.Time{r.Range.To}
 	if len(r.Incidents) > 0 {
 		moments = append(moments, r.Incidents[0].Time)
 	}
 	caches, cachesErr := firstFound(ctx, rec.Caches, moments, func(s model.CacheSample) time.Time { return s.Time })
 	queues, queuesErr := firstFound(ctx, rec.Queues, moments, func(s model.QueueSample) time.Time { return s.Time })
-	work, workErr := rec.Work(ctx, model.Range{})
+	work, workErr := rec.Work(ctx, r.Range)
 	if err := errors.Join(cachesErr, queuesErr, workErr); err != nil {
 		return fmt.Errorf("reading caches and queues: %w", err)
 	}
@@ -116,7 +116,7 @@ func (r Report) composeQueues(p page) {
 		}
 		rows = append(rows, []string{cmp.Or(q.Controller, unnamed), strconv.Itoa(len(q.InWork)), strconv.Itoa(q.Depth), strconv.Itoa(q.Delayed), oldest, failing})
 	}
-	tableOr(p, "No object was seen in work, ready or failing.", []string{"Controller", "In work", "Ready", "Delayed", "Longest in work", "Most retries"}, rows)
+	tableOr(p, "No object was being reconciled, queued or failing.", []string{"Controller", "In progress", "Queued", "Delayed", "Longest running", "Most retries"}, rows)
 }
 
 func (r Report) composeWork(p page) {
@@ -153,7 +153,7 @@ func (r Report) composeWork(p page) {
 	p.heading(2, "Worker time (estimates)")
 	p.paragraph("Sampled from the queues over " + human.Seconds(r.Work.Seconds) + ".")
 	if len(objects)+len(waits) == 0 {
-		p.paragraph("No sample caught a worker at work.")
+		p.paragraph("No sample caught a busy worker.")
 	}
 	longest(objects, "Object", "Runs")
 	longest(waits, "Waiting for", "In")

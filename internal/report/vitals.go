@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,53 +11,77 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
-const (
-	// recent is the end of the recording that the vital signs tell of.
-	recent       = 5 * time.Minute
-	recentPoints = 60
-)
+// recent is the end of a range, which shows the operator's present state.
+const recent = 5 * time.Minute
 
-// Where CPU and memory were measured.
+// Where memory was measured.
 const (
 	sourceCgroup    = "cgroup"
 	sourceProcesses = "processes"
 )
 
-// Vitals are the operator's vital signs in the last minutes. A figure that is nil was not measured, and a limit of zero is none.
+// Vitals are the operator's use of CPU and memory in a range. A figure that is nil was not measured, and a limit of zero is none.
 type Vitals struct {
-	// Seconds is how much of those minutes the operator was seen to run.
+	// Seconds is how much of the range was sampled.
 	Seconds float64 `json:"sampled_seconds"`
-	// Source is the one measure of all the figures of CPU and memory: "cgroup" or "processes".
-	Source        string   `json:"source,omitempty" anon:"keep"`
-	CPUCores      *float64 `json:"cpu_cores"`
-	CPULimitCores *float64 `json:"cpu_limit_cores"`
-	// Throttled is the part of the scheduler's periods in which it met that limit.
+	// Source is the one measure of all the figures of memory: "cgroup" or "processes".
+	Source string `json:"source,omitempty" anon:"keep"`
+	// CPUCores is the average, and PeakCPUCores the busiest second. RecentCPUCores covers the last five minutes of a longer range.
+	CPUCores       *float64 `json:"cpu_cores"`
+	PeakCPUCores   *float64 `json:"peak_cpu_cores"`
+	RecentCPUCores *float64 `json:"recent_cpu_cores"`
+	CPULimitCores  *float64 `json:"cpu_limit_cores"`
+	// Throttled is the share of the CPU limit's periods in which it was used up.
 	Throttled *float64 `json:"throttled_fraction"`
-	// MemoryBytes is the latest, and PeakMemoryBytes the most in the whole recording.
+	// CPUWaiting and MemoryWaiting are the shares of the time in which a thread waited for each, by the kernel's pressure stall information.
+	CPUWaiting    *float64 `json:"cpu_waiting_fraction"`
+	MemoryWaiting *float64 `json:"memory_waiting_fraction"`
+	// MemoryBytes is the last sample's, and PeakMemoryBytes the highest's.
 	MemoryBytes      *int64 `json:"memory_bytes"`
 	PeakMemoryBytes  *int64 `json:"peak_memory_bytes"`
 	MemoryLimitBytes *int64 `json:"memory_limit_bytes"`
-	// Controllers are the busiest. OtherControllers counts the rest.
+	// HighWaterBytes is the kernel's own record since the container started, which misses no spike and includes the page cache.
+	HighWaterBytes *int64 `json:"high_water_bytes"`
+	// Controllers are the busiest in the last five minutes, and only in a report. OtherControllers counts the rest.
 	Controllers      []Load `json:"controllers"`
 	OtherControllers int    `json:"other_controllers"`
 }
 
-func measureVitals(ctx context.Context, rec *store.Recording, status *model.Status) (v Vitals, err error) {
-	within := model.Range{From: status.Recorded.To.Add(-recent)}
-	usage, usageErr := rec.Usage(ctx, within, recentPoints)
-	whole, wholeErr := rec.Usage(ctx, model.Range{}, 1)
-	loads, loadsErr := measureLoads(ctx, rec, status, within)
-	if err := errors.Join(usageErr, wholeErr, loadsErr); err != nil {
-		return v, fmt.Errorf("reading the vital signs: %w", err)
+// MeasureVitals returns those of a range, without the controllers.
+func MeasureVitals(ctx context.Context, rec *store.Recording, within model.Range) (Vitals, error) {
+	status, err := rec.Status(ctx)
+	if err != nil {
+		return Vitals{}, fmt.Errorf("reading the status: %w", err)
 	}
-	v.Controllers = loads[:min(len(loads), maxControllers)]
-	v.OtherControllers = len(loads) - len(v.Controllers)
+	return measureVitals(ctx, rec, &status, within)
+}
+
+func measureVitals(ctx context.Context, rec *store.Recording, status *model.Status, within model.Range) (Vitals, error) {
+	whole, wholeErr := rec.Usage(ctx, within, 1)
+	last, lastErr := rec.Usage(ctx, recentPart(within, status.Recorded), 2*int(recent.Seconds()))
+	if err := errors.Join(wholeErr, lastErr); err != nil {
+		return Vitals{}, fmt.Errorf("reading the vital signs: %w", err)
+	}
+	v := Vitals{Controllers: []Load{}}
 	v.addPodLimits(status)
-	if len(whole) > 0 {
-		// A sample without memory is one in which no operator was seen.
-		v.addUsage(slices.DeleteFunc(usage, func(u model.Usage) bool { return u.Memory() == 0 }), &whole[0])
+	// Without memory, no operator was seen.
+	if len(whole) > 0 && whole[0].Memory() > 0 {
+		v.addRange(whole[0])
+		v.addRecent(last)
 	}
 	return v, nil
+}
+
+// recentPart is the last minutes of a range, or of the recording if that ends first.
+func recentPart(within, recorded model.Range) model.Range {
+	end := recorded.To
+	if !within.To.IsZero() && within.To.Before(end) {
+		end = within.To
+	}
+	if from := end.Add(-recent); from.After(within.From) {
+		within.From = from
+	}
+	return within
 }
 
 func works(status *model.Status, ability string) bool {
@@ -76,34 +99,36 @@ func (v *Vitals) addPodLimits(status *model.Status) {
 	}
 }
 
-// addUsage takes the last minutes, and the whole recording as one point.
-func (v *Vitals) addUsage(usage []model.Usage, whole *model.Usage) {
-	inCgroup := func(u model.Usage) bool { return u.Container != nil }
-	peak := whole.MemoryBytes.Total()
-	v.Source = sourceProcesses
-	if c := whole.Container; c != nil && (len(usage) == 0 || slices.ContainsFunc(usage, inCgroup)) {
-		usage = slices.DeleteFunc(usage, func(u model.Usage) bool { return !inCgroup(u) })
-		v.Source, peak = sourceCgroup, c.MemoryBytes
-		v.CPULimitCores, v.MemoryLimitBytes = &c.CPULimitCores, &c.MemoryLimitBytes
+// addRange takes the whole range as one interval.
+func (v *Vitals) addRange(u model.Usage) {
+	v.Seconds, v.Source, v.PeakMemoryBytes = u.Seconds, sourceProcesses, new(u.Memory())
+	if u.Seconds > 0 {
+		v.CPUCores = new(u.CPUSeconds.Total() / u.Seconds)
+		v.PeakCPUCores = new(max(u.PeakCores, *v.CPUCores))
 	}
-	if peak > 0 {
-		v.PeakMemoryBytes = &peak
+	container := u.Container
+	if container == nil {
+		return
 	}
-	var cpu float64
-	var periods, throttled int64
+	c := model.ContentionOf([]model.Usage{u})
+	v.Source, v.CPULimitCores, v.MemoryLimitBytes, v.Throttled = sourceCgroup, &container.CPULimitCores, &container.MemoryLimitBytes, &c.Throttled
+	if c.HasPressure {
+		v.CPUWaiting, v.MemoryWaiting = &c.CPUWaiting, &c.MemoryWaiting
+	}
+	if container.HighWaterBytes > 0 {
+		v.HighWaterBytes = &container.HighWaterBytes
+	}
+}
+
+func (v *Vitals) addRecent(usage []model.Usage) {
+	var cpu, seconds float64
 	for _, u := range usage {
-		v.Seconds += u.Seconds
-		v.MemoryBytes = new(u.Memory())
-		if c := u.Container; c != nil {
-			cpu, periods, throttled = cpu+c.CPUSeconds, periods+c.Periods, throttled+c.ThrottledPeriods
-		} else {
-			cpu += u.CPUSeconds.Total()
+		cpu, seconds = cpu+u.CPUSeconds.Total(), seconds+u.Seconds
+		if u.Memory() > 0 && (u.Container != nil) == (v.Source == sourceCgroup) {
+			v.MemoryBytes = new(u.Memory())
 		}
 	}
-	if v.Seconds > 0 {
-		v.CPUCores = new(cpu / v.Seconds)
-		if v.Source == sourceCgroup {
-			v.Throttled = new(float64(throttled) / float64(cmp.Or(periods, 1)))
-		}
+	if seconds > 0 && v.Seconds > 1.5*seconds {
+		v.RecentCPUCores = new(cpu / seconds)
 	}
 }

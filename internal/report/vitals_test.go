@@ -29,7 +29,7 @@ func wantText(t *testing.T, compose func(page), parts ...string) {
 
 func built(t *testing.T, more ...model.Batch) Report {
 	t.Helper()
-	r, err := Build(t.Context(), record(t, "acme", 100, 0, more...), false)
+	r, err := Build(t.Context(), record(t, "acme", 100, 0, more...), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

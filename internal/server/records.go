@@ -30,15 +30,6 @@ func record[T any](get func(context.Context, string) (T, error)) func(*http.Requ
 	return func(req *http.Request) (T, error) { return get(req.Context(), pathValue(req, "id")) }
 }
 
-func (s *server) findings(req *http.Request) (page model.Page[model.Finding], err error) {
-	p := paramsOf(req)
-	q, cleared := p.query(), p.flag("cleared")
-	if p.err != nil {
-		return page, p.err
-	}
-	return s.Recording.Findings(req.Context(), q, cleared)
-}
-
 type statusAnswer struct {
 	model.Status
 	// RecognizedAs is the operator's family and version in words, with how sure that is.

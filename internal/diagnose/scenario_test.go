@@ -17,8 +17,8 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A scene plays an operator's life, second by second, into a real recording.
-type scene struct {
+// A scenario plays an operator's life, second by second, into a real recording.
+type scenario struct {
 	*testing.T
 	writer *store.Writer
 	now    time.Time
@@ -33,16 +33,16 @@ type scene struct {
 	// observe, if set, sees each batch after the recording has.
 	observe func(model.Batch)
 
-	// status is what the sidecar reports of itself, beside what a scene always has.
+	// status is what the sidecar reports of itself, beside what a scenario always has.
 	status model.Status
 	// newOperator is as in a watcher's Options.
 	newOperator bool
 
-	born    time.Time
+	start   time.Time
 	records int
 }
 
-func newScene(t *testing.T, tool string) *scene {
+func newScenario(t *testing.T, tool string) *scenario {
 	t.Helper()
 	t.Parallel()
 	writer, err := store.NewWriter(store.Options{Dir: t.TempDir(), Emit: func(model.Batch) {}})
@@ -50,7 +50,7 @@ func newScene(t *testing.T, tool string) *scene {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { writer.Close() })
-	s := &scene{T: t, writer: writer, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), cores: 2, memory: 512 * mib}
+	s := &scenario{T: t, writer: writer, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), cores: 2, memory: 512 * mib}
 	s.startSidecar(tool)
 	return s
 }
@@ -61,41 +61,41 @@ var identities = map[string]family.Identity{
 	"provider": {Family: "upjet", MatchedBy: family.ByDependency, Language: family.Go},
 }
 
-func (s *scene) startSidecar(tool string) {
+func (s *scenario) startSidecar(tool string) {
 	s.report(tool)
 	s.startOperator()
 }
 
 // report records the status of a sidecar that starts now.
-func (s *scene) report(tool string) {
+func (s *scenario) report(tool string) {
 	status := s.status
 	status.Time, status.Started, status.Node = s.now, s.now, model.Node{CPUs: 8, MemoryBytes: 16 << 30}
 	status.Operator = model.Operator{Tool: tool, Identity: identities[tool]}
 	s.emit(model.Batch{Status: &status})
 }
 
-func (s *scene) startOperator() {
-	s.born = s.now
+func (s *scenario) startOperator() {
+	s.start = s.now
 	s.signal(model.Signal{Type: model.SignalOperatorStarted})
 }
 
-func (s *scene) emit(b model.Batch) {
+func (s *scenario) emit(b model.Batch) {
 	s.writer.Observe(b)
 	if s.observe != nil {
 		s.observe(b)
 	}
 }
 
-func (s *scene) id() string {
+func (s *scenario) id() string {
 	s.records++
 	return fmt.Sprint("id-", s.records)
 }
 
 // play lets seconds pass. Each starts as an idle operator's, for act to change.
-func (s *scene) play(seconds int, act func(second int, u *model.Usage)) {
+func (s *scenario) play(seconds int, act func(second int, u *model.Usage)) {
 	for range seconds {
 		s.now = s.now.Add(time.Second)
-		second := int(s.now.Sub(s.born).Seconds())
+		second := int(s.now.Sub(s.start).Seconds())
 		u := &model.Usage{Usage: attribute.Usage{Time: s.now, Seconds: 1}, Sockets: 4}
 		u.CPUSeconds.Operator, u.MemoryBytes.Operator = 0.01, 32*mib
 		if s.cores > 0 || s.memory > 0 {
@@ -127,26 +127,26 @@ func (s *scene) play(seconds int, act func(second int, u *model.Usage)) {
 	}
 }
 
-func (s *scene) flush() {
+func (s *scenario) flush() {
 	s.Helper()
 	if err := s.writer.Flush(s.Context()); err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *scene) signal(signal model.Signal) {
+func (s *scenario) signal(signal model.Signal) {
 	signal.Time = s.now
 	s.emit(model.Batch{Signals: []model.Signal{signal}})
 }
 
-func (s *scene) declare(kinds ...string) {
+func (s *scenario) declare(kinds ...string) {
 	for _, kind := range kinds {
 		s.signal(model.Signal{Type: model.SignalInformerStarted, Kind: kind, Controller: strings.ToLower(kind), Declared: true})
 	}
 }
 
 // reconcile records one that ends now, unless it is still running.
-func (s *scene) reconcile(r attribute.Reconcile, took time.Duration) string {
+func (s *scenario) reconcile(r attribute.Reconcile, took time.Duration) string {
 	r.ID, r.Start = s.id(), s.now.Add(-took)
 	if r.Result == "" {
 		r.Result = attribute.ResultSuccess
@@ -169,7 +169,7 @@ func widget(n int) attribute.Object {
 	return attribute.Object{Group: "example.com", Kind: "Widget", Namespace: "shop", Name: fmt.Sprint("w", n)}
 }
 
-func (s *scene) processes(children ...attribute.Process) {
+func (s *scenario) processes(children ...attribute.Process) {
 	operator := attribute.Process{PID: 7, PPID: 1, Program: attribute.Program{Tool: "manager"}, Account: attribute.AccountOperator, Operator: true}
 	s.emit(model.Batch{Processes: &model.ProcessTable{Time: s.now, Processes: append([]attribute.Process{operator}, children...)}})
 }
@@ -184,14 +184,14 @@ func copies(n int, p attribute.Process) []attribute.Process {
 	return all
 }
 
-func (s *scene) capture(c model.Capture) string {
+func (s *scenario) capture(c model.Capture) string {
 	c.ID, c.Time, c.State, c.ForcedGC = s.id(), s.now, model.CaptureDone, c.Profile == model.ProfileHeap && c.Source != model.SourceMemory
 	s.emit(model.Batch{Captures: []model.Capture{c}})
 	return c.ID
 }
 
 // realProfile captures one that a real controller-runtime operator gave.
-func (s *scene) realProfile(name string) string {
+func (s *scenario) realProfile(name string) string {
 	s.Helper()
 	data, err := os.ReadFile(filepath.Join("..", "capture", "testdata", name+".pb.gz"))
 	if err != nil {
@@ -206,11 +206,11 @@ func (s *scene) realProfile(name string) string {
 }
 
 // die ends the operator in an incident.
-func (s *scene) die(i model.Incident) {
+func (s *scenario) die(i model.Incident) {
 	i.ID, i.Time, i.Memory.Time, i.Summary, i.Settled = s.id(), s.now, s.now, "It died.", true
 	s.flush()
 	var err error
-	if i.Usage, err = s.writer.Recording().Usage(s.Context(), model.Range{From: s.born}, 0); err != nil {
+	if i.Usage, err = s.writer.Recording().Usage(s.Context(), model.Range{From: s.start}, 0); err != nil {
 		s.Fatal(err)
 	}
 	s.emit(model.Batch{Incidents: []model.Incident{i}, Processes: &model.ProcessTable{Time: s.now}})
@@ -221,17 +221,17 @@ func nothingRuns(_ int, u *model.Usage) {
 	*u = model.Usage{Usage: attribute.Usage{Time: u.Time, Seconds: 1}}
 }
 
-func (s *scene) findings() []model.Finding {
+func (s *scenario) findings() []model.Finding {
 	s.Helper()
 	s.flush()
-	found, err := Run(s.Context(), s.writer.Recording(), s.now)
+	d, err := Diagnose(s.Context(), s.writer.Recording(), View{})
 	if err != nil {
 		s.Fatal(err)
 	}
-	return found
+	return d.Findings
 }
 
-func (s *scene) wantNone() {
+func (s *scenario) wantNone() {
 	s.Helper()
 	for _, f := range s.findings() {
 		s.Errorf("unwanted finding:\n%s", text(f))
@@ -239,10 +239,10 @@ func (s *scene) wantNone() {
 }
 
 // wantNoWarning allows notes.
-func (s *scene) wantNoWarning() {
+func (s *scenario) wantNoWarning() {
 	s.Helper()
 	for _, f := range filter(s.findings(), func(f model.Finding) bool { return f.Severity != model.SeverityInfo }) {
-		s.Errorf("unwanted warning after %s:\n%s", s.now.Sub(s.born), text(f))
+		s.Errorf("unwanted warning after %s:\n%s", s.now.Sub(s.start), text(f))
 	}
 }
 
@@ -253,7 +253,7 @@ type want struct {
 	mentions, symptoms      []string
 }
 
-func (s *scene) want(w want) {
+func (s *scenario) want(w want) {
 	s.Helper()
 	found := s.findings()
 	var symptoms []string

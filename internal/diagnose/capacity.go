@@ -9,24 +9,24 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// A ceiling is all that the operator can have of a resource: its container's
+// A capacity is all that the operator can have of a resource: its container's
 // limit, or else what the node has. The amount is zero where neither is known.
-type ceiling struct {
+type capacity struct {
 	amount  float64
 	isLimit bool
 	// text is the amount with its unit.
 	text string
 }
 
-func (c ceiling) String() string {
+func (c capacity) String() string {
 	if c.isLimit {
 		return "the limit of " + c.text
 	}
 	return "the node's " + c.text
 }
 
-// share is the part of the ceiling that a quantity takes.
-func (c ceiling) share(quantity float64) float64 { return ratio(quantity, c.amount) }
+// share is the part of the capacity that a quantity takes.
+func (c capacity) share(quantity float64) float64 { return ratio(quantity, c.amount) }
 
 // container is the newest reading of the operator's cgroup. Just after a
 // restart, only the incident has one.
@@ -43,19 +43,19 @@ func (w *window) container() model.Container {
 	return model.Container{}
 }
 
-func (w *window) cpuCeiling() ceiling {
-	c := ceiling{amount: float64(w.status.Node.CPUs)}
+func (w *window) cpuCapacity() capacity {
+	c := capacity{amount: float64(w.status.Node.CPUs)}
 	if limit := cmp.Or(w.container().CPULimitCores, w.status.Pod.CPULimitCores); limit > 0 && (c.amount == 0 || limit <= c.amount) {
-		c = ceiling{amount: limit, isLimit: true}
+		c = capacity{amount: limit, isLimit: true}
 	}
 	c.text = human.Count(c.amount, "core")
 	return c
 }
 
-func (w *window) memoryCeiling() ceiling {
-	c := ceiling{amount: float64(w.status.Node.MemoryBytes)}
+func (w *window) memoryCapacity() capacity {
+	c := capacity{amount: float64(w.status.Node.MemoryBytes)}
 	if limit := cmp.Or(w.container().MemoryLimitBytes, w.status.Pod.MemoryLimitBytes); limit > 0 {
-		c = ceiling{amount: float64(limit), isLimit: true}
+		c = capacity{amount: float64(limit), isLimit: true}
 	}
 	c.text = human.Bytes(c.amount)
 	return c
@@ -93,13 +93,20 @@ func ownMemoryAt(kill model.Incident) float64 {
 	return float64(min(m.OperatorBytes, cmp.Or(m.TotalBytes, m.OperatorBytes), cmp.Or(m.LimitBytes, m.OperatorBytes)))
 }
 
-// roomyFill is how full a container is with the concurrency or the limit that a remedy gives.
-const roomyFill = 0.6
+// targetFill is how full a container is with the concurrency or the limit that a remedy gives.
+const targetFill = 0.6
 
 // limitFor is a memory limit, as a manifest has it, under which a peak fits with room to spare.
-func limitFor(peak float64) string { return fmt.Sprintf("%.0fMi", roomyMiB(peak)) }
+func limitFor(peak float64) string { return fmt.Sprintf("%.0fMi", limitMiB(peak)) }
 
-func roomyMiB(peak float64) float64 {
+func limitMiB(peak float64) float64 {
 	const step = 32
-	return math.Ceil(peak/roomyFill/mib/step) * step
+	return math.Ceil(peak/targetFill/mib/step) * step
+}
+
+// describeMemoryStalls adds what a shortage of memory costs already, where the kernel measures that.
+func (w *window) describeMemoryStalls(d *draft) {
+	if waiting := w.recent(tightSpan).contention().MemoryWaiting; waiting >= model.NotableWaiting {
+		d.evidence("Over the last %s it waited for memory %s of the time (pressure stall information).", human.Duration(tightSpan), human.Percent(waiting))
+	}
 }

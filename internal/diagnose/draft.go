@@ -3,10 +3,8 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -14,13 +12,15 @@ import (
 )
 
 // theOperator is the culprit where nothing inside the process can be seen.
-const theOperator = "the operator's own process"
+const theOperator = model.TheOperator
 
 // A draft is a finding being written.
 type draft struct {
 	model.Finding
 	// userSteps and codeSteps are the two parts of the remedy.
 	userSteps, codeSteps []string
+	// userStep is the first of userSteps that can be carried out.
+	userStep string
 }
 
 func newDraft(severity, culprit string) *draft {
@@ -35,6 +35,12 @@ func (d *draft) evidence(format string, args ...any) {
 
 // remedy adds a step that whoever runs the operator can take.
 func (d *draft) remedy(format string, args ...any) {
+	d.userStep = cmp.Or(d.userStep, fmt.Sprintf(format, args...))
+	d.explain(format, args...)
+}
+
+// explain adds to the remedy a sentence that is no step.
+func (d *draft) explain(format string, args ...any) {
 	d.userSteps = append(d.userSteps, fmt.Sprintf(format, args...))
 	d.joinRemedy()
 }
@@ -46,11 +52,19 @@ func (d *draft) maintainer(format string, args ...any) {
 }
 
 func (d *draft) joinRemedy() {
-	steps := d.userSteps
+	steps, step := d.userSteps, d.userStep
 	if len(d.codeSteps) > 0 {
-		steps = slices.Concat(steps, []string{model.ForMaintainer}, d.codeSteps)
+		steps, step = slices.Concat(steps, []string{model.ForMaintainer}, d.codeSteps), cmp.Or(step, model.ForMaintainer+" "+d.codeSteps[0])
 	}
 	d.Remedy = strings.Join(steps, " ")
+	d.FirstStep = firstSentence(cmp.Or(step, d.Remedy))
+}
+
+func firstSentence(text string) string {
+	if sentence, _, more := strings.Cut(text, ". "); more {
+		return sentence + "."
+	}
+	return text
 }
 
 // unseen adds a sentence on what could not be seen.
@@ -58,69 +72,36 @@ func (d *draft) unseen(format string, args ...any) {
 	d.Unseen = strings.TrimSpace(d.Unseen + " " + fmt.Sprintf(format, args...))
 }
 
-// link adds a route, with those of the query's pairs of key and value that have a value.
-func (d *draft) link(title, route string, query ...string) {
-	values := url.Values{}
-	for i := 0; i < len(query); i += 2 {
-		if query[i+1] != "" {
-			values.Set(query[i], query[i+1])
-		}
-	}
-	if len(values) > 0 {
-		route += "?" + values.Encode()
-	}
-	d.Links = append(d.Links, model.Link{Title: title, Path: route})
-}
-
-func (d *draft) linkSpan(title, route string, from, to time.Time) {
-	d.link(title, route, "from", stamp(from), "to", stamp(to))
-}
-
-func (d *draft) linkProcesses(at time.Time) { d.link("The processes", "processes", "at", stamp(at)) }
-
-func (d *draft) linkCapture(c model.Capture) { d.link("The "+c.Profile+" profile", "captures/"+c.ID) }
-
-func (d *draft) linkObject(title string, o attribute.Object) {
-	if o.Name == "" {
-		d.link(title, "reconciles", "group", o.Group, "kind", o.Kind, "uid", o.UID)
-		return
-	}
-	d.link(title, "reconciles", "group", o.Group, "kind", o.Kind, "namespace", o.Namespace, "name", o.Name)
-}
-
 // blame makes the finding critical, as the cause of an incident.
 func (d *draft) blame(i model.Incident) {
 	d.Severity = model.SeverityCritical
-	d.evidence("At %s UTC: %s", i.Time.UTC().Format(time.TimeOnly), i.Summary)
+	d.evidence("At %s: %s.", clock(i.Time), strings.TrimSuffix(i.Summary, "."))
 	if i.Webhook {
 		d.evidence("It serves a webhook, which is down until it runs again. Unless another replica answers, " +
 			"or the failure policy is Ignore, the API server refuses the writes that the webhook covers.")
 	}
-	d.link("The incident", "incidents/"+i.ID)
+	d.linkRecord("The incident", "incidents/"+i.ID)
 }
+
+func isIncidentLink(l model.Link) bool { return strings.HasPrefix(l.Path, "incidents/") }
+
+// killedEarly is what an OOM kill hides.
+const killedEarly = "It was killed before reaching its full memory use, so it may need more."
 
 func (d *draft) done() []model.Finding { return []model.Finding{d.Finding} }
 
-// stamp is a time in a link, rounded up so that it includes what happened at t.
-func stamp(t time.Time) string {
-	return t.Add(time.Second - 1).UTC().Format(time.RFC3339)
-}
-
-// objectName is "Kind namespace/name", or as much of that as is known.
-func objectName(o attribute.Object) string {
-	name := cmp.Or(o.Name, o.UID, "(unnamed)")
-	if o.Namespace != "" && o.Name != "" {
-		name = o.Namespace + "/" + name
-	}
-	return strings.TrimSpace(o.Kind + " " + name)
+// objectName names an object, with its group where its kind alone is ambiguous.
+func (w *window) objectName(o attribute.Object) string {
+	o.Kind = w.kindNames.Name(o.Group, o.Kind)
+	return model.ObjectName(o)
 }
 
 // queuedName is objectName, with the controller where a queue does not tell the kind.
-func queuedName(o attribute.Object, controller string) string {
+func (w *window) queuedName(o attribute.Object, controller string) string {
 	if o.Kind == "" && controller != "" {
-		return objectName(o) + " of controller " + controller
+		return w.objectName(o) + " of controller " + controller
 	}
-	return objectName(o)
+	return w.objectName(o)
 }
 
 // workersBusy is "2 of 3 workers", or "2 workers" where their number is unknown.
@@ -145,12 +126,9 @@ func describeHeap(d *draft, profile model.Capture) {
 	d.linkCapture(profile)
 }
 
-// kindName stands in for the kind of objects that are known by their UID alone.
-func kindName(kind string) string { return cmp.Or(kind, "unnamed") }
-
-// programName is "terraform-provider aws 4.56.0", or as much of that as is known.
-func programName(p attribute.Program) string {
-	return strings.Join(strings.Fields(p.Tool+" "+p.Detail+" "+p.Version), " ")
+// kindName has a stand-in for the kind of objects that are known by their UID alone.
+func (w *window) kindName(group, kind string) string {
+	return cmp.Or(w.kindNames.Name(group, kind), "unnamed")
 }
 
 // callPath is a stack's innermost calls, without those of the Go runtime and of HTTP.
