@@ -79,6 +79,13 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.pod }} is refused by RBAC. Culprit: {{ $labels.culprit }}."
           description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
           runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
+      # [`repeated-eviction`](findings.md#repeated-eviction) is active: the kubelet keeps evicting the workload's pods.
+      - alert: OperatorRepeatedlyEvicted
+        expr: operator_profiler_findings{code="repeated-eviction", symptom!="true"}
+        annotations:
+          summary: "The pods before {{ $labels.namespace }}/{{ $labels.pod }} kept being evicted. Culprit: {{ $labels.culprit }}."
+          description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
+          runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorrepeatedlyevicted
       # [`queue-backlog`](findings.md#queue-backlog) is active: objects wait for busy workers, although there is CPU to spare.
       - alert: OperatorQueueBacklog
         expr: operator_profiler_findings{code="queue-backlog", severity!="info", symptom!="true"}
@@ -115,7 +122,7 @@ groups:
           operator_profiler_findings{
             severity!="info", symptom!="true",
             code!~"leaked-helper|hot-loop|crash-loop|failing-reconcile|rbac-forbidden|queue-backlog|background-cpu",
-            code!~"memory-limit|memory-spike|thread-leak|descriptor-leak|child-leak"
+            code!~"memory-limit|memory-spike|thread-leak|descriptor-leak|child-leak|repeated-eviction"
           }
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pod }} has the finding {{ $labels.code }}. Culprit: {{ $labels.culprit }}."

@@ -10,40 +10,6 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// The codes of the findings.
-const (
-	codeCPUSaturation  = "cpu-saturation"
-	codeBackgroundCPU  = "background-cpu"
-	codeChildMemory    = "child-memory"
-	codeLeakedHelper   = "leaked-helper"
-	codeStartupBacklog = "startup-backlog"
-	codeQueueBacklog   = "queue-backlog"
-	codeExpensiveTask  = "expensive-task"
-	codeHotLoop        = "hot-loop"
-	codeSteadyChurn    = "steady-churn"
-	codeStuckReconcile = "stuck-reconcile"
-	codeInformerCache  = "informer-cache"
-	codeSlowDiscovery  = "slow-discovery"
-	codeAPIThrottling  = "api-throttling"
-	codeGoroutineLeak  = "goroutine-leak"
-	codeConnectionLeak = "connection-leak"
-	codeMemoryGrowth   = "memory-growth"
-	codeMemorySpike    = "memory-spike"
-	codeMemoryLimit    = "memory-limit"
-	codeZombies        = "zombies"
-)
-
-// The codes of failures, and of counts that rise.
-const (
-	codeRBACForbidden    = "rbac-forbidden"
-	codeFailingReconcile = "failing-reconcile"
-	codeCrashLoop        = "crash-loop"
-	codeThreadLeak       = "thread-leak"
-	codeDescriptorLeak   = "descriptor-leak"
-	codeChildLeak        = "child-leak"
-	codeRepeatedEviction = "repeated-eviction"
-)
-
 // A check looks for one kind of fault, and returns the worst first.
 type check struct {
 	code string

@@ -103,7 +103,7 @@ func TestCPUSaturation(t *testing.T) {
 		s.die(model.Incident{Reason: model.ReasonLeaderLost})
 		s.startOperator()
 		s.play(5, nil)
-		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, severity: model.SeverityCritical, mentions: []string{"lease", "90% of its periods"}})
+		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, severity: model.SeverityCritical, mentions: []string{"lease", "90% of the CPU periods"}})
 	})
 	t.Run("a lease lost with CPU to spare", func(t *testing.T) {
 		s := newScenario(t, "manager")

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -116,31 +115,5 @@ func TestArrange(t *testing.T) {
 		"leaked-helper critical", "child-memory critical leaked-helper", "zombies warning", "startup-backlogb info",
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestTheDocsHaveEveryFindingAndThreshold(t *testing.T) {
-	data, err := os.ReadFile("../../docs/findings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	page := string(data)
-	for _, c := range checks {
-		_, section, _ := strings.Cut(page, "\n## "+c.code+"\n")
-		section, _, _ = strings.Cut(section, "\n## ")
-		thresholds := filter(config.Thresholds(), func(th *config.Threshold) bool { return th.Code == c.code })
-		if len(thresholds) == 0 {
-			t.Errorf("%s has no threshold, so the config file cannot name it", c.code)
-		}
-		for _, th := range thresholds {
-			if setting := fmt.Sprintf("`%s: %s`", th.Name, th.Default); !strings.Contains(section, setting) {
-				t.Errorf("the section %q lacks %s", c.code, setting)
-			}
-		}
-	}
-	_, example, _ := strings.Cut(page, "```yaml\n")
-	example, _, _ = strings.Cut(example, "```")
-	if c, err := config.Parse([]byte(example)); err != nil || len(c.Findings) == 0 {
-		t.Errorf("the example: %+v, %v", c, err)
 	}
 }

@@ -35,6 +35,9 @@ func (t *Tracker) judge(end *termination) model.Incident {
 		end.consider(s)
 	}
 	incident := end.incident()
+	if incident.Reason == model.ReasonPodTerminated {
+		explainDisruption(&incident, t.disruption)
+	}
 	incident.Webhook = t.webhook || end.how != nil && end.how.Webhook
 	return incident
 }

@@ -9,6 +9,21 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
+// disruptions are the reasons of a pod's DisruptionTarget condition that come with its deletion.
+var disruptions = map[string]string{
+	"EvictionByEvictionAPI":  model.CauseEvictionAPI,
+	"PreemptionByScheduler":  model.CausePreemption,
+	"DeletionByTaintManager": model.CauseTaint,
+}
+
+// explainDisruption says who had a terminated pod deleted. That is no fault of the operator's, so its reason stays.
+func explainDisruption(end *model.Incident, reason string) {
+	if end.Cause = disruptions[reason]; end.Cause != "" {
+		end.Summary = "The pod was terminated: " + end.CausePhrase()
+		end.Evidence = append(end.Evidence, "Its DisruptionTarget condition has the reason "+reason+".")
+	}
+}
+
 // Evicted returns the incident of a pod's termination, rewritten as the eviction that it proved to be.
 func Evicted(end model.Incident, e model.Eviction) model.Incident {
 	end.Reason, end.Probable, end.Eviction = model.ReasonEvicted, false, &e

@@ -125,7 +125,10 @@ func (s *snapshot) contention() model.Contention {
 }
 
 // killsGroup reports that an OOM kill takes every process of the container, as is kubelet's default on cgroup v2.
-func (s *snapshot) killsGroup() bool { return s.peak.container != nil && s.peak.container.OOMGroup }
+func (s *snapshot) killsGroup() bool {
+	return s.peak.container != nil && s.peak.container.OOMGroup ||
+		slices.ContainsFunc(s.usage, func(u model.Usage) bool { return u.Container != nil && u.Container.OOMGroup })
+}
 
 // highWater is the kernel's record of the container's memory, if that rose in the last seconds.
 func (s *snapshot) highWater() int64 {

@@ -47,6 +47,7 @@ type Tracker struct {
 	status collect.Termination
 	// deleting is set once the pod is known to be going; closed, once that has been reported.
 	deleting, closed bool
+	disruption string
 	message          message
 }
 
@@ -150,12 +151,12 @@ func (t *Tracker) PodStatus(last collect.Termination) {
 	t.publish(end)
 }
 
-// Deleting says that pod status shows the pod as being deleted. It can repeat.
-func (t *Tracker) Deleting(at time.Time) {
+// Deleting says that pod status shows the pod as being deleted, with the reason of its DisruptionTarget condition if it has one. It can repeat.
+func (t *Tracker) Deleting(at time.Time, disruption string) {
 	if t.closed || t.deleting {
 		return
 	}
-	t.deleting = true
+	t.deleting, t.disruption = true, disruption
 	if end := t.last(); end != nil && end.exited && t.explainedByShutdown(end, at) {
 		end.terminating = true
 		t.publish(end)

@@ -24,6 +24,9 @@ type pod struct {
 	now, born, died time.Time
 	processes       []attribute.Process
 	throttled       int64
+	// groupKill and pressure are as on cgroup v2.
+	groupKill bool
+	pressure *model.Pressure
 	// incidents holds the last record of each, and settled how often it was settled.
 	incidents []model.Incident
 	settled   map[string]int
@@ -72,10 +75,14 @@ func (p *pod) wait(d time.Duration) {
 		u := &model.Usage{Usage: attribute.Usage{Time: p.now, Seconds: 1}}
 		if len(p.processes) > 0 {
 			u.Container = &model.Container{MemoryLimitBytes: 512 * mebibyte, PageCacheBytes: 9 * mebibyte, Periods: 10, ThrottledPeriods: p.throttled}
+			u.Container.OOMGroup, u.Container.Pressure = p.groupKill, p.pressure
 			u.CPUSeconds.Reconciles, u.Tools = 1, []attribute.ToolUsage{{Tool: "helm", CPUSeconds: 1, Processes: 4}}
 		}
 		for _, process := range p.processes {
 			u.Container.MemoryBytes += process.MemoryBytes
+			if process.Operator {
+				u.MemoryBytes.Operator = process.MemoryBytes
+			}
 		}
 		p.Observe(model.Batch{Usage: u, Processes: &model.ProcessTable{Time: p.now, Processes: p.processes}})
 	}
@@ -113,7 +120,9 @@ func (p *pod) play(script string) {
 		case "late-lease":
 			p.signal(p.died.Add(-time.Millisecond), model.SignalLeaderLost)
 		case "deleting":
-			p.Deleting(p.now)
+			p.Deleting(p.now, "")
+		case "draining":
+			p.Deleting(p.now, "EvictionByEvictionAPI")
 		case "sigterm":
 			p.Terminating(p.now)
 		default:
@@ -152,7 +161,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		{"all the evidence", full, "kill 125ms exit 1s 137:OOMKilled 1s start 137:OOMKilled", "oom-killed"},
 		{"no pod status", full, "kill exit", "oom-killed"},
-		{"a slow death", full, "kill 6s exit", "oom-killed"},
+		{"a slow exit", full, "kill 6s exit", "oom-killed"},
 		{"no counter", full, "exit 1s 137:OOMKilled", "oom-killed"},
 		{"only status 137 near the limit", full, "exit 1s 137:Error", "oom-killed?"},
 		{"only an exit at the limit", full, "exit", "oom-killed?"},
@@ -257,7 +266,7 @@ func TestSentences(t *testing.T) {
 	}
 }
 
-func TestToldAtOnce(t *testing.T) {
+func TestReportedAtOnce(t *testing.T) {
 	p := newPod(operator(40)...)
 	p.Exited(p.now, &collect.Termination{ExitCode: 3})
 	if len(p.incidents) != 1 || *p.incidents[0].ExitCode != 3 || len(p.settled) > 0 {

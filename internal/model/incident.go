@@ -7,22 +7,36 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// The reasons for an incident.
+// The reasons for an incident. Their comments are copied into docs/incidents.md.
 const (
-	ReasonOOMKilled      = "oom-killed"
+	// The kernel killed the operator for lack of memory.
+	ReasonOOMKilled = "oom-killed"
+	// The kernel killed a child, and the operator kept running. Kubernetes does not report this. Kills within five minutes are one incident.
 	ReasonChildOOMKilled = "child-oom-killed"
-	ReasonLeaderLost     = "leader-lost"
-	ReasonExited         = "exited"
-	ReasonPodTerminated  = "pod-terminated"
-	ReasonEvicted        = "evicted"
+	// The operator logged the loss of its leader lease. An exit within 35 s belongs to the same incident.
+	ReasonLeaderLost = "leader-lost"
+	// The operator exited for any other reason, even with status 0.
+	ReasonExited = "exited"
+	// The pod was deleted or replaced, or evicted without the kubelet's reason being known.
+	ReasonPodTerminated = "pod-terminated"
+	// The kubelet evicted the pod, because the node was low on a resource, or the pod's ephemeral storage or an emptyDir passed its limit.
+	ReasonEvicted = "evicted"
 )
 
 // The causes of an exit that the operator's output does not give. The others are attribute's.
 const (
+	// The kubelet probably stopped it for failing its liveness probe. The pod's status does not say, so this is inferred from the signal and the timing.
 	CauseLivenessProbe = "liveness-probe"
-	CauseStartupProbe  = "startup-probe"
-	// CauseError has the class of the error that was logged last as its Detail.
+	// The same, for its startup probe.
+	CauseStartupProbe = "startup-probe"
+	// It exited with a failing status within 3 s of logging an error. The detail is the error's class.
 	CauseError = "error"
+	// The pod was evicted through the Eviction API, as by a drain, a descheduler or an autoscaler.
+	CauseEvictionAPI = "eviction-api"
+	// The scheduler preempted the pod for one of higher priority.
+	CausePreemption = "preemption"
+	// The pod was evicted because it does not tolerate a NoExecute taint of its node.
+	CauseTaint = "taint"
 )
 
 // An Incident is a termination, with the minutes before it. It carries its own copy
@@ -123,9 +137,15 @@ func (i *Incident) CausePhrase() string {
 	case attribute.CauseUnknownKind:
 		return "the cluster lacks a kind that it watches" + detail(", ")
 	case CauseLivenessProbe:
-		return "kubelet probably stopped it for failing its liveness probe"
+		return "the kubelet probably stopped it for failing its liveness probe"
 	case CauseStartupProbe:
-		return "kubelet probably stopped it for failing its startup probe"
+		return "the kubelet probably stopped it for failing its startup probe"
+	case CauseEvictionAPI:
+		return "it was evicted through the Eviction API, as by a drain"
+	case CausePreemption:
+		return "it was preempted by a pod of higher priority"
+	case CauseTaint:
+		return "it was evicted by a NoExecute taint of its node"
 	case CauseError:
 		return "the last error that it logged was of the class " + i.Detail
 	}

@@ -119,9 +119,10 @@ func TestNoAllClearForWhatWasNotChecked(t *testing.T) {
 	blind := func(code string) diagnose.Check {
 		return diagnose.Check{Code: code, State: diagnose.Unchecked, Why: "no log"}
 	}
-	wantText(t, Report{Checks: []diagnose.Check{passed}}.compose, "None, in all 1 checks.")
-	wantText(t, Report{Checks: []diagnose.Check{blind("a")}}.compose, "Findings -------- Unknown: no check could run.")
-	wantText(t, Report{Checks: []diagnose.Check{blind("a"), passed, blind("b"), {Code: "c", State: diagnose.Off}}}.compose,
+	recorded := Vitals{PeakMemoryBytes: new(int64(1))}
+	wantText(t, Report{Vitals: recorded, Checks: []diagnose.Check{passed}}.compose, "None, in all 1 checks.")
+	wantText(t, Report{Vitals: recorded, Checks: []diagnose.Check{blind("a")}}.compose, "Findings -------- Unknown: no check could run.")
+	wantText(t, Report{Vitals: recorded, Checks: []diagnose.Check{blind("a"), passed, blind("b"), {Code: "c", State: diagnose.Off}}}.compose,
 		"None in 1 of 4 checks. The others did not run", "Checked, and not found: zombies Not checked: a, b (no log) Turned off: c")
 }
 
@@ -134,9 +135,9 @@ func TestSymptomsGoBeneathTheirCause(t *testing.T) {
 	r := built(t, b)
 	var order []string
 	for _, f := range r.Findings {
-		order = append(order, fmt.Sprint(f.ID, " ", leads(f, r.Findings)))
+		order = append(order, fmt.Sprint(f.ID, " ", diagnose.Leads(f, r.Findings)))
 	}
-	if diff := cmp.Diff([]string{"cause true", "symptom false", "other true", "orphan true", "self true"}, order); diff != "" {
+	if diff := cmp.Diff([]string{"self true", "orphan true", "other true", "cause true", "symptom false"}, order); diff != "" {
 		t.Error(diff)
 	}
 	wantText(t, r.compose, "Its symptom: WARNING symptom:")

@@ -33,7 +33,7 @@ func (s *Sidecar) takePodStatus(p cluster.PodStatus) {
 	s.loop.hostNetwork.Store(s.opts.HostNetwork || p.HostNetwork)
 	s.bus.do(func() {
 		if p.Deleting {
-			s.incidents.Deleting(time.Now())
+			s.incidents.Deleting(time.Now(), p.Disruption)
 		}
 		if p.Last != nil {
 			s.incidents.PodStatus(*p.Last)

@@ -33,6 +33,8 @@ type ContainerState struct {
 	ContainerID                    string
 	Running, Deleting, HostNetwork bool
 	Started                        time.Time
+	// Disruption is the reason of the pod's DisruptionTarget condition, such as "EvictionByEvictionAPI".
+	Disruption string
 	// Last is the newest run of the container that has ended, or nil.
 	Last *Termination
 	// Ports are those that the pod's containers declare, and those that this one's arguments name.
@@ -87,6 +89,11 @@ func (pod *podObject) likelyOperator() string {
 func (pod *podObject) statusOf(container string) (PodStatus, error) {
 	status := PodStatus{UID: pod.Metadata.UID, Node: pod.Spec.NodeName}
 	status.Deleting, status.HostNetwork = pod.Metadata.DeletionTimestamp != nil, pod.Spec.HostNetwork
+	for _, c := range pod.Status.Conditions {
+		if c.Type == "DisruptionTarget" && c.Status == "True" {
+			status.Disruption = label(c.Reason)
+		}
+	}
 	var names []string
 	var spec podContainer
 	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
