@@ -176,6 +176,22 @@ tests:
               runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
       - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
       - {alertname: OperatorForbidden, eval_time: 3m, exp_alerts: []}
+  - name: OperatorRepeatedlyEvicted fires in place of OperatorFinding until the finding clears
+    interval: 1m
+    input_series:
+      - series: operator_profiler_findings{namespace="ops", pod="sick", code="repeated-eviction", severity="critical", symptom="false", culprit="the emptyDir volume work"}
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: OperatorRepeatedlyEvicted
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {namespace: ops, pod: sick, code: repeated-eviction, severity: critical, symptom: "false", culprit: the emptyDir volume work}
+            exp_annotations:
+              summary: "The pods before ops/sick kept being evicted. Culprit: the emptyDir volume work."
+              description: "Run 'kubectl -n ops port-forward sick 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
+              runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorrepeatedlyevicted
+      - {alertname: OperatorFinding, eval_time: 1m, exp_alerts: []}
+      - {alertname: OperatorRepeatedlyEvicted, eval_time: 3m, exp_alerts: []}
   - name: OperatorQueueBacklog fires in place of OperatorFinding until the finding clears, and not for a symptom
     interval: 1m
     input_series:

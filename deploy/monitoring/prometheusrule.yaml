@@ -73,6 +73,12 @@ spec:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} is refused by RBAC. Culprit: {{ $labels.culprit }}."
             description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
             runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorforbidden
+        - alert: OperatorRepeatedlyEvicted
+          expr: operator_profiler_findings{code="repeated-eviction", symptom!="true"}
+          annotations:
+            summary: "The pods before {{ $labels.namespace }}/{{ $labels.pod }} kept being evicted. Culprit: {{ $labels.culprit }}."
+            description: "Run 'kubectl -n {{ $labels.namespace }} port-forward {{ $labels.pod }} 7070' and open http://127.0.0.1:7070 for the evidence and the fix."
+            runbook_url: https://github.com/operator-profiler/operator-profiler/blob/main/docs/alerts.md#operatorrepeatedlyevicted
         - alert: OperatorQueueBacklog
           expr: operator_profiler_findings{code="queue-backlog", severity!="info", symptom!="true"}
           annotations:
@@ -102,7 +108,7 @@ spec:
             operator_profiler_findings{
               severity!="info", symptom!="true",
               code!~"leaked-helper|hot-loop|crash-loop|failing-reconcile|rbac-forbidden|queue-backlog|background-cpu",
-              code!~"memory-limit|memory-spike|thread-leak|descriptor-leak|child-leak"
+              code!~"memory-limit|memory-spike|thread-leak|descriptor-leak|child-leak|repeated-eviction"
             }
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.pod }} has the finding {{ $labels.code }}. Culprit: {{ $labels.culprit }}."

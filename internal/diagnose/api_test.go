@@ -100,7 +100,7 @@ func TestInformerCacheInACrashLoop(t *testing.T) {
 		kill.Captures = []string{s.capture(model.Capture{
 			Profile: model.ProfileHeap, Total: 14 * mib, CachedTypes: []model.CachedType{{Type: "ConfigMap", Bytes: 5 * mib}},
 		})}
-		s.die(kill)
+		s.terminate(kill)
 		s.play(280, nothingRuns)
 		s.startOperator()
 		s.realProfile("heap-none")
@@ -111,14 +111,14 @@ func TestInformerCacheInACrashLoop(t *testing.T) {
 		s, kill := newScenario(t, "manager"), kill
 		start(s)
 		kill.Captures = []string{s.realProfile("heap-cm-list-midsync")}
-		s.die(kill)
+		s.terminate(kill)
 		s.want(want{code: codeInformerCache, culprit: unnamed, severity: model.SeverityCritical, suspected: true, mentions: []string{"reading a LIST"}})
 	})
 	t.Run("without pprof", func(t *testing.T) {
 		s := newScenario(t, "manager")
 		start(s)
 		s.play(1, func(_ int, u *model.Usage) { u.ReceivedBytes = new(int64(5 * mib)) })
-		s.die(kill)
+		s.terminate(kill)
 		s.play(600, nothingRuns)
 		s.want(want{code: codeInformerCache, culprit: unnamed, severity: model.SeverityCritical, suspected: true, mentions: []string{"PprofBindAddress"}})
 	})

@@ -58,7 +58,7 @@ func TestKilledWithCachesRead(t *testing.T) {
 		s.memory = limit
 		s.holds(caches...)
 		s.play(after, memoryAt(func(int) float64 { return 12 }))
-		s.die(model.Incident{Reason: model.ReasonOOMKilled, Memory: model.MemorySplit{TotalBytes: limit, OperatorBytes: limit + 21*mib}})
+		s.terminate(model.Incident{Reason: model.ReasonOOMKilled, Memory: model.MemorySplit{TotalBytes: limit, OperatorBytes: limit + 21*mib}})
 		s.caches = nil
 		s.startOperator()
 		s.play(1, memoryAt(func(int) float64 { return 8 }))

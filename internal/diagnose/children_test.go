@@ -100,7 +100,7 @@ func TestCPUSaturation(t *testing.T) {
 		s := newScenario(t, "manager")
 		s.cores = 0.1
 		s.play(20, throttled)
-		s.die(model.Incident{Reason: model.ReasonLeaderLost})
+		s.terminate(model.Incident{Reason: model.ReasonLeaderLost})
 		s.startOperator()
 		s.play(5, nil)
 		s.want(want{code: codeCPUSaturation, culprit: theOperator, suspected: true, severity: model.SeverityCritical, mentions: []string{"lease", "90% of the CPU periods"}})
@@ -108,7 +108,7 @@ func TestCPUSaturation(t *testing.T) {
 	t.Run("a lease lost with CPU to spare", func(t *testing.T) {
 		s := newScenario(t, "manager")
 		s.play(20, nil)
-		s.die(model.Incident{Reason: model.ReasonLeaderLost})
+		s.terminate(model.Incident{Reason: model.ReasonLeaderLost})
 		s.wantNone()
 	})
 }
@@ -170,7 +170,7 @@ func TestChildMemory(t *testing.T) {
 		for i := range running {
 			running[i].Reconcile = s.id()
 		}
-		s.die(model.Incident{Reason: model.ReasonOOMKilled, Processes: running, Memory: model.MemorySplit{
+		s.terminate(model.Incident{Reason: model.ReasonOOMKilled, Processes: running, Memory: model.MemorySplit{
 			TotalBytes: 512 * mib, OperatorBytes: 32 * mib, Children: []model.Holder{{Program: awsPlugin, Count: 4, Bytes: 480 * mib}},
 		}})
 		s.startOperator()

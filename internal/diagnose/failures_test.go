@@ -277,7 +277,7 @@ func TestForbiddenByTheCounterAlone(t *testing.T) {
 func (s *scenario) crash(i model.Incident, act func(int, *model.Usage)) {
 	s.play(20, act)
 	i.Reason = model.ReasonExited
-	s.die(i)
+	s.terminate(i)
 	s.play(10, nothingRuns)
 	s.startOperator()
 }

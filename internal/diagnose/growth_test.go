@@ -98,7 +98,7 @@ func TestMemoryGrowth(t *testing.T) {
 		s.declare("Widget")
 		s.play(60, nil)
 		s.play(4, func(second int, u *model.Usage) { u.MemoryBytes.Operator += int64(second-60) * 100 * mib })
-		s.die(model.Incident{Reason: model.ReasonOOMKilled, Memory: model.MemorySplit{TotalBytes: 512 * mib, OperatorBytes: 512 * mib}})
+		s.terminate(model.Incident{Reason: model.ReasonOOMKilled, Memory: model.MemorySplit{TotalBytes: 512 * mib, OperatorBytes: 512 * mib}})
 		s.startOperator()
 		s.play(2, nil)
 		s.want(want{code: codeMemoryGrowth, culprit: theOperator, severity: model.SeverityCritical, suspected: true, mentions: []string{"32 MiB to 512 MiB in 4 s"}})

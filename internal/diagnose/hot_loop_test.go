@@ -116,18 +116,18 @@ func TestHotLoopInMetrics(t *testing.T) {
 		depth, active           func(second int) int
 		want                    want
 	}{
-		"back to back":             {perSecond: 50, busy: 0.9, want: want{culprit: one, mentions: []string{"raise its log level, if"}}},
-		"with pauses":              {perSecond: 5, busy: 0.3, want: want{culprit: one, severity: model.SeverityInfo}},
+		"back to back":                          {perSecond: 50, busy: 0.9, want: want{culprit: one, mentions: []string{"raise its log level, if"}}},
+		"with pauses":                           {perSecond: 5, busy: 0.3, want: want{culprit: one, severity: model.SeverityInfo}},
 		"a stream that keeps a worker 60% busy": {perSecond: 5, busy: 0.6, want: want{culprit: one, severity: model.SeverityInfo}},
-		"a stream that keeps it 80% busy": {perSecond: 10, busy: 0.8, want: want{culprit: one, severity: model.SeverityInfo}},
-		"pauses as short as a watch's": {perSecond: 100, busy: 0.65, want: want{culprit: one}},
-		"thirty in turn":           {perSecond: 30, busy: 1, depth: func(int) int { return 29 }, want: want{culprit: "the objects of controller widget-v1-controller"}},
-		"four side by side":        {perSecond: 40, busy: 4, active: func(int) int { return 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
-		"two workers now and then": {perSecond: 20, busy: 0.8, active: func(second int) int { return second % 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
-		"workers that come and go": {perSecond: 40, busy: 4, active: func(second int) int { return 2 + second%4 }},
-		"many objects on timers":   {perSecond: 50, busy: 0.9, timers: 1},
-		"work that piles up":       {perSecond: 50, busy: 0.9, depth: func(second int) int { return second % 7 }},
-		"a slow pace":              {perSecond: 1, busy: 0.9},
+		"a stream that keeps it 80% busy":       {perSecond: 10, busy: 0.8, want: want{culprit: one, severity: model.SeverityInfo}},
+		"pauses as short as a watch's":          {perSecond: 100, busy: 0.65, want: want{culprit: one}},
+		"thirty in turn":                        {perSecond: 30, busy: 1, depth: func(int) int { return 29 }, want: want{culprit: "the objects of controller widget-v1-controller"}},
+		"four side by side":                     {perSecond: 40, busy: 4, active: func(int) int { return 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
+		"two workers now and then":              {perSecond: 20, busy: 0.8, active: func(second int) int { return second % 4 }, want: want{culprit: few, severity: model.SeverityInfo}},
+		"workers that come and go":              {perSecond: 40, busy: 4, active: func(second int) int { return 2 + second%4 }},
+		"many objects on timers":                {perSecond: 50, busy: 0.9, timers: 1},
+		"work that piles up":                    {perSecond: 50, busy: 0.9, depth: func(second int) int { return second % 7 }},
+		"a slow pace":                           {perSecond: 1, busy: 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScenario(t, "manager")

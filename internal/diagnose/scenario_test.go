@@ -17,7 +17,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A scenario plays an operator's life, second by second, into a real recording.
+// A scenario plays an operator's run, second by second, into a real recording.
 type scenario struct {
 	*testing.T
 	writer *store.Writer
@@ -25,7 +25,7 @@ type scenario struct {
 	// The container's limits. With neither it has no cgroup, as under "profiler run".
 	cores  float64
 	memory int64
-	// metrics, if set, answers the scrape of every 15 s, by the second of the operator's life.
+	// metrics, if set, answers the scrape of every 15 s, by the second since the operator's start.
 	metrics func(second int) collect.OperatorMetrics
 	// caches and queues, if set, are what is read from its memory every 5 s. A queue's work is that of those 5 s.
 	caches func(second int) []model.Cache
@@ -205,8 +205,8 @@ func (s *scenario) realProfile(name string) string {
 	return s.capture(c)
 }
 
-// die ends the operator in an incident.
-func (s *scenario) die(i model.Incident) {
+// terminate ends the operator in an incident.
+func (s *scenario) terminate(i model.Incident) {
 	i.ID, i.Time, i.Memory.Time, i.Summary, i.Settled = s.id(), s.now, s.now, "It died.", true
 	s.flush()
 	var err error
@@ -275,6 +275,14 @@ func (s *scenario) want(w want) {
 	}
 	if len(f.Evidence) == 0 || len(f.Links) == 0 || f.Remedy == "" || f.Suspected && f.Unseen == "" {
 		s.Error("the finding lacks its evidence, links, remedy or what it could not see")
+	}
+	if !strings.Contains(f.Remedy, strings.TrimPrefix(f.FirstStep, model.ForMaintainer+" ")) || f.FirstStep == "" {
+		s.Errorf("the first step is %q", f.FirstStep)
+	}
+	for _, l := range f.Links {
+		if route, query, _ := strings.Cut(l.Path, "?"); !strings.Contains(route, "/") && !strings.HasPrefix(query, "at=") && !strings.Contains(query, "&to=") {
+			s.Errorf("the link %s has no time", l.Path)
+		}
 	}
 	for _, slip := range []string{"%!", "NaN", "Inf ", "  "} {
 		if strings.Contains(text(f), slip) {

@@ -91,7 +91,7 @@ func TestWatcherHoldsAFindingThroughACrashLoop(t *testing.T) {
 	d := s.watch()
 	for _, backOff := range []int{2, 40, 300} {
 		s.play(50, s.every(2, 1, failure))
-		s.die(model.Incident{Reason: model.ReasonExited})
+		s.terminate(model.Incident{Reason: model.ReasonExited})
 		s.play(backOff, nothingRuns)
 		s.startOperator()
 	}

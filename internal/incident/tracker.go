@@ -47,7 +47,7 @@ type Tracker struct {
 	status collect.Termination
 	// deleting is set once the pod is known to be going; closed, once that has been reported.
 	deleting, closed bool
-	disruption string
+	disruption       string
 	message          message
 }
 

@@ -26,7 +26,7 @@ type pod struct {
 	throttled       int64
 	// groupKill and pressure are as on cgroup v2.
 	groupKill bool
-	pressure *model.Pressure
+	pressure  *model.Pressure
 	// incidents holds the last record of each, and settled how often it was settled.
 	incidents []model.Incident
 	settled   map[string]int

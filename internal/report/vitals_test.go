@@ -54,7 +54,7 @@ func TestVitalSignsHaveOneMeasure(t *testing.T) {
 	}}
 	t.Run("the cgroup, though the processes add up to more", func(t *testing.T) {
 		wantText(t, built(t, usageOf(func(second int, u *model.Usage) {
-			u.MemoryBytes.Operator = 221 << 20
+			u.MemoryBytes.Operator, u.CPUSeconds.Operator = 221<<20, 0.4
 			if second != 20 {
 				u.Container = &model.Container{
 					CPUSeconds: 0.4, CPULimitCores: 0.5, Periods: 10, ThrottledPeriods: 3, MemoryBytes: int64(169-second) << 20, MemoryLimitBytes: 200 << 20,

@@ -123,12 +123,18 @@ type Cause string
 
 // The causes.
 const (
+	// It was given a flag that it does not have. The detail is the flag, never its value.
 	CauseUnknownFlag Cause = "unknown-flag"
-	CauseInvalidFlag Cause = "invalid-flag" // it has the flag, and rejects the value
-	CausePanic       Cause = "panic"
-	CauseException   Cause = "exception"
-	CauseCacheSync   Cause = "cache-sync"
-	CauseUnknownKind Cause = "unknown-kind" // the cluster lacks a kind that it watches
+	// It has the flag, and rejects the value.
+	CauseInvalidFlag Cause = "invalid-flag"
+	// It panicked. The detail is the first Go function of its own, or Rust's file and line.
+	CausePanic Cause = "panic"
+	// It did not catch an exception. The detail is the Java or Python class.
+	CauseException Cause = "exception"
+	// A cache did not sync in time. The detail is the kind.
+	CauseCacheSync Cause = "cache-sync"
+	// The cluster lacks a kind that it watches.
+	CauseUnknownKind Cause = "unknown-kind"
 )
 
 // A Command is all that is kept of a process's command line, folder and environment.

@@ -28,7 +28,7 @@ type podObject struct {
 	}
 	Status struct {
 		ContainerStatuses, InitContainerStatuses []podContainerStatus
-		Conditions []struct{ Type, Status, Reason string }
+		Conditions                               []struct{ Type, Status, Reason string }
 	}
 }
 
