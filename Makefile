@@ -3,13 +3,14 @@
 export CGO_ENABLED := 0
 export VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/operator-profiler/tools/bin
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/operator-profiler
+TOOLS := $(CACHE)/tools/bin
 GO_TEST := go test -C test -count=1
 FUZZTIME ?= 1m
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_PARALLEL ?= 6
 
-.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama bench soak fuzz lint docs screenshot image push dist help
+.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama cgroup2 bench soak fuzz lint docs screenshot image push dist help
 
 build: ## Build bin/profiler
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
@@ -52,6 +53,16 @@ matrix: ## Test the memory reader on every supported release of Go, on amd64 and
 yama: ## Test reading memory at each Yama ptrace_scope in QEMU, with and without the launcher
 	test/lab/install yama
 	$(GO_TEST) -timeout 30m -v ./yama $(TESTFLAGS)
+
+# The tests that depend most on the cgroup. A -run in TESTFLAGS replaces them.
+CGROUP2_TESTS := TestCgroupOfEachKindOfContainer|TestIncidentOfEachKind|TestAnsibleOperator|TestOOMRace/100MiBps
+cgroup2: export KUBELAB_VM := 1
+cgroup2: export KUBELAB_NAME := kubelab-vm
+cgroup2: export KUBELAB_DIR := $(CACHE)/kubelab-vm
+cgroup2: export E2E_CONTEXT :=
+cgroup2: ## Run the pod tests on cgroup v2, where an OOM kill takes the whole container, in QEMU
+	test/lab/install cgroup2
+	test/lab/with-cluster $(GO_TEST) -timeout 4h -p 1 -parallel 1 -v ./e2e ./bench -run '$(CGROUP2_TESTS)' $(TESTFLAGS)
 
 bench: ## Measure accuracy and cost, and fail on a missed target
 	test/lab/install e2e

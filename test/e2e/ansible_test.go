@@ -93,7 +93,7 @@ func TestAnsibleOperator(t *testing.T) {
 			}
 			return nil
 		})
-		restarted := time.Now()
+		restarted := s.Now()
 		lab.Await(s, "reconciles?name=web", ansiblePatience, func(r attribute.Reconcile) bool { return r.Result == attribute.ResultSuccess && r.End.After(restarted) })
 		ansibleAwaitRest(t, ns, s)
 		lab.Eventually(t, lab.Patience, func() error {
@@ -149,7 +149,7 @@ func ansibleLedger(s *lab.Sidecar) (sum attribute.Accounts[float64]) {
 // ansibleAwaitRest waits until every object has been reconciled with success, and nothing has run for some seconds.
 func ansibleAwaitRest(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
 	t.Helper()
-	began := time.Now()
+	began := s.Now()
 	lab.Eventually(t, ansiblePatience, func() error {
 		runs, err := lab.List[attribute.Reconcile](s, "reconciles")
 		if err != nil {
@@ -164,7 +164,7 @@ func ansibleAwaitRest(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
 				last = r.End
 			}
 		}
-		if time.Since(last) < 5*time.Second {
+		if s.Now().Sub(last) < 5*time.Second {
 			return errors.New("a run has just ended")
 		}
 		states := ns.Kubectl("get", "lights,heavies", "-o", `jsonpath={range .items[*]}{.status.conditions[?(@.type=="Running")].reason},{end}`)
@@ -216,7 +216,7 @@ func ansibleCheckRuns(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
 func ansibleCheckTasks(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) {
 	var seconds, mebibytes []float64
 	for round := range 3 {
-		began := time.Now()
+		began := s.Now()
 		ns.Kubectl("patch", "heavy/web", "--type=merge", "-p", fmt.Sprintf(`{"spec": {"round": %d}}`, round))
 		run := lab.Await(s, "reconciles?kind=Heavy", ansiblePatience, func(r attribute.Reconcile) bool { return r.Start.After(began) })
 		tasks := map[string]attribute.Task{}

@@ -46,6 +46,16 @@ spec:
 			if got.CPULimitCores != 0.1 || got.MemoryLimitBytes != 96<<20 || got.MemoryBytes < 1<<20 || got.MemoryBytes > 96<<20 {
 				t.Errorf("the container is %+v", got)
 			}
+			if got.OOMGroup != lab.OOMGroup || got.HighWaterBytes < got.MemoryBytes/2 || got.HighWaterBytes > 96<<20 {
+				t.Errorf("group kills or the peak are wrong in %+v", got)
+			}
+			if lab.OOMGroup { // which needs v2
+				lab.Await(s, "usage", lab.Patience, func(u model.Usage) bool {
+					c := u.Container
+					// Half a second in which the quota has run out is spent waiting for CPU.
+					return c != nil && c.Pressure != nil && c.ThrottledSeconds > 0.5 && c.Pressure.CPUWaitingSeconds > 0.4 && c.Pressure.CPUWaitingSeconds < 1.1*u.Seconds
+				})
+			}
 			lab.Eventually(t, lab.Patience, func() error {
 				var kernels, booked, reconciles float64
 				for _, u := range lab.MustList[model.Usage](s, "usage") {

@@ -15,6 +15,11 @@ import (
 
 func TestIncidentOfEachKind(t *testing.T) {
 	t.Parallel()
+	// Where the whole container is killed with the child, the operator's exit is the one incident.
+	childKilled := model.ReasonChildOOMKilled
+	if lab.OOMGroup {
+		childKilled = model.ReasonOOMKilled
+	}
 	for _, test := range []struct {
 		reason, culprit string
 		acts            []string
@@ -26,8 +31,8 @@ func TestIncidentOfEachKind(t *testing.T) {
 			[]string{"grow -rate 15"}, "OOM-killed at 128 MiB: the operator's own process held",
 		},
 		{
-			// The victim is the git process, which is the largest. On cgroup v2, kubelet needs singleProcessOOMKill.
-			model.ReasonChildOOMKilled, "5 helm processes",
+			// The victim is the git process, which is the largest.
+			childKilled, "5 helm processes",
 			[]string{"spawn -count 5 -tool helm -- grow -to 14", "spawn -after 3s -tool git -- grow -rate 10"},
 			"OOM-killed at 128 MiB: 5 helm processes held",
 		},
@@ -48,7 +53,7 @@ func TestIncidentOfEachKind(t *testing.T) {
 			if len(got.Usage) == 0 || len(got.Processes) == 0 {
 				t.Errorf("it keeps %d seconds of usage and %d processes", len(got.Usage), len(got.Processes))
 			}
-			if test.reason == model.ReasonOOMKilled && !slices.ContainsFunc(got.Captures, func(id string) bool {
+			if test.reason == model.ReasonOOMKilled && test.culprit == model.TheOperator && !slices.ContainsFunc(got.Captures, func(id string) bool {
 				c := lab.MustGet[model.Capture](s, "captures/"+id)
 				return len(c.Top) > 0 && c.Top[0].Name == "main.growHeap"
 			}) {

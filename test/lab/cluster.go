@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,15 @@ import (
 
 // Patience is how long a loaded machine may take over one step, such as starting a pod.
 const Patience = 3 * time.Minute
+
+// Slowdown multiplies every timeout of Eventually, for a node that is emulated.
+var Slowdown = func() int {
+	factor, _ := strconv.Atoi(os.Getenv("E2E_SLOWDOWN")) // unset means none
+	return max(factor, 1)
+}()
+
+// OOMGroup is set where an OOM kill takes every process of a container, which is the kubelet's default on cgroup v2.
+var OOMGroup = os.Getenv("E2E_OOM_GROUP") == "true"
 
 // The cluster must be named, so that no test ever runs against kubectl's current context.
 var errNoCluster = errors.New("E2E_CONTEXT names no cluster; run 'make e2e', or see docs/development.md")

@@ -72,9 +72,10 @@ func Operator(t testing.TB, name string) string {
 // Eventually calls check until it returns nil, and fails the test with its last error after timeout.
 func Eventually(t testing.TB, timeout time.Duration, check func() error) {
 	t.Helper()
+	timeout *= time.Duration(Slowdown)
 	deadline := time.Now().Add(timeout)
 	// The pause grows because a check often costs a run of kubectl.
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Duration(min(Slowdown, 3))*time.Second) {
 		err := check()
 		if err == nil {
 			return

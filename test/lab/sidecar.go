@@ -32,6 +32,12 @@ func (s *Sidecar) ping() error {
 	return err
 }
 
+// Now is the time on the sidecar's clock. That of an emulated node falls behind this machine's.
+func (s *Sidecar) Now() time.Time {
+	s.t.Helper()
+	return MustGet[model.Status](s, "status").Time
+}
+
 var client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{IdleConnTimeout: 10 * time.Second}}
 
 // Fetch gives the body of a successful GET.
