@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/operator-profiler/operator-profiler/internal/health"
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -18,8 +19,8 @@ import (
 )
 
 const (
-	// settling takes the profiler past the operator's first 30 s, in which it peeks faster, and its baseline capture.
-	settling = 45 * time.Second
+	// settling takes the profiler past the operator's first minute, in which it looks harder, and its baseline capture.
+	settling = 75 * time.Second
 	window   = time.Minute
 )
 
@@ -42,38 +43,73 @@ func scrape(t *testing.T, url string, every time.Duration) {
 	}()
 }
 
+// watch starts the profiler as it is deployed: beside an operator, with its log, every default on, and Prometheus scraping it.
+func watch(t *testing.T, operator *lab.Process, args ...string) *lab.Local {
+	t.Helper()
+	p := lab.StartProfiler(t, append([]string{"watch", "--pid", fmt.Sprint(operator.PID()), "--log-file", operator.Log}, args...)...)
+	scrape(t, p.MetricsURL+"/metrics", 15*time.Second)
+	return p
+}
+
+// requireAllSources fails if a profiler was cheap for want of something to read.
+func requireAllSources(t *testing.T, p *lab.Local) {
+	t.Helper()
+	status := lab.MustGet[model.Status](p, "status")
+	for _, name := range []string{model.AbilityLogs, model.AbilityMetrics, model.AbilityPprof, model.AbilityMemory, model.AbilityRecording} {
+		if !health.Works(status.Abilities, name) {
+			t.Errorf("%s does not work: %+v", name, status.Abilities)
+		}
+	}
+	if len(lab.MustList[model.Cache](p, "caches")) == 0 {
+		t.Error("no cache was read from the operator's memory")
+	}
+}
+
+// millicores measures processes over one window.
+func millicores(t *testing.T, processes ...*lab.Process) []float64 {
+	used, began := make([]float64, len(processes)), time.Now()
+	for i, p := range processes {
+		used[i] = -lab.CPU(t, p.PID()).Seconds()
+	}
+	time.Sleep(window)
+	for i, p := range processes {
+		used[i] = 1000 * (used[i] + lab.CPU(t, p.PID()).Seconds()) / time.Since(began).Seconds()
+	}
+	return used
+}
+
 // TestIdleCost sets the profiler against process-exporter, on the same processes at the same time.
 func TestIdleCost(t *testing.T) {
 	perProcess := map[int]float64{}
 	for _, size := range []struct {
 		processes int
 		target    float64
-	}{{50, 8}, {500, 25}, {5000, 0}} {
+	}{{50, 15}, {500, 50}, {5000, 0}} {
 		t.Run(fmt.Sprint(size.processes), func(t *testing.T) {
-			p := watchPuppet(t, "reconcile", fmt.Sprintf("storm -count %d -sleep 600", size.processes-1))
-			scrape(t, p.MetricsURL+"/metrics", 15*time.Second)
+			p := watch(t, lab.StartManyKinds(t, 3, fmt.Sprint("--children=", size.processes-1)))
 			lab.Await(p, "usage", lab.Patience, func(u model.Usage) bool { return u.Children == size.processes-1 })
+			time.Sleep(settling)
 			peerAddr := lab.FreeAddr(t)
 			peer := lab.Start(t, exec.Command(lab.Tool(t, "prometheus-process-exporter"),
-				"-web.listen-address", peerAddr, "-procnames", "puppet,sleep", "-threads=false", "-gather-smaps=false"))
+				"-web.listen-address", peerAddr, "-procnames", "manykinds,sleep", "-threads=false", "-gather-smaps=false"))
+			lab.Eventually(t, lab.Patience, func() error {
+				_, err := lab.Fetch("http://" + peerAddr + "/metrics")
+				return err
+			})
 			scrape(t, "http://"+peerAddr+"/metrics", time.Second)
-			time.Sleep(settling)
 
-			ours, theirs := lab.CPU(t, p.PID()), lab.CPU(t, peer.PID())
-			time.Sleep(window)
-			millicores := func(before time.Duration, pid int) float64 {
-				return 1000 * (lab.CPU(t, pid) - before).Seconds() / window.Seconds()
-			}
-			cost, peerCost := millicores(ours, p.PID()), millicores(theirs, peer.PID())
+			used := millicores(t, p.Process, peer)
+			cost, peerCost := used[0], used[1]
 			rss, anonymous := lab.MiB(t, p.PID(), "VmRSS"), lab.MiB(t, p.PID(), "RssAnon")
 			floor := float64(size.processes) * 1000 * statRead(t, p).Seconds()
 			t.Logf("%d idle processes: %.2f millicores against the peer's %.1f, %.1f times less, and %.1f times the floor of %.2f; %.1f MiB RSS, %.1f anonymous",
 				size.processes, cost, peerCost, peerCost/cost, cost/floor, floor, rss, anonymous)
 
 			perProcess[size.processes] = cost / float64(size.processes)
-			if size.target > 0 && (peerCost/cost < size.target || rss > 40 || anonymous > 16) {
-				t.Errorf("the targets are %v times less, and 40 MiB with 16 anonymous", size.target)
+			if size.target > 0 && (peerCost/cost < size.target || rss > 40 || anonymous > 14) {
+				t.Errorf("the targets are %v times less, and 40 MiB with 14 anonymous", size.target)
 			}
+			requireAllSources(t, p)
 		})
 	}
 	if small, large := perProcess[500], perProcess[5000]; small > 0 && large > small {
