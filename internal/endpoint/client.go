@@ -32,6 +32,7 @@ func newClient(local bool, guard *guardedTransport) *http.Client {
 		IdleConnTimeout:        2 * scrapeInterval,
 		TLSHandshakeTimeout:    askTimeout,
 		MaxResponseHeaderBytes: 64 << 10,
+		ReadBufferSize:         32 << 10, // a provider's metrics run to megabytes
 	}
 	if local {
 		guard.DialTLSContext = guard.dialLocal

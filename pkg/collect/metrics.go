@@ -11,17 +11,11 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 const (
 	// maxMetricsBytes allows for a provider with a histogram for each of a thousand controllers.
 	maxMetricsBytes = 64 << 20
-	// metricsChunkBytes is how much is parsed at once, since a parsed sample is ten times its text.
-	metricsChunkBytes = 32 << 10
 	// Of the first maxControllersSeen, the maxControllers busiest are returned.
 	maxControllersSeen = 4096
 	maxControllers     = 200
@@ -50,15 +44,19 @@ type metricsPage struct {
 	total       OperatorMetrics
 	controllers map[string]*controllerSamples
 	names       map[string]bool
-	// name is that of the last sample.
-	name                  string
+	// name is that of the last sample. If it is known, it is either ofController or ofOperator.
+	name         string
+	known        bool
+	ofController controllerMetric
+	ofOperator   func(*OperatorMetrics, *metricSample)
+	sample       metricSample
+
 	recognised, malformed bool
 }
 
 func (p *metricsPage) read(r io.Reader) (*OperatorMetrics, error) {
 	limited := &io.LimitedReader{R: r, N: maxMetricsBytes + 1}
 	lines := bufio.NewReaderSize(limited, 16<<10)
-	var chunk []byte
 	for continued := false; ; {
 		line, long, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
@@ -68,15 +66,10 @@ func (p *metricsPage) read(r io.Reader) (*OperatorMetrics, error) {
 			return nil, err
 		}
 		if !long && !continued && p.wants(line) {
-			chunk = append(append(chunk, line...), '\n')
+			p.add(line[len(p.name):])
 		}
 		continued = long
-		if len(chunk) >= metricsChunkBytes {
-			p.parse(chunk)
-			chunk = chunk[:0]
-		}
 	}
-	p.parse(chunk)
 	switch {
 	case limited.N == 0:
 		return nil, fmt.Errorf("the page is larger than %d MiB", maxMetricsBytes>>20)
@@ -90,52 +83,51 @@ func (p *metricsPage) read(r io.Reader) (*OperatorMetrics, error) {
 }
 
 func (p *metricsPage) wants(line []byte) bool {
-	end := bytes.IndexAny(line, "{ \t")
-	if end <= 0 || line[0] == '#' {
-		return false
-	}
-	if p.name != string(line[:end]) {
-		p.name = string(line[:end])
-		if len(p.names) < maxMetricNames && end <= maxMetricNameBytes {
-			p.names[p.name] = true
+	// The samples of one metric come together, as a rule.
+	if n := len(p.name); n == 0 || len(line) <= n || line[n] != '{' || string(line[:n]) != p.name {
+		end := bytes.IndexAny(line, "{ \t")
+		if end <= 0 || line[0] == '#' {
+			return false
 		}
+		p.begin(string(line[:end]))
 	}
-	metric, ok := controllerMetrics()[p.name]
-	if !ok && operatorMetric(p.name) == nil {
-		return false
-	}
-	p.recognised = true
 	// Most samples are zero, which adds nothing to a sum.
-	return !bytes.HasSuffix(line, []byte(" 0")) || metric.listsIdle() || p.name == leaderMetric || p.name == webhookMetric
+	return p.known && (!bytes.HasSuffix(line, []byte(" 0")) || p.ofController.listsIdle() || p.name == leaderMetric || p.name == webhookMetric)
 }
 
-// parse takes samples without their TYPE lines, so that a histogram's sum and count are plain values.
-func (p *metricsPage) parse(chunk []byte) {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(chunk))
-	if err != nil {
-		p.malformed = true
-		return
+// begin turns to the samples of another name. A histogram's sum and count are read as plain values.
+func (p *metricsPage) begin(name string) {
+	if len(p.names) < maxMetricNames && len(name) <= maxMetricNameBytes {
+		p.names[name] = true
 	}
-	for name, family := range families {
-		ofController, ofOperator := controllerMetrics()[name], operatorMetric(name)
-		for _, metric := range family.GetMetric() {
-			value := metric.GetUntyped().GetValue()
-			// No real count is this large, and sums of such values would not fit an integer.
-			if math.IsNaN(value) || value < 0 || value > 1e15 {
-				continue
-			}
-			if ofOperator != nil {
-				ofOperator(&p.total, metric, value)
-			} else if c := p.controllerOf(metric, ofController); c != nil && ofController.Measure != 0 {
-				c.add(ofController, metric, value)
-			}
+	p.name, p.ofOperator = name, operatorMetric(name)
+	p.ofController, p.known = controllerMetrics()[name]
+	p.known = p.known || p.ofOperator != nil
+	p.recognised = p.recognised || p.known
+}
+
+// add takes in the labels and the value of a sample.
+func (p *metricsPage) add(text []byte) {
+	s := &p.sample
+	switch {
+	case !s.parse(text):
+		p.malformed = true
+	// No real count is this large, and sums of such values would not fit an integer.
+	case math.IsNaN(s.value) || s.value < 0 || s.value > 1e15:
+	case p.ofOperator != nil:
+		p.ofOperator(&p.total, s)
+	default:
+		if c := p.controllerOf(s, p.ofController); c != nil && p.ofController.Measure != 0 {
+			c.add(p.ofController, s)
 		}
 	}
 }
 
-func (p *metricsPage) controllerOf(metric *dto.Metric, of controllerMetric) *controllerSamples {
-	name := cmp.Or(metricLabel(metric, cmp.Or(of.Label, "controller")), of.Controller, metricLabel(metric, "name"))
+func (p *metricsPage) controllerOf(s *metricSample, of controllerMetric) *controllerSamples {
+	name := cmp.Or(s.label(cmp.Or(of.Label, "controller")), of.Controller)
+	if name == "" {
+		name = s.label("name")
+	}
 	c := p.controllers[name]
 	if c == nil && name != "" && len(p.controllers) < maxControllersSeen {
 		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: name}}
@@ -159,13 +151,4 @@ func (p *metricsPage) busiest() []ControllerMetrics {
 	}
 	slices.SortFunc(all, byName)
 	return all
-}
-
-func metricLabel(metric *dto.Metric, name string) string {
-	for _, pair := range metric.GetLabel() {
-		if pair.GetName() == name {
-			return label(pair.GetValue())
-		}
-	}
-	return ""
 }

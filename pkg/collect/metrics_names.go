@@ -3,8 +3,6 @@ package collect
 import (
 	"sync"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"github.com/operator-profiler/operator-profiler/internal/family"
 )
 
@@ -54,11 +52,12 @@ type controllerSamples struct {
 	processed, processedSeconds float64
 }
 
-func (c *controllerSamples) add(metric controllerMetric, sample *dto.Metric, v float64) {
+func (c *controllerSamples) add(metric controllerMetric, sample *metricSample) {
+	v := sample.value
 	c.exported |= metric.exported
 	switch metric.Measure {
 	case family.Reconciles:
-		c.addReconciles(metricLabel(sample, "result"), v)
+		c.addReconciles(sample.label("result"), v)
 	case family.Errors:
 		c.Errors += v
 	case family.ReconcileSeconds:
@@ -121,27 +120,28 @@ func (c *controllerSamples) summary() ControllerMetrics {
 }
 
 // operatorMetric returns what adds a sample of the named metric to the whole operator's, or nil.
-func operatorMetric(name string) func(*OperatorMetrics, *dto.Metric, float64) {
+func operatorMetric(name string) func(*OperatorMetrics, *metricSample) {
 	switch name {
 	case "go_goroutines":
-		return func(m *OperatorMetrics, _ *dto.Metric, v float64) { m.Goroutines = int(v) }
+		return func(m *OperatorMetrics, s *metricSample) { m.Goroutines = int(s.value) }
 	case "go_memstats_heap_alloc_bytes":
-		return func(m *OperatorMetrics, _ *dto.Metric, v float64) { m.HeapBytes = int64(v) }
+		return func(m *OperatorMetrics, s *metricSample) { m.HeapBytes = int64(s.value) }
 	case "rest_client_rate_limiter_duration_seconds_sum":
-		return func(m *OperatorMetrics, _ *dto.Metric, v float64) { m.RateLimitSeconds += v }
+		return func(m *OperatorMetrics, s *metricSample) { m.RateLimitSeconds += s.value }
 	case "rest_client_requests_total":
 		return addAPIRequests
 	case leaderMetric:
 		return addLease
 	case webhookMetric:
-		return func(m *OperatorMetrics, _ *dto.Metric, _ float64) { m.Webhook = true }
+		return func(m *OperatorMetrics, _ *metricSample) { m.Webhook = true }
 	}
 	return nil
 }
 
-func addAPIRequests(m *OperatorMetrics, sample *dto.Metric, v float64) {
+func addAPIRequests(m *OperatorMetrics, sample *metricSample) {
+	v := sample.value
 	m.APIRequests += v
-	switch metricLabel(sample, "code") {
+	switch sample.label("code") {
 	case "403":
 		m.APIForbidden += v
 	case "429":
@@ -150,8 +150,8 @@ func addAPIRequests(m *OperatorMetrics, sample *dto.Metric, v float64) {
 }
 
 // addLease counts an operator with several leases as a leader if it holds any.
-func addLease(m *OperatorMetrics, sample *dto.Metric, v float64) {
+func addLease(m *OperatorMetrics, sample *metricSample) {
 	if m.Leader == nil || !*m.Leader {
-		m.Leader, m.Lease = new(v > 0), metricLabel(sample, "name")
+		m.Leader, m.Lease = new(sample.value > 0), sample.label("name")
 	}
 }
