@@ -45,8 +45,15 @@ func (m openMap) reread() (openMap, error) {
 
 // MapState is a map's length and the seed of its hash, which the runtime draws anew whenever the map becomes empty.
 func (v Value) MapState() (length int, seed uint64, err error) {
-	m, err := v.openMap()
-	return int(m.header.count), m.header.seed, err
+	data, err := v.load(reflect.Map)
+	if err != nil || word(data, 0) == 0 {
+		return 0, 0, err
+	}
+	if data, err = v.r.read(word(data, 0), mapHeaderRead); err != nil {
+		return 0, 0, err
+	}
+	header, err := v.r.p.release.decodeMapHeader(data)
+	return int(header.count), header.seed, err
 }
 
 // TableBytes is the heap that a map's own table takes, without what its keys and elements point to.

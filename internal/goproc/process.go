@@ -42,6 +42,7 @@ type Process struct {
 	release *release
 	module  module
 	runtime runtimeData
+	census  census
 
 	mu    sync.Mutex
 	sites map[uint64]*site // by PC

@@ -155,6 +155,27 @@ func TestStats(t *testing.T) {
 	wantNear(t, "LiveBytes", int64(got.LiveBytes), want.heap, 0.05)
 }
 
+func TestGoroutinesAreCountedWithinABudget(t *testing.T) {
+	t.Parallel()
+	c := startTarget(t)
+	var counter census
+	now, walked := time.Now(), 0
+	for i := range 20_000 {
+		r := c.Reader(profileBudget)
+		n := must(counter.count(r, now.Add(time.Duration(i)*time.Microsecond)))(t)
+		if r.budget < profileBudget {
+			walked += n
+		}
+	}
+	if allowed := int(censusCredit / censusRest); walked < allowed || walked > 2*allowed {
+		t.Errorf("%d goroutines were read, and the credit is for %d", walked, allowed)
+	}
+	r := c.Reader(profileBudget)
+	if must(counter.count(r, now.Add(censusCredit)))(t); r.budget == profileBudget {
+		t.Error("they are not counted again after a rest")
+	}
+}
+
 func funcs(g Goroutine) (names []string) {
 	for _, f := range g.Frames {
 		if !f.Wrapper && strings.HasPrefix(f.Func, "main.") {
@@ -247,7 +268,6 @@ func BenchmarkProfiles(b *testing.B) {
 		"open":      func() error { _, err := Open(c.cmd.Process.Pid); return err },
 		"heap":      func() error { _, _, err := c.HeapProfile(); return err },
 		"goroutine": func() error { _, err := c.GoroutineProfile(); return err },
-		"stats":     func() error { _, err := c.Stats(); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

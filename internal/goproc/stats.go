@@ -1,6 +1,9 @@
 package goproc
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // Stats are the runtime's own counters.
 type Stats struct {
@@ -11,7 +14,8 @@ type Stats struct {
 	LastGC      time.Time // zero before the first
 }
 
-// Stats reads the runtime's counters. Its cost grows with the number of goroutines, which it counts.
+// Stats reads the runtime's counters. The goroutines must be counted one by one, so
+// where they are many and it is called often, it gives the last count again.
 func (p *Process) Stats() (Stats, error) {
 	r := p.Reader(profileBudget)
 	stats, err := r.stats()
@@ -34,8 +38,35 @@ func (r *Reader) stats() (Stats, error) {
 		HeapBytes: le.Uint64(controller[heapLiveAt:]), LiveBytes: le.Uint64(controller[heapMarkedAt:]),
 		Collections: gc.count, LastGC: gc.end(0),
 	}
-	err = r.eachG(func(g) error { stats.Goroutines++; return nil })
+	stats.Goroutines, err = r.p.census.count(r, time.Now())
 	return stats, err
+}
+
+// A census holds the counting of goroutines to a two-thousandth of a core.
+type census struct {
+	mu   sync.Mutex
+	last int
+	err  error
+	// paid is when the counts so far will have been earned.
+	paid time.Time
+}
+
+const (
+	// Counting a goroutine takes about a microsecond, and so is earned in censusRest.
+	censusRest = 2 * time.Millisecond
+	// censusCredit is how far counts may run ahead of that.
+	censusCredit = 30 * time.Second
+)
+
+func (c *census) count(r *Reader, now time.Time) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if owed := max(c.paid.Sub(now), 0); owed <= censusCredit {
+		c.last = 0
+		c.err = r.eachG(func(g) error { c.last++; return nil })
+		c.paid = now.Add(owed + time.Duration(c.last)*censusRest)
+	}
+	return c.last, c.err
 }
 
 // HeapBytes is that field of Stats, for the cost of two reads.

@@ -15,6 +15,8 @@ const (
 	maxCaches     = 200
 	maxNamespaces = 5
 	manyInformers = 16
+	// recountRest for each informer is the most time between two counts of a cache that holds steady.
+	recountRest = 40 * time.Millisecond
 	// restingResize is the least time between two sizings of a cache whose count holds.
 	restingResize = 10 * time.Second
 )
@@ -43,7 +45,14 @@ func (o *operator) sampleCaches(hurry bool) {
 	b.spend(func() {
 		r := o.process.Reader(countUnits)
 		for _, inf := range o.informers {
+			if !hurry && !inf.dueForCount(now, len(o.informers)) {
+				continue
+			}
+			before := inf.count
 			inf.recount(r, now)
+			if inf.counted = now; inf.count != before || inf.changed.IsZero() {
+				inf.changed = now
+			}
 			if inf.size.time.IsZero() && (inf.kind.goType == "" || inf.attempts < maxAttempts && inf.synced) {
 				inf.attempts++
 				inf.identify(o.process, ref{})
@@ -64,6 +73,12 @@ func (o *operator) sampleCaches(hurry bool) {
 		o.caches = model.CacheSample{Time: now, Caches: caches}
 		o.emit(model.Batch{Caches: new(o.caches)})
 	}
+}
+
+// dueForCount lets a cache rest the longer, the longer its count has held and the more there are.
+func (inf *informer) dueForCount(now time.Time, informers int) bool {
+	rest := min(now.Sub(inf.changed)/2, time.Duration(informers)*recountRest)
+	return !inf.synced || rest <= sampleInterval || now.Sub(inf.counted) >= rest
 }
 
 func (o *operator) resizeCaches(now time.Time, hurry bool, stale []*informer) {

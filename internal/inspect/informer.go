@@ -35,6 +35,8 @@ type informer struct {
 	receiving bool
 
 	count int
+	// counted is when count was last read, and changed when it last differed.
+	counted, changed time.Time
 	// peaked is when the count was last at its highest, while filling.
 	peaked time.Time
 	size   size

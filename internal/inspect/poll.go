@@ -175,10 +175,7 @@ func (o *operator) sampleQueues(fresh bool) {
 	now := time.Now()
 	sample := model.QueueSample{Time: now, Seconds: now.Sub(o.flushed).Seconds(), Queues: []model.Queue{}}
 	o.flushed = now
-	idle := slices.SortedFunc(slices.Values(o.queues), func(a, b *queue) int { return a.described.Compare(b.described) })
-	for _, q := range idle[:min(len(idle), idlePerSample)] {
-		q.stirred = q.stirred || now.Sub(q.described) >= idleInterval
-	}
+	o.stirIdleQueues(now)
 	for _, q := range o.queues {
 		var exact *totals
 		if fresh && (q.stirred || q.state.Depth > 0) {
@@ -205,6 +202,16 @@ func (o *operator) sampleQueues(fresh bool) {
 	}
 	slices.SortFunc(sample.Queues, func(a, b model.Queue) int { return cmp.Compare(a.Controller, b.Controller) })
 	o.emit(model.Batch{Queues: &sample})
+}
+
+// stirIdleQueues has those read whole that have gone unread the longest. The more there are, the longer each may rest.
+func (o *operator) stirIdleQueues(now time.Time) {
+	rest := idleInterval * time.Duration(1+len(o.queues)/(2*manyQueues))
+	due := slices.DeleteFunc(slices.Clone(o.queues), func(q *queue) bool { return now.Sub(q.described) < rest })
+	slices.SortFunc(due, func(a, b *queue) int { return a.described.Compare(b.described) })
+	for _, q := range due[:min(len(due), idlePerSample)] {
+		q.stirred = true
+	}
 }
 
 // readTotals returns the runs that ended and the time that was worked since it was last called, if the queue counts them.

@@ -42,7 +42,7 @@ type Sampler struct {
 	target   atomic.Pointer[target]
 	operator atomic.Pointer[operator]
 	hurry    atomic.Bool
-	// memoryMark is the operator's memory when the caches were last hurried, or the lowest since.
+	// memoryMark is the operator's memory when the caches were last hurried, or when it last fell far.
 	memoryMark atomic.Int64
 
 	// These belong to Run.
@@ -82,7 +82,7 @@ func (s *Sampler) Peek(memory int64) {
 	case memory >= mark+max(growthStep, mark/32):
 		s.memoryMark.Store(memory)
 		s.Hurry()
-	case memory < mark:
+	case memory < mark-mark/4: // by more than the garbage collector makes it swing
 		s.memoryMark.Store(memory)
 	}
 }

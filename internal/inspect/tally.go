@@ -150,6 +150,10 @@ func (t *tally) stands(p place, workers float64) {
 
 // flush returns the work of the interval that ends now. Exact is nil where the queue keeps no totals.
 func (t *tally) flush(interval float64, exact *totals) ([]model.ObjectWork, []model.WorkerWait) {
+	if len(t.objects)+len(t.places) == 0 && t.emptyings+t.probeSeconds == 0 && exact == nil { // as most of a thousand queues are
+		t.missing = false
+		return nil, nil
+	}
 	work := map[key]*totals{{}: {}}
 	var seen totals
 	for k, a := range t.objects {
