@@ -76,6 +76,7 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	default:
 		opts.Program, _ = (&process.Process{Pid: int32(target.PID)}).Name() // attaching reports a process that has gone
 	}
+	relaxTimers()
 	s, err := openSidecar(opts)
 	if err != nil {
 		return err

@@ -30,6 +30,7 @@ type loop struct {
 	hostNetwork atomic.Bool
 
 	pace     pace
+	alarm    cpuAlarm
 	life     life
 	gauge    gauge
 	checks   checks
@@ -95,8 +96,9 @@ func (l *loop) run(ctx context.Context) {
 	}
 	l.broken = true
 	defer context.AfterFunc(ctx, l.wake)()
+	defer l.alarm.close()
 	for ctx.Err() == nil {
-		exited := l.sampler.Load().Wait(l.pace.sleep(time.Now()))
+		exited := l.sampler.Load().Wait(l.pace.sleep(time.Now(), l.setAlarm))
 		l.step(time.Now(), exited)
 	}
 	l.drain()
@@ -106,6 +108,10 @@ func (l *loop) run(ctx context.Context) {
 	l.publish(l.engine.Close(now), now)
 	l.broken = false
 }
+
+func (l *loop) setAlarm() bool { return l.life.operator.PID != 0 && l.alarm.arm(l.life.operator.PID) }
+
+func (l *loop) relayAlarms(ctx context.Context) { relayAlarms(ctx, l.wake) }
 
 func (l *loop) step(now time.Time, exited bool) {
 	l.drain()

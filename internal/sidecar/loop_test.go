@@ -125,3 +125,27 @@ func TestPaceScansForCause(t *testing.T) {
 		}
 	}
 }
+
+func TestPaceIsDormantOnlyBesideAnIdleOperator(t *testing.T) {
+	now := time.Now()
+	wrapper, operator, helper := collect.ProcessID{PID: 1}, collect.ProcessID{PID: 2}, collect.ProcessID{PID: 3}
+	for name, test := range map[string]struct {
+		processes []collect.Process
+		noAlarm   bool
+		want      time.Duration
+	}{
+		"idle":                    {[]collect.Process{{ProcessID: operator}, {ProcessID: helper}}, false, dormantPeek},
+		"below a script":          {[]collect.Process{{ProcessID: wrapper, ChildCPU: time.Second}, {ProcessID: operator}}, false, dormantPeek},
+		"at work":                 {[]collect.Process{{ProcessID: operator}}, true, restingPeek},
+		"young":                   {[]collect.Process{{ProcessID: operator, Start: now}}, false, youngPeek},
+		"has run a command":       {[]collect.Process{{ProcessID: operator, ChildCPU: time.Second}}, false, restingPeek},
+		"a helper has run one":    {[]collect.Process{{ProcessID: operator}, {ProcessID: helper, ChildCPU: time.Second}}, false, restingPeek},
+		"beside a helper at work": {[]collect.Process{{ProcessID: operator}, {ProcessID: helper, CPU: time.Second}}, false, restingPeek},
+	} {
+		p := pace{flushed: now, lastScan: now.Add(-time.Second)}
+		p.scanned(&collect.Sample{Time: now, Operator: operator, Processes: test.processes})
+		if got := p.sleep(now, func() bool { return !test.noAlarm }); got != test.want {
+			t.Errorf("%s: got %v, want %v", name, got, test.want)
+		}
+	}
+}

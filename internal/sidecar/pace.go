@@ -17,11 +17,16 @@ type pace struct {
 	// childCPU is the children's at the last scan, and busy whether it had grown.
 	childCPU time.Duration
 	busy     bool
+	// runsCommands is set once a child has been reaped. Commands can be too short for a dormant pace to see.
+	runsCommands bool
 	// memory is the latest peek's; scannedMemory, that of the peek before the last scan.
 	memory, scannedMemory int64
 }
 
 const (
+	// dormantPeek is for an idle operator, with an alarm set for when it has used alarmCPU.
+	dormantPeek = flushInterval / 3
+	alarmCPU    = time.Millisecond
 	restingPeek = 100 * time.Millisecond
 	youngPeek   = 50 * time.Millisecond
 	eagerPeek   = 25 * time.Millisecond
@@ -37,12 +42,16 @@ const (
 	scanRest = 100 * time.Microsecond
 )
 
-func (p *pace) sleep(now time.Time) time.Duration {
+// sleep is the time until the next peek. setAlarm is called where the pace could be dormant, and reports whether it may.
+func (p *pace) sleep(now time.Time, setAlarm func() bool) time.Duration {
 	interval := restingPeek
-	if now.Before(p.eagerUntil) {
+	switch {
+	case now.Before(p.eagerUntil):
 		interval = eagerPeek
-	} else if now.Before(p.youngUntil) {
+	case now.Before(p.youngUntil):
 		interval = youngPeek
+	case !p.runsCommands && !p.busy && !p.owed && setAlarm():
+		interval = dormantPeek
 	}
 	// A flush takes the place of a peek that would come just before it.
 	if untilFlush := p.flushed.Add(flushInterval).Sub(now); untilFlush < interval+interval/4 {
@@ -64,16 +73,18 @@ func (p *pace) wantsScan(now time.Time, exited, forked bool, memory int64) bool 
 }
 
 func (p *pace) scanned(s *collect.Sample) {
-	var childCPU time.Duration
+	var childCPU, reaped time.Duration
 	for i := range s.Processes {
 		if process := &s.Processes[i]; process.ProcessID == s.Operator {
 			p.youngUntil = process.Start.Add(youth)
+			reaped = process.ChildCPU // what came before it in the list is its wrappers'
 		} else {
-			childCPU += process.CPU
+			childCPU, reaped = childCPU+process.CPU, reaped+process.ChildCPU
 		}
 	}
 	// A twentieth of a core is more than any number of sleeping helpers use.
 	p.busy = childCPU-p.childCPU > s.Time.Sub(p.lastScan)/20 || childCPU < p.childCPU
+	p.runsCommands = p.runsCommands || reaped > 0
 	p.childCPU, p.processes = childCPU, len(s.Processes)
 	p.lastScan, p.scannedMemory, p.owed = s.Time, p.memory, false
 }

@@ -196,7 +196,7 @@ func (s *Sidecar) Run(ctx context.Context) {
 	for _, sink := range s.sinks {
 		start(afterwards, &sinks, sink.Run)
 	}
-	start(ctx, &sources, s.capturer.Run, s.endpoints.Run, s.watcher.Run, s.recognizer.run, s.loop.files.run, s.followLogFile)
+	start(ctx, &sources, s.capturer.Run, s.endpoints.Run, s.watcher.Run, s.recognizer.run, s.loop.files.run, s.loop.relayAlarms, s.followLogFile)
 	if s.opts.ReadMemory {
 		start(ctx, &sources, s.memory.Run, s.followElection)
 	}

@@ -31,6 +31,7 @@ const (
 func FollowFile(ctx context.Context, path func() string, each func(LogLine), state func(error)) {
 	f := fileFollower{each: each, began: time.Now(), changes: watchFiles(), buf: make([]byte, readBytes)}
 	defer f.close()
+	defer context.AfterFunc(ctx, f.changes.wake)()
 	reported := "nothing yet"
 	for {
 		err := f.look(path())
@@ -45,7 +46,7 @@ func FollowFile(ctx context.Context, path func() string, each func(LogLine), sta
 		if ctx.Err() != nil {
 			return
 		}
-		f.wait(ctx)
+		f.followWrites(ctx)
 	}
 }
 
@@ -59,16 +60,16 @@ type fileFollower struct {
 	current, rotated *logFile
 }
 
-func (f *fileFollower) wait(ctx context.Context) {
+// followWrites reads what is appended to the current file, until anything else happens or it is time to look again.
+func (f *fileFollower) followWrites(ctx context.Context) {
 	pause := filePoll
 	if f.changes.working() {
 		pause = fileRecheck
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	case <-f.changes.changed:
-		time.Sleep(fileBatch)
+	for due := time.Now().Add(pause); ctx.Err() == nil && time.Now().Before(due); {
+		if !f.changes.awaitWrite(time.Until(due)) || f.rotated != nil || f.current == nil || !f.current.readAppended(f.buf) {
+			return
+		}
 	}
 }
 
@@ -89,7 +90,7 @@ func (f *fileFollower) look(path string) error {
 }
 
 func (f *fileFollower) open(path string) error {
-	f.changes.watchFolderOf(path)
+	f.changes.watchDirectoryOf(path)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		f.absent = path
@@ -189,6 +190,17 @@ func (l *logFile) read(buf []byte) error {
 		}
 	}
 	return nil
+}
+
+// readAppended is read in one system call, for the usual case. It reports whether that has read all that was added.
+func (l *logFile) readAppended(buf []byte) bool {
+	n, err := readCached(l.file, buf, l.offset-int64(len(l.tail)))
+	added, ok := bytes.CutPrefix(buf[:n], l.tail)
+	if err != nil || !ok || len(added) == 0 {
+		return false
+	}
+	l.consume(added)
+	return n < len(buf)
 }
 
 func (l *logFile) consume(chunk []byte) {

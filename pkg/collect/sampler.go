@@ -50,6 +50,8 @@ type Sampler struct {
 	missed   int64
 	sample   Sample
 	reading  Cgroup
+	// trial takes a reading that may not be kept, which on a busy machine most are not.
+	trial entry
 }
 
 // An entry is a followed process.
@@ -214,15 +216,15 @@ func (s *Sampler) needsInvocation(e *entry) bool {
 
 // open reads a process for the first time, and returns nil where it cannot.
 func (s *Sampler) open(pid int) *entry {
-	e := entry{Process: Process{ProcessID: ProcessID{PID: pid}}}
-	if err := s.kernel.read(&e, true); err != nil {
+	s.trial = entry{Process: Process{ProcessID: ProcessID{PID: pid}}}
+	if err := s.kernel.read(&s.trial, true); err != nil {
 		if !errors.Is(err, errGone) {
 			s.missed++
 			s.scope.relist = true
 		}
 		return nil
 	}
-	return new(e)
+	return new(s.trial)
 }
 
 func (s *Sampler) follow(e *entry, now time.Time) {

@@ -23,17 +23,23 @@ type scope struct {
 	// stacks holds the stack addresses of members that have just gone. A daemon
 	// that forked twice between two peeks is known as one of ours by that address.
 	stacks map[uint64]time.Time
+	// rejected holds new processes that are not of the tree, for as long as born may list them again.
+	rejected map[int]time.Time
 	// relist is set when a process may have been missed.
 	relist   bool
 	relisted time.Time
 }
 
 const (
-	stackMemory    = 2 * time.Second
-	relistInterval = 5 * time.Second
+	stackMemory     = 2 * time.Second
+	rejectionMemory = 3 * time.Second
+	relistInterval  = 5 * time.Second
 	// startWindow is how long after a fork a container's first process may still be the runtime's.
 	startWindow = 2 * time.Second
 )
+
+// self is asked for once, since each time is a system call.
+var self = os.Getpid()
 
 func (sc *scope) rememberStack(stack uint64, now time.Time) {
 	if sc.cgroup != nil || stack == 0 {
@@ -64,10 +70,18 @@ func (s *Sampler) discover(now time.Time) bool {
 		return s.admitAll(now)
 	}
 	found := false
+	maps.DeleteFunc(s.scope.rejected, func(_ int, at time.Time) bool { return now.Sub(at) > rejectionMemory })
 	for _, pid := range pids {
-		if e := s.openStranger(pid); e != nil && s.belongs(e) {
+		if _, rejected := s.scope.rejected[pid]; rejected {
+			continue
+		}
+		switch e := s.openStranger(pid); {
+		case e == nil:
+		case s.belongs(e):
 			s.follow(e, now)
 			found = true
+		case s.scope.rejected != nil: // not in a pod, where a process can yet join the cgroup
+			s.scope.rejected[pid] = now
 		}
 	}
 	return found || forked && s.reapedUnseen()
@@ -78,13 +92,13 @@ func (s *Sampler) reapedUnseen() bool {
 	if s.operator == nil {
 		return false
 	}
-	again := *s.operator
-	return s.kernel.read(&again, false) == nil && again.ChildCPU != s.operator.ChildCPU
+	s.trial = *s.operator
+	return s.kernel.read(&s.trial, false) == nil && s.trial.ChildCPU != s.operator.ChildCPU
 }
 
 // openStranger opens a process that is not yet followed.
 func (s *Sampler) openStranger(pid int) *entry {
-	if s.byPID[pid] != nil || pid == os.Getpid() {
+	if s.byPID[pid] != nil || pid == self {
 		return nil
 	}
 	return s.open(pid)
@@ -121,7 +135,7 @@ func (s *Sampler) belongs(e *entry) bool {
 	case s.scope.cgroup != nil:
 		return readMembership(e.PID).equal(s.scope.cgroup)
 	case s.target.Child:
-		return e.PPID == os.Getpid()
+		return e.PPID == self
 	case !e.Forked || e.stack == 0:
 		return false
 	}
@@ -135,7 +149,7 @@ func (s *Sampler) belongs(e *entry) bool {
 
 // followTree makes root and its descendants the members.
 func (s *Sampler) followTree(root *entry, now time.Time) {
-	s.scope = scope{command: readInvocation(root.PID).Argv, stacks: map[uint64]time.Time{}}
+	s.scope = scope{command: readInvocation(root.PID).Argv, stacks: map[uint64]time.Time{}, rejected: map[int]time.Time{}}
 	s.followRoot(root, now)
 }
 
