@@ -15,7 +15,6 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/report"
-	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
 func init() { root.AddCommand(newCompareCommand()) }
@@ -27,7 +26,7 @@ func newCompareCommand() *cobra.Command {
 		Long: `Compare shows CPU and memory per reconcile by kind and task, heap by type and bytes received.
 
 A and B are each a FILE, a range FROM..TO of the live sidecar, or FILE@FROM..TO.
-FROM and TO are RFC 3339 times, or durations before the recording's end; either can be left out.`,
+FROM and TO are RFC 3339 times, or durations before the recording's end; either can be left out.` + bucketHelp,
 		Example: `  profiler compare before.db after.db
   profiler compare 20m..10m 10m..
   profiler compare day.db@..2026-03-01T12:00:00Z day.db@2026-03-01T12:00:00Z..`,
@@ -38,10 +37,12 @@ FROM and TO are RFC 3339 times, or durations before the recording's end; either 
 		if err := report.CheckFormat(*format); err != nil {
 			return err
 		}
+		recordings := newRecordings(cmd)
+		defer recordings.remove()
 		var periods [2]report.Period
 		for i, arg := range args {
 			var err error
-			if periods[i], err = measure(cmd.Context(), arg, sidecar()); err != nil {
+			if periods[i], err = measure(cmd.Context(), arg, recordings, sidecar()); err != nil {
 				return fmt.Errorf("%c: %w", 'A'+i, err)
 			}
 		}
@@ -50,12 +51,12 @@ FROM and TO are RFC 3339 times, or durations before the recording's end; either 
 	return cmd
 }
 
-func measure(ctx context.Context, arg string, sidecar *client.Client) (report.Period, error) {
+func measure(ctx context.Context, arg string, recordings *recordings, sidecar *client.Client) (report.Period, error) {
 	file, span := splitPeriod(arg)
 	if file == "" {
 		return measureLive(ctx, span, sidecar)
 	}
-	rec, err := store.Open(file)
+	rec, err := recordings.open(ctx, file)
 	if err != nil {
 		return report.Period{}, err
 	}

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/operator-profiler/operator-profiler/internal/cli"
 	"github.com/operator-profiler/operator-profiler/internal/client"
 	"github.com/operator-profiler/operator-profiler/internal/report"
-	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
 func init() { root.AddCommand(newReportCommand()) }
@@ -17,7 +14,7 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [FILE]",
 		Short: "Print the findings, incidents and most expensive objects and tasks",
-		Long:  "Report prints what a live sidecar has found or, given a FILE, what a saved recording shows.",
+		Long:  "Report prints what a live sidecar has found or, given a FILE, what a saved recording shows." + bucketHelp,
 		Example: `  kubectl exec deploy/my-operator -c profiler -- /profiler report
   profiler report recording.db --format markdown --anonymize
   profiler report recording.db --fail-on warning`,
@@ -28,7 +25,7 @@ func newReportCommand() *cobra.Command {
 		if err := flags.Check(); err != nil {
 			return err
 		}
-		r, err := getReport(cmd.Context(), files, sidecar(), flags.Anonymize)
+		r, err := getReport(cmd, files, sidecar(), flags.Anonymize)
 		if err != nil {
 			return err
 		}
@@ -37,11 +34,14 @@ func newReportCommand() *cobra.Command {
 	return cmd
 }
 
-func getReport(ctx context.Context, files []string, sidecar *client.Client, anonymize bool) (r report.Report, err error) {
+func getReport(cmd *cobra.Command, files []string, sidecar *client.Client, anonymize bool) (r report.Report, err error) {
+	ctx := cmd.Context()
 	if len(files) == 0 {
 		return cli.LiveReport(ctx, sidecar, anonymize)
 	}
-	rec, err := store.Open(files[0])
+	recordings := newRecordings(cmd)
+	defer recordings.remove()
+	rec, err := recordings.open(ctx, files[0])
 	if err != nil {
 		return r, err
 	}

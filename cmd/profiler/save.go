@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -26,7 +24,7 @@ func saveCommand() *cobra.Command {
 		Short: "Write a copy of the recording to standard output",
 		Long: `Write a consistent copy of the running profiler's recording to standard output.
 If no profiler answers, the recording in --data-dir is copied instead.
-Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
+Given a FILE that was saved earlier, it copies that, as for --anonymize.` + bucketHelp,
 		Example: `  kubectl exec POD -c profiler -- /profiler save > recording.db
   profiler save --anonymize recording.db > public.db`,
 		Args: cobra.MaximumNArgs(1),
@@ -40,7 +38,7 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 			return errors.New("a recording is binary: add > recording.db, and leave out the -t of kubectl exec")
 		}
 		if len(args) == 1 {
-			return saveFile(ctx, out, args[0], *anonymize)
+			return saveFile(cmd, args[0], *anonymize)
 		}
 		err := cli.SaveLive(ctx, out, connect(), *anonymize)
 		dir := cmp.Or(*dataDir, os.Getenv("PROFILER_DATA_DIR"))
@@ -51,7 +49,7 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 		if !errors.Is(err, client.ErrUnreachable) || dir == "" || *dataDir == "" && cmd.Flags().Changed("url") {
 			return err
 		}
-		if fileErr := saveFile(ctx, out, filepath.Join(dir, store.FileName), *anonymize); fileErr != nil {
+		if fileErr := saveFile(cmd, filepath.Join(dir, store.FileName), *anonymize); fileErr != nil {
 			return fmt.Errorf("%w; and %w", err, fileErr)
 		}
 		cmd.PrintErrf("profiler: %v; saved the recording in %s instead\n", err, dir)
@@ -60,10 +58,12 @@ Given a FILE that was saved earlier, it copies that, as for --anonymize.`,
 	return cmd
 }
 
-func saveFile(ctx context.Context, out io.Writer, path string, anonymize bool) error {
-	recording, err := store.Open(path)
+func saveFile(cmd *cobra.Command, name string, anonymize bool) error {
+	recordings := newRecordings(cmd)
+	defer recordings.remove()
+	recording, err := recordings.open(cmd.Context(), name)
 	if err != nil {
 		return err
 	}
-	return errors.Join(recording.Copy(ctx, out, anonymize), recording.Close())
+	return errors.Join(recording.Copy(cmd.Context(), cmd.OutOrStdout(), anonymize), recording.Close())
 }

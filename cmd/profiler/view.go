@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/operator-profiler/operator-profiler/internal/server"
-	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
 func init() { root.AddCommand(viewCommand()) }
@@ -24,7 +23,7 @@ func viewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "view FILE",
 		Short:   "Serve the dashboard and the API from a saved recording",
-		Long:    "Serve the dashboard and the API from a saved recording, which is never changed.",
+		Long:    "Serve the dashboard and the API from a saved recording, which is never changed." + bucketHelp,
 		Example: "  profiler view recording.db",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -39,7 +38,9 @@ func viewCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		recording, err := store.Open(args[0])
+		recordings := newRecordings(cmd)
+		defer recordings.remove()
+		recording, err := recordings.open(ctx, args[0])
 		if err != nil {
 			return err
 		}

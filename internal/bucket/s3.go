@@ -6,11 +6,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"io"
 	"iter"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -18,23 +16,6 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
-
-// A Store holds objects by key. Its errors are of the type *Error, and its methods are safe for concurrent use.
-type Store interface {
-	Put(ctx context.Context, key string, data []byte) error
-	Get(ctx context.Context, key string, to io.Writer) error
-	// List yields all the objects below a directory, and ends with the first error.
-	List(ctx context.Context, dir string) iter.Seq2[Object, error]
-	Delete(ctx context.Context, key string) error
-}
-
-// An Object is an entry in a listing.
-type Object struct {
-	Key  string
-	Size int64
-	// Modified is by the server's clock.
-	Modified time.Time
-}
 
 const (
 	// requestTimeout is short enough that history which meets a dead connection still goes up within the minute.
@@ -69,15 +50,6 @@ func Connect(name string) (Store, error) {
 		return nil, &Error{Why: "the endpoint's host is malformed", Remedy: "correct AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL"}
 	}
 	return &s3{client: client, bucket: name}, nil
-}
-
-// ParseEndpoint reads the URL of a server. Its error does not quote the text, which may hold a password.
-func ParseEndpoint(text string) (*url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
-		return nil, errors.New("want a URL such as https://s3.example.com:9000, with no path and no password")
-	}
-	return u, nil
 }
 
 // env drops the newline that a Secret's value often ends in.

@@ -5,6 +5,7 @@ package bucket
 
 import (
 	"errors"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -19,7 +20,7 @@ const (
 	maxPrefix = 400
 )
 
-var bucketName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{1,61}[A-Za-z0-9]$`)
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]+[A-Za-z0-9]$`)
 
 // A URL is a directory in a bucket. The zero value is none.
 type URL struct {
@@ -41,7 +42,7 @@ func ParseURL(text string) (URL, error) {
 	switch {
 	case strings.ContainsAny(text, "@?") || strings.Contains(name, ":"):
 		return URL{}, errors.New("want s3://BUCKET/PREFIX alone; the credentials, endpoint and region go in AWS_ variables")
-	case !bucketName.MatchString(name):
+	case !bucketName.MatchString(name) || len(name) > 63:
 		return URL{}, errors.New("the bucket's name must have 3 to 63 letters, digits, dots and hyphens")
 	case len(prefix) > maxPrefix:
 		return URL{}, errors.New("the prefix is longer than 400 bytes")
@@ -52,3 +53,12 @@ func ParseURL(text string) (URL, error) {
 }
 
 func (u URL) String() string { return scheme + path.Join(u.Bucket, u.Prefix) }
+
+// ParseEndpoint reads the URL of a server. Its error does not quote the text, which may hold a password.
+func ParseEndpoint(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
+		return nil, errors.New("want a URL such as https://s3.example.com:9000, with no path and no password")
+	}
+	return u, nil
+}

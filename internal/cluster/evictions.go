@@ -91,11 +91,11 @@ func (s *session) getJSON(ctx context.Context, path string, value any) error {
 // The parts of kubelet's messages, from pkg/kubelet/eviction/helpers.go.
 var (
 	nodeLow        = regexp.MustCompile(`low on resource: (memory|ephemeral-storage|inodes|pids)\.`)
-	containerUsage = regexp.MustCompile(`Container ([a-z0-9-]{1,63}) was using (\S+), (?:request is|which exceeds its request of) (\S+)[,.] `)
-	containerLimit = regexp.MustCompile(`Container ([a-z0-9-]{1,63}) exceeded its local ephemeral storage limit "(\S+)"`)
+	containerUsage = regexp.MustCompile(`Container ([a-z0-9-]+) was using (\S+), (?:request is|which exceeds its request of) (\S+)[,.] `)
+	containerLimit = regexp.MustCompile(`Container ([a-z0-9-]+) exceeded its local ephemeral storage limit "(\S+)"`)
 	podLimit       = regexp.MustCompile(`exceeds the total limit of containers (\S+)\.`)
-	volumeLimit    = regexp.MustCompile(`EmptyDir volume "([a-z0-9-]{1,63})" exceeds the limit "(\S+)"`)
-	uidPattern     = regexp.MustCompile(`^[\w-]{1,64}$`)
+	volumeLimit    = regexp.MustCompile(`EmptyDir volume "([a-z0-9-]+)" exceeds the limit "(\S+)"`)
+	uidPattern     = regexp.MustCompile(`^[\w-]+$`)
 )
 
 // parseEviction reports false for a pod that kubelet refused to start, which it also calls evicted.

@@ -45,3 +45,14 @@ func Evicted(end model.Incident, e model.Eviction) model.Incident {
 	}
 	return end
 }
+
+// Vanished returns the incident of a pod's termination, rewritten for a pod whose uploads only stopped.
+func Vanished(end model.Incident) model.Incident {
+	end.Probable, end.Summary = true, "The pod's uploads stopped without a shutdown"
+	if holder, held := end.Memory.Culprit(); holder != "" {
+		end.Summary += fmt.Sprintf(", when %s held %s", holder, human.Bytes(held))
+	}
+	end.Evidence = slices.DeleteFunc(slices.Clone(end.Evidence), func(line string) bool { return line == podWasTerminating })
+	end.Evidence = slices.Insert(end.Evidence, 0, "It was killed without notice, its node was lost, or it could no longer reach the bucket. No eviction is known.")
+	return end
+}

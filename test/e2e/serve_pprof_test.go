@@ -30,7 +30,7 @@ func TestGoToolPprofOpensTheServedProfiles(t *testing.T) {
 		{"profile?seconds=1", `404 Not Found - only heap, allocs and goroutine`},
 	} {
 		lab.Eventually(t, lab.Patience, func() error {
-			cmd := exec.Command("go", "tool", "pprof", "-top", base+test.path)
+			cmd := exec.Command("go", "tool", "pprof", "-top", "-unit=MB", base+test.path)
 			cmd.Env = append(cmd.Environ(), "PPROF_TMPDIR="+t.TempDir())
 			out, err := cmd.CombinedOutput()
 			if !regexp.MustCompile(test.want).Match(out) || (err != nil) != strings.HasPrefix(test.want, "404") {

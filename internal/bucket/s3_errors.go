@@ -13,22 +13,6 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// An Error is a failed request, in words that are fit for a log and a recording. Of the server's
-// answer it has only the status and the code, since the message can quote a key or a token.
-type Error struct {
-	Why, Remedy string
-	// Status is the HTTP status, or zero if the server gave none.
-	Status int
-}
-
-func (e *Error) Error() string { return e.Why + "; " + e.Remedy }
-
-// HasStatus reports whether the server answered with that HTTP status.
-func HasStatus(err error, status int) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Status == status
-}
-
 // errorCode matches codes such as "NoSuchBucket", and not an access key.
 var errorCode = regexp.MustCompile(`^(?:[A-Z]+[a-z]+){1,8}[A-Z]{0,3}$`)
 
