@@ -128,7 +128,8 @@ const (
 	AbilityTraces = "traces"
 	// AbilityUpload gives history and incidents that outlive the pod. It needs `--upload-url`, and credentials that allow `s3:PutObject`.
 	AbilityUpload = "upload"
-	// AbilityUploadExpiry gives the deletion of old uploads, and the evictions of earlier pods. It needs `s3:ListBucket` and `s3:DeleteObject`.
+	// AbilityUploadExpiry gives the deletion of old uploads, and the evictions of earlier pods. It needs
+	// `s3:ListBucket`, `s3:GetObject` and `s3:DeleteObject`.
 	AbilityUploadExpiry = "upload-expiry"
 	// AbilityEvictions gives the kubelet's reason for an eviction, in a bucket. It needs `list` on `events`.
 	AbilityEvictions = "evictions"

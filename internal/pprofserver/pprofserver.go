@@ -55,13 +55,13 @@ type server struct {
 	requests, deltas *semaphore.Weighted
 }
 
-// New returns the handler for Prefix.
-func New(process func() Process) http.Handler {
+// New returns the handler for Prefix. The function cpu gives the CPU time that this process has used.
+func New(process func() Process, cpu func() time.Duration) http.Handler {
 	return &server{
 		process: process, limit: rate.NewLimiter(requestRate, requestBurst),
 		requests: semaphore.NewWeighted(maxRequests), deltas: semaphore.NewWeighted(maxDeltas),
-		goroutines: newReader(Process.GoroutineProfile),
-		heap: newReader(func(p Process) (*profile.Profile, error) {
+		goroutines: newReader(cpu, Process.GoroutineProfile),
+		heap: newReader(cpu, func(p Process) (*profile.Profile, error) {
 			heap, _, err := p.HeapProfile()
 			return heap, err
 		}),

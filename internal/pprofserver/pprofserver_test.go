@@ -44,7 +44,8 @@ func (p *program) HeapProfile() (*profile.Profile, time.Time, error) {
 func (p *program) GoroutineProfile() (*profile.Profile, error) { return p.profile("goroutine", 3) }
 
 func serving(p Process) func(path string) *httptest.ResponseRecorder {
-	handler := New(func() Process { return p })
+	began := time.Now() // a program only computes, so all its time is CPU time
+	handler := New(func() Process { return p }, func() time.Duration { return time.Since(began) })
 	return func(path string) *httptest.ResponseRecorder {
 		w := httptest.NewRecorder()
 		handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, Prefix+path, nil))

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// A reading is served for restFactor times as long as it took, so that each kind costs at most 2% of a core.
-	// minRest is below the intervals of Parca and Alloy, 10 and 15 s. maxRest is for a reading that had to wait for a CPU.
-	restFactor       = 50
-	minRest, maxRest = 2 * time.Second, 2 * time.Minute
+	// A reading is served for restFactor times the CPU time that it took, so that each kind costs at most 2% of a core.
+	restFactor = 50
+	// minRest is below the intervals of Parca and Alloy, 10 and 15 s.
+	minRest = 2 * time.Second
 	// readAttempts allows for reads that the running operator tears.
 	readAttempts = 3
 	// maxParsedFrames lets two profiles and their difference fit in budget.Large.
@@ -47,6 +47,7 @@ type reading struct {
 
 // A reader shares out the readings of one kind of profile.
 type reader struct {
+	cpu  func() time.Duration
 	read func(Process) (*profile.Profile, error)
 	// turn is held to use what follows. It is a channel so that a request can give up.
 	turn chan struct{}
@@ -55,8 +56,8 @@ type reader struct {
 	next time.Time
 }
 
-func newReader(read func(Process) (*profile.Profile, error)) *reader {
-	return &reader{read: read, turn: make(chan struct{}, 1)}
+func newReader(cpu func() time.Duration, read func(Process) (*profile.Profile, error)) *reader {
+	return &reader{cpu: cpu, read: read, turn: make(chan struct{}, 1)}
 }
 
 // get returns a reading that was taken after that time: the last one, unless a new one is allowed.
@@ -98,6 +99,7 @@ func (r *reader) refresh(ctx context.Context, p Process) (*reading, time.Time, e
 	}
 	defer release()
 	r.last = &reading{process: p, time: time.Now()}
+	began := r.cpu()
 	read, err := r.read(p)
 	for attempt := 1; errors.Is(err, goproc.ErrTorn) && attempt < readAttempts; attempt++ {
 		read, err = r.read(p)
@@ -105,7 +107,7 @@ func (r *reader) refresh(ctx context.Context, p Process) (*reading, time.Time, e
 	if r.last.err = err; err == nil {
 		r.last.err = r.last.encode(read)
 	}
-	r.next = time.Now().Add(min(max(restFactor*time.Since(r.last.time), minRest), maxRest))
+	r.next = time.Now().Add(max(restFactor*(r.cpu()-began), minRest))
 	return r.last, r.next, nil
 }
 

@@ -3,6 +3,7 @@ package sidecar
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/pprofserver"
@@ -33,6 +34,6 @@ func (s *Sidecar) withPprof(metrics http.Handler) http.Handler {
 			return p
 		}
 		return nil
-	}))
+	}, func() time.Duration { return time.Duration(s.status.current().Cost.CPUSeconds * float64(time.Second)) }))
 	return routes
 }

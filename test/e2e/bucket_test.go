@@ -73,10 +73,24 @@ func TestEvictionsOutliveThePods(t *testing.T) {
 				}
 				return nil
 			})
+			awaitFindingInTheNextPod(t, ns)
 			ns.Kubectl("delete", "deployment", "operator", "--cascade=foreground")
 			wantEvictions(t, s3, "s3://"+lab.S3Bucket+"/"+dir, evicted)
 		})
 	}
+}
+
+// awaitFindingInTheNextPod waits for the metric that the alert needs. Any pod will do, since each is soon evicted too.
+func awaitFindingInTheNextPod(t *testing.T, ns *lab.Namespace) {
+	t.Helper()
+	lab.Eventually(t, lab.Patience, func() error {
+		pod := ns.Kubectl("get", "pods", "--field-selector=status.phase=Running", "-o", "jsonpath={.items[*].metadata.name}")
+		page, err := ns.Try("get", "--raw", "/api/v1/namespaces/"+ns.Name+"/pods/"+pod+":7071/proxy/metrics")
+		if err == nil && !strings.Contains(page, `code="repeated-eviction"`) {
+			err = fmt.Errorf("the metrics of %s show no repeated evictions", pod)
+		}
+		return err
+	})
 }
 
 func wantEvictions(t *testing.T, s3 *lab.S3, url string, pods []string) {

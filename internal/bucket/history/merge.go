@@ -210,6 +210,9 @@ func (m *merger) writeEnds(ctx context.Context) error {
 	sessions := slices.SortedStableFunc(slices.Values(m.sessions), func(a, b *session) int { return a.shownUntil.Compare(b.shownUntil) })
 	sessions[len(sessions)-1].status.Pods = m.timeline.pods()
 	for i, s := range sessions {
+		if i > 0 && s.status.Operator.PID == 0 { // it ended before its operator started
+			s.status.Operator.Identity = sessions[i-1].status.Operator.Identity
+		}
 		b := model.Batch{Status: &s.status}
 		for _, f := range m.findings[s] {
 			if i < len(sessions)-1 && (f.Cleared.IsZero() || f.Cleared.After(s.shownUntil)) {

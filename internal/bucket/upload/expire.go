@@ -25,8 +25,6 @@ const (
 	sizeStep = time.Minute
 	// deleteRate is in requests a second.
 	deleteRate = 20
-	// recentPods is how many pods' ends are asked about.
-	recentPods = 5
 )
 
 // maintain looks after the whole workload's directory, since the pods that wrote most of it are gone.
@@ -92,28 +90,22 @@ func (u *Uploader) sweep(ctx context.Context) error {
 		quotas[kind] = cmp.Or(quotas[kind], evidence)
 	}
 	var now time.Time
-	lastSeen, evicted := map[string]time.Time{}, map[string]bool{}
+	pods := predecessors{lastUpload: map[string]time.Time{}, evictions: map[bucket.Key]bucket.Object{}}
 	err := u.eachOwn(ctx, func(key bucket.Key, o bucket.Object) error {
 		quotas[key.Kind].count(o)
+		pods.note(key, o)
 		now = later(now, o.Modified)
-		if key.Kind == bucket.KindEviction {
-			evicted[key.ID] = true
-		} else {
-			lastSeen[key.Pod] = later(lastSeen[key.Pod], o.Modified)
-		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
+	return cmp.Or(u.recallEvictions(ctx, pods, now), u.expire(ctx, quotas, now))
+}
 
-	pods := slices.SortedFunc(maps.Keys(lastSeen), func(a, b string) int { return lastSeen[b].Compare(lastSeen[a]) })
-	for _, pod := range pods[:min(len(pods), recentPods)] {
-		u.queueEvictions(ctx, pod, evicted)
-	}
-
+func (u *Uploader) expire(ctx context.Context, quotas map[bucket.Kind]*quota, now time.Time) error {
 	horizons := map[*quota]time.Time{}
-	for _, q := range []*quota{history, evidence} {
+	for _, q := range quotas {
 		if horizon := q.horizon(now); len(q.bytes) > 0 && q.oldest.Before(horizon) {
 			horizons[q] = horizon
 		}

@@ -86,8 +86,20 @@ func TestTheNextPodUploadsAnEviction(t *testing.T) {
 		r.evictions = map[string]map[string]model.Eviction{"widgets-0": {"uid": {Resource: model.ResourceMemory}}}
 		r.pass(1)
 		r.wantKept(true, earlierPods(bucket.KindEviction, "uid"))
-		if got := r.records(bucket.KindEviction); len(got) != 1 || got[0].Eviction.Resource != model.ResourceMemory {
-			t.Errorf("the bucket has %+v", got)
+
+		// A pod after that one, which can no longer ask, still knows.
+		next := New(r.Options)
+		r.evictions = nil
+		if err := next.sweep(t.Context()); err != nil || len(r.incidents) != 2 {
+			t.Fatalf("recorded %+v (%v), want the eviction in each pod", r.incidents, err)
+		}
+		for _, in := range r.incidents {
+			if r.Observe(model.Batch{Incidents: []model.Incident{in}}); in.Pod != "widgets-0" || in.Eviction.Resource != model.ResourceMemory {
+				t.Errorf("recorded %+v", in)
+			}
+		}
+		if r.pass(1); len(r.keys(bucket.KindIncident)) > 0 {
+			t.Error("another pod's eviction was uploaded as this one's incident")
 		}
 	})
 }

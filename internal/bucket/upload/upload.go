@@ -46,6 +46,8 @@ type Uploader struct {
 	// workload is the directory that this pod shares with its replicas and predecessors.
 	workload bucket.URL
 	backlog  *backlog
+	// recalled holds the UIDs of the evicted pods that this one has recorded. Only maintain uses it.
+	recalled map[string]bool
 
 	mu      sync.Mutex
 	segment segment
@@ -54,7 +56,7 @@ type Uploader struct {
 
 // New returns an Uploader that sends nothing until it is Run.
 func New(o Options) *Uploader {
-	u := &Uploader{Options: o, workload: o.directory(o.URL), segment: newSegment(o.Emit), zip: gzip.NewWriter(nil)}
+	u := &Uploader{Options: o, workload: o.directory(o.URL), recalled: map[string]bool{}, segment: newSegment(o.Emit), zip: gzip.NewWriter(nil)}
 	u.backlog = newBacklog(o.Store, o.Emit, "uploading to "+u.workload.String())
 	return u
 }
@@ -74,7 +76,9 @@ func (u *Uploader) Observe(b model.Batch) {
 		u.queueRecord(u.key(u.Pod, bucket.KindCapture, c.ID), bucket.Record{Captures: []model.Capture{c}})
 	}
 	for _, in := range b.Incidents {
-		u.queueRecord(u.key(u.Pod, bucket.KindIncident, in.ID), bucket.Record{Incidents: []model.Incident{in}})
+		if in.Pod == "" { // or else it was recalled from the bucket
+			u.queueRecord(u.key(u.Pod, bucket.KindIncident, in.ID), bucket.Record{Incidents: []model.Incident{in}})
+		}
 	}
 	if u.segment.due() {
 		u.queueHistory(false)
@@ -106,21 +110,6 @@ func (u *Uploader) Flush(ctx context.Context) error {
 		return fmt.Errorf("uploading to %s: %w", u.workload, err)
 	}
 	return nil
-}
-
-// queueEvictions asks why pods of that name were evicted, and queues the answers whose UIDs are not known.
-func (u *Uploader) queueEvictions(ctx context.Context, pod string, known map[string]bool) {
-	if u.Evictions == nil {
-		return
-	}
-	evictions := u.Evictions(ctx, pod)
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for uid, e := range evictions {
-		if !known[uid] {
-			u.queueRecord(u.key(pod, bucket.KindEviction, uid), bucket.Record{Eviction: &e})
-		}
-	}
 }
 
 func (u *Uploader) key(pod string, kind bucket.Kind, id string) bucket.Key {

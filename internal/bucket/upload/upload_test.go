@@ -29,6 +29,7 @@ type rig struct {
 	mu        sync.Mutex
 	checks    map[string]model.Ability
 	drops     map[string]int64
+	incidents []model.Incident
 	evictions map[string]map[string]model.Eviction
 }
 
@@ -53,6 +54,7 @@ func (r *rig) emit(b model.Batch) {
 	for _, check := range b.Abilities {
 		r.checks[check.Name] = check
 	}
+	r.incidents = append(r.incidents, b.Incidents...)
 	for cause, n := range b.Drops {
 		r.drops[cause] += n
 	}
