@@ -66,7 +66,7 @@ func (t *guardedTransport) RoundTrip(req *http.Request) (*http.Response, error) 
 		resp.Body.Close()
 		t.asked.Store(true)
 	}
-	// Reading it each time follows its rotation. Without one, the server's refusal tells the rest.
+	// Reading it each time follows its rotation. Without one, the server's refusal explains the rest.
 	if token, err := t.account.Token(); err == nil {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+token)

@@ -47,7 +47,7 @@ type Finder struct {
 	pprof       *collect.Endpoint
 	metricNames []string
 	serving     bool
-	abilities   map[string]model.Ability
+	checks      map[string]model.Ability
 
 	mu       sync.Mutex
 	operator operator
@@ -68,7 +68,7 @@ type operator struct {
 // New returns a Finder that does nothing until it is Run.
 func New(opts Options) *Finder {
 	return &Finder{
-		opts: opts, created: time.Now(), changed: make(chan struct{}, 1), serving: true, abilities: map[string]model.Ability{},
+		opts: opts, created: time.Now(), changed: make(chan struct{}, 1), serving: true, checks: map[string]model.Ability{},
 		listeners: listListeners, readServer: collect.ReadServer,
 	}
 }
@@ -106,15 +106,15 @@ func (f *Finder) inputs() (operator, knowledge) {
 
 // Run works until ctx ends.
 func (f *Finder) Run(ctx context.Context) {
-	for sighted := false; ctx.Err() == nil; {
+	for found := false; ctx.Err() == nil; {
 		op, _ := f.inputs()
-		if op.pid != 0 || !sighted {
-			// An operator that has never been in sight may be in a process namespace of its own.
-			sighted = op.pid != 0
+		if op.pid != 0 || !found {
+			// An operator that has never been visible may be in a process namespace of its own.
+			found = op.pid != 0
 			newSearch(f, op).run(ctx)
 			continue
 		}
-		// Between two operators, the abilities stay as they were.
+		// Between two operators, the checks stay as they were.
 		if f.opts.PprofURL == "" {
 			f.setPprof(nil)
 		}

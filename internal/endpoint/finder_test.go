@@ -35,7 +35,7 @@ type rig struct {
 
 	mu    sync.Mutex
 	state state
-	// changed is told of each use of the state that may have changed it.
+	// changed is notified of each use of the state that may have changed it.
 	changed chan struct{}
 }
 
@@ -50,7 +50,7 @@ type state struct {
 	serving             []bool
 	signals             []model.Signal
 	metrics             *collect.OperatorMetrics
-	abilities           map[string]model.Ability
+	checks              map[string]model.Ability
 }
 
 func newRig(t *testing.T) *rig {
@@ -58,7 +58,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	return &rig{
 		t: t, changed: make(chan struct{}, 1),
-		state: state{server: collect.Server{Argv: []string{"/manager"}}, abilities: map[string]model.Ability{}},
+		state: state{server: collect.Server{Argv: []string{"/manager"}}, checks: map[string]model.Ability{}},
 	}
 }
 
@@ -87,7 +87,7 @@ func (r *rig) run(opts Options) {
 				s.metrics = b.Metrics
 			}
 			for _, a := range b.Abilities {
-				s.abilities[a.Name] = a
+				s.checks[a.Name] = a
 			}
 		})
 	}
@@ -107,7 +107,7 @@ func (r *rig) snapshot() state {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	snapshot := r.state
-	snapshot.abilities = maps.Clone(snapshot.abilities)
+	snapshot.checks = maps.Clone(snapshot.checks)
 	return snapshot
 }
 
@@ -128,7 +128,7 @@ func (r *rig) await(what string, done func(state) bool) state {
 
 func (r *rig) awaitAbility(name, why string) model.Ability {
 	r.t.Helper()
-	return r.await(name+" to say "+why, func(s state) bool { return strings.Contains(s.abilities[name].Why, why) }).abilities[name]
+	return r.await(name+" to say "+why, func(s state) bool { return strings.Contains(s.checks[name].Why, why) }).checks[name]
 }
 
 type site struct {
@@ -238,7 +238,7 @@ func TestAnAnnouncedPprofPortIsPassedOnBeforeItAnswers(t *testing.T) {
 	r.open(profiles, maybeOwned)
 	r.await("pprof", func(s state) bool { return s.pprof != nil && s.pprof.URL == profiles.URL })
 	if a := r.awaitAbility(model.AbilityPprof, "does not answer in time"); a.Working {
-		t.Errorf("ability is %+v", a)
+		t.Errorf("check is %+v", a)
 	}
 }
 
@@ -281,7 +281,7 @@ func TestAnOperatorThatAlreadyServesGivesNoSignal(t *testing.T) {
 	r := newRig(t)
 	r.open(r.announce("metrics-bind-address", r.serve(false, operatorMetrics)), owned)
 	r.run(Options{})
-	if s := r.await("metrics", func(s state) bool { return s.abilities[model.AbilityMetrics].Working }); len(s.signals) > 0 {
+	if s := r.await("metrics", func(s state) bool { return s.checks[model.AbilityMetrics].Working }); len(s.signals) > 0 {
 		t.Errorf("signals are %+v", s.signals)
 	}
 }
@@ -313,7 +313,7 @@ func TestWhereTheTokenGoes(t *testing.T) {
 			}
 			a := r.awaitAbility(model.AbilityMetrics, "answers 401")
 			if requests := r.snapshot().requests; strings.Contains(fmt.Sprint(requests), "secret") || !strings.Contains(a.Remedy, "only over HTTPS") {
-				t.Errorf("requests are %q, and the ability %+v", requests, a)
+				t.Errorf("requests are %q, and the check %+v", requests, a)
 			}
 		})
 	}
@@ -338,7 +338,7 @@ func TestAGivenURLIsPassedOnThoughDead(t *testing.T) {
 	r.run(Options{PprofURL: "http://me:hunter2@" + dead.addr.String() + "/debug/pprof/"})
 	a := r.awaitAbility(model.AbilityPprof, dead.URL+" does not answer: connect: connection refused")
 	if got := r.snapshot().pprof; a.Working || got.URL != "http://me:hunter2@"+dead.addr.String() || strings.Contains(fmt.Sprint(a), "hunter2") {
-		t.Errorf("pprof is %+v, and the ability %+v", got, a)
+		t.Errorf("pprof is %+v, and the check %+v", got, a)
 	}
 }
 

@@ -2,7 +2,7 @@ package endpoint
 
 import "net/netip"
 
-// An ownership tells whether a socket is a given process's.
+// An ownership reports whether a socket is a given process's.
 type ownership int
 
 const (

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// listListeners lists the TCP sockets that listen in the caller's network, and tells
-// which belong to process pid. A pid of zero stands for a process out of sight.
+// listListeners lists the TCP sockets that listen in the caller's network, and reports
+// which belong to process pid. A pid of zero stands for a process that is not visible.
 func listListeners(pid int) ([]listener, error) {
 	sockets, err := diagListeners()
 	if err != nil {

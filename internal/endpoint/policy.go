@@ -66,7 +66,7 @@ func newPolicy(server collect.Server, known knowledge) policy {
 	return p
 }
 
-// names tells whether the operator says that the port has the purpose.
+// names reports whether the operator says that the port has the purpose.
 func (p policy) names(number int, use purpose) bool {
 	return slices.ContainsFunc(p.own, func(port collect.Port) bool { return port.Number == number && purposeOf(port.Name) == use })
 }
@@ -108,7 +108,7 @@ func (p policy) usualForEither(number int) bool {
 	return p.usual(number, forMetrics) || p.usual(number, forPprof)
 }
 
-// owns tells whether a listener is known to be in the operator's container.
+// owns reports whether a listener is known to be in the operator's container.
 func (p policy) owns(l listener) bool {
 	has := func(port collect.Port) bool { return port.Number == int(l.addr.Port()) }
 	switch {
@@ -117,12 +117,12 @@ func (p policy) owns(l listener) bool {
 	case slices.ContainsFunc(p.foreign, has):
 		return false
 	case !p.visible && p.hostNetwork:
-		return false // not even the socket's user tells it from one of the node's
+		return false // not even the socket's user distinguishes it from one of the node's
 	}
 	return slices.ContainsFunc(p.own, has) || p.visible && p.usualForEither(int(l.addr.Port()))
 }
 
-// mayAsk tells whether one of the operator's ports may be asked for pprof and metrics.
+// mayAsk reports whether one of the operator's ports may be asked for pprof and metrics.
 func (p policy) mayAsk(number int) bool {
 	switch {
 	case p.isAPIProxy(number), p.names(number, forWebhook):
@@ -136,7 +136,7 @@ func (p policy) mayAsk(number int) bool {
 	return number != webhookPort && !isProxyOfAFamily(number)
 }
 
-// isAPIProxy tells whether a port is, or may be, that of a proxy to the API server, such as ansible-operator's.
+// isAPIProxy reports whether a port is, or may be, that of a proxy to the API server, such as ansible-operator's.
 // What looks like the operator's pprof there is the API server's.
 func (p policy) isAPIProxy(number int) bool {
 	if i := slices.IndexFunc(p.own, func(port collect.Port) bool { return port.Name == "proxy-port" }); i >= 0 {

@@ -44,9 +44,9 @@ func TestWhichPortsAreAsked(t *testing.T) {
 		"another UID, another container's": {
 			argv: manager, flags: ports{{Name: "metrics-addr", Number: 8443}}, declared: ports{{Name: "https", Number: 8443, Foreign: true}}, port: 8443, ownership: maybe,
 		},
-		"out of sight, a declared port":   {declared: ports{{Name: "metrics", Number: 8080}}, port: 8080, ownership: maybe, want: true},
-		"out of sight, a declared 8888":   {declared: ports{{Name: "metrics", Number: 8888}}, port: 8888, ownership: maybe},
-		"out of sight, on the node's own": {declared: ports{{Name: "metrics", Number: 8080, Host: true}}, port: 8080, ownership: maybe},
+		"not visible, a declared port":   {declared: ports{{Name: "metrics", Number: 8080}}, port: 8080, ownership: maybe, want: true},
+		"not visible, a declared 8888":   {declared: ports{{Name: "metrics", Number: 8888}}, port: 8888, ownership: maybe},
+		"not visible, on the node's own": {declared: ports{{Name: "metrics", Number: 8080, Host: true}}, port: 8080, ownership: maybe},
 	} {
 		p := policyOf(c.argv, c.flags, c.declared)
 		own := p.ownListeners([]listener{{addr: netip.AddrPortFrom(netip.IPv6Unspecified(), c.port), ownership: c.ownership}})

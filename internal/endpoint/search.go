@@ -112,7 +112,7 @@ func (s *search) pace() time.Duration {
 	case s.profiles.works() && s.metrics.works():
 		pause = min(max(s.age(), time.Second), slowestScan)
 	}
-	// Without sock_diag, and off Linux, a scan is dear.
+	// Without sock_diag, and off Linux, a scan is costly.
 	return max(pause, 20*s.scanCost)
 }
 
@@ -121,7 +121,7 @@ func (s *search) scan(ctx context.Context) {
 	start := time.Now()
 	var server collect.Server
 	if s.op.pid != 0 {
-		// Read each time, since a wrapper can exec the operator. If it has died, the caller will say so.
+		// Read each time, since a wrapper can exec the operator. If it has exited, the caller will say so.
 		server, _ = s.readServer(s.op.pid)
 	}
 	_, known := s.inputs()
@@ -238,7 +238,7 @@ func (s *search) publish() {
 	s.publishServing()
 	for _, svc := range []*service{&s.profiles, &s.metrics} {
 		if s.hasVerdict(svc) {
-			s.setAbility(s.ability(svc))
+			s.setCheck(s.check(svc))
 		}
 	}
 }

@@ -48,7 +48,7 @@ type target struct {
 	stop    context.CancelFunc
 }
 
-// promising tells a target that is likely to be the server, whether or not it works at present.
+// promising reports whether a target is likely to be the server, whether or not it works at present.
 func (t *target) promising() bool {
 	// Any plain port can ask for a password, and that must not hide the step that turns pprof on.
 	protected := needsPermission(t.err) && (t.use == forMetrics || t.usual || t.secure())
@@ -57,7 +57,7 @@ func (t *target) promising() bool {
 
 func (t *target) secure() bool { return strings.HasPrefix(t.endpoint.URL, "https:") }
 
-// lacksControllers tells metrics that are read, but show no reconcile or queue where there should be some.
+// lacksControllers reports whether metrics are read, but show no reconcile or queue where there should be some.
 func (t *target) lacksControllers() bool {
 	return t.use == forMetrics && t.err == nil && !t.controllers && !t.standby
 }
@@ -154,19 +154,19 @@ func statusCode(err error) int {
 	return 0
 }
 
-// isRefusal tells an HTTP server that is up and says no from one that cannot be reached.
+// isRefusal distinguishes an HTTP server that is up and says no from one that cannot be reached.
 func isRefusal(err error) bool {
 	return statusCode(err) != 0 || errors.Is(err, errNotPprof) || errors.Is(err, errAPIServer) || errors.Is(err, collect.ErrNoMetrics)
 }
 
-// needsPermission tells whether a port has a page that a token, a binding or a setting would open.
+// needsPermission reports whether a port has a page that a token, a binding or a setting would open.
 // controller-runtime answers 500 when it may not review the token.
 func needsPermission(err error) bool {
 	code := statusCode(err)
 	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusInternalServerError
 }
 
-// isWrongScheme tells how servers answer TLS on a plain port, and plain text on a TLS port.
+// isWrongScheme recognises how servers answer TLS on a plain port, and plain text on a TLS port.
 func isWrongScheme(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	return notTLS || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errNoHandshake) || statusCode(err) == http.StatusBadRequest ||

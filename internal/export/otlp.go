@@ -103,7 +103,7 @@ func (r *receiver) upload(ctx context.Context, spans *trace.ResourceSpans) (reje
 	if err == nil {
 		return 0, nil
 	}
-	// The client tells of a partial success with an error of an internal type.
+	// The client reports a partial success with an error of an internal type.
 	if text := err.Error(); strings.HasPrefix(text, "OTLP partial success") {
 		_, err = fmt.Sscanf(text[strings.LastIndex(text, "(")+1:], "%d spans rejected", &rejected)
 	}

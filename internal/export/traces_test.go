@@ -33,11 +33,11 @@ import (
 type backend struct {
 	*httptest.Server
 
-	mu        sync.Mutex
-	requests  []request
-	drops     map[string]int64
-	abilities []model.Ability
-	changed   chan struct{}
+	mu       sync.Mutex
+	requests []request
+	drops    map[string]int64
+	checks   []model.Ability
+	changed  chan struct{}
 }
 
 type request struct {
@@ -97,7 +97,7 @@ func (b *backend) emit(batch model.Batch) {
 	for cause, n := range batch.Drops {
 		b.drops[cause] += n
 	}
-	b.abilities = slices.Compact(append(b.abilities, batch.Abilities...))
+	b.checks = slices.Compact(append(b.checks, batch.Abilities...))
 	b.notify()
 }
 
@@ -249,7 +249,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 				t.Fatal("the export is on")
 			}
 			traces.Run(t.Context())
-			if a := b.abilities; len(a) != 1 || a[0].Working || !strings.Contains(a[0].Why, name) || strings.Contains(a[0].Why, "hunter2") {
+			if a := b.checks; len(a) != 1 || a[0].Working || !strings.Contains(a[0].Why, name) || strings.Contains(a[0].Why, "hunter2") {
 				t.Errorf("abilities: %v", a)
 			}
 		})
@@ -283,7 +283,7 @@ func TestTheExportWaitsAsLongAsItIsTold(t *testing.T) {
 			t.Errorf("at %v it sent %v, and dropped %v", times, sent, b.drops)
 		}
 	})
-	if a := b.abilities; len(a) != 2 || !strings.Contains(a[0].Why, "429") || a[0].Working || !a[1].Working {
+	if a := b.checks; len(a) != 2 || !strings.Contains(a[0].Why, "429") || a[0].Working || !a[1].Working {
 		t.Errorf("abilities: %v", a)
 	}
 }
@@ -330,12 +330,12 @@ func TestADeadReceiverCostsABoundedQueue(t *testing.T) {
 	b := newBackend(t, func(int, http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	b.Start()
 	flood := slices.Repeat([]attribute.Reconcile{settled("K", "a", 1)}, maxQueuedSpans)
-	b.export(t, func() bool { return len(b.abilities) >= 2 }, reconciles(flood...))
+	b.export(t, func() bool { return len(b.checks) >= 2 }, reconciles(flood...))
 	if want := (map[string]int64{dropQueueFull: maxQueuedSpans, dropNotSent: maxQueuedSpans}); !cmp.Equal(b.drops, want) {
 		t.Errorf("dropped %v, want %v", b.drops, want)
 	}
-	if a := b.abilities[1]; a.Working || !strings.Contains(a.Why, "no answer from "+b.URL) {
-		t.Errorf("the ability is %v", a)
+	if a := b.checks[1]; a.Working || !strings.Contains(a.Why, "no answer from "+b.URL) {
+		t.Errorf("the check is %v", a)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 // runtimeData says where the runtime keeps what we read.
 //
 // A stripped program names its functions but not its variables. So each variable is found among the addresses that
-// a small function uses, and told from the others by its section, its neighbours or its contents.
+// a small function uses, and distinguished from the others by its section, its neighbours or its contents.
 type runtimeData struct {
 	wrapperID   byte // abi.FuncIDWrapper
 	g           gLayout

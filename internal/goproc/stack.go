@@ -194,7 +194,7 @@ func (r *Reader) Interfaces(f Frame) ([]Value, error) {
 	return values, err
 }
 
-// itab reads an abi.ITab, which the linker or the runtime may have made. Its copy of the type's hash tells it from other memory.
+// itab reads an abi.ITab, which the linker or the runtime may have made. Its copy of the type's hash distinguishes it from other memory.
 func (r *Reader) itab(addr uint64) (inter, dynamic *Type, err error) {
 	data, err := r.read(addr, 3*wordSize)
 	if err != nil {

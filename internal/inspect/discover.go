@@ -54,7 +54,7 @@ func (o *operator) discoveryBudget(now time.Time, hurry bool) *budget {
 	b, interval := &o.searching, sampleInterval
 	if hurry {
 		b, interval = &o.growth, 0
-	} else if now.Sub(o.opened) < youth && o.starting.allows(now) {
+	} else if now.Sub(o.opened) < startup && o.starting.allows(now) {
 		b, interval = &o.starting, restingPoll/2
 	}
 	if !b.allows(now) || now.Sub(o.searched) < interval {
@@ -176,7 +176,7 @@ func (f *finder) adoptRunning(g goproc.Goroutine, parent role) {
 	}
 }
 
-// follow goes from a goroutine's outermost telling frame to its structure.
+// follow goes from a goroutine's outermost known frame to its structure.
 func (f *finder) follow(g goproc.Goroutine) role {
 	for i, frame := range slices.Backward(g.Frames) {
 		var r role

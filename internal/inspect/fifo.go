@@ -79,7 +79,7 @@ func (b *fifo) delayed(r *goproc.Reader, n int) []item {
 	return items
 }
 
-// findHeap can tell the heap from the loop's other pointers only while it has entries, each of which holds its own index.
+// findHeap can distinguish the heap from the loop's other pointers only while it has entries, each of which holds its own index.
 func (b *fifo) findHeap(r *goproc.Reader) {
 	if b.heapType == nil {
 		return

@@ -42,7 +42,7 @@ type informer struct {
 	size   size
 }
 
-// handOver is how long objects may be out of sight between one store and the next, or a controller take to add its handler.
+// handOver is how long objects may be invisible between one store and the next, or a controller take to add its handler.
 const handOver = 3 * time.Second
 
 func isReflectorLoop(m method) bool {

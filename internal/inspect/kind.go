@@ -148,7 +148,7 @@ func (k *kind) fromScheme(r *goproc.Reader, inf *informer) bool {
 }
 
 // fromResource serves client-go's metadata and dynamic informers, which know only a resource. Its name stands for
-// the kind until an object tells better.
+// the kind until an object gives the kind itself.
 func (k *kind) fromResource(r *goproc.Reader, reflector goproc.Value) {
 	lister, _ := search(reflector.Field("listerWatcher"), "ListFunc", 3)
 	k.fromClosure(r, lister.Field("ListFunc"), reflector)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// youth is how long after the process is opened new informers and queues are expected.
-	youth = time.Minute
+	// startup is how long after the process is opened new informers and queues are expected.
+	startup = time.Minute
 	// sampleInterval is how often what has changed is emitted; restingInterval, what has not.
 	sampleInterval, restingInterval = 5 * time.Second, 30 * time.Second
 	// idleInterval is how often a queue in which nothing happens is read whole, and unchanged caches are emitted.
@@ -28,7 +28,7 @@ type operator struct {
 	opened  time.Time
 	rng     *rand.Rand
 
-	// Once the operator's youth has ended, all budgets add up to less than 1% of a core. At rest only the last two run out.
+	// Once the operator's startup has ended, all budgets add up to less than 1% of a core. At rest only the last two run out.
 	polling, growth, starting, searching, sizing budget
 
 	discovery

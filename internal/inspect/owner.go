@@ -162,7 +162,7 @@ func shortName(function string) string {
 	return strings.Join(parts[:min(len(parts), 2)], ".")
 }
 
-// nameQueues gives each queue a name of its own and, where it can be told, a kind.
+// nameQueues gives each queue a name of its own and, where it is known, a kind.
 func (o *operator) nameQueues() {
 	labels := make([]queueLabel, 0, len(o.queues))
 	named, histograms := map[string]int{}, map[ref]int{}

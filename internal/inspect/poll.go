@@ -22,9 +22,9 @@ const (
 	queuesPerPoll = 16
 	// lookInterval is the least time between two looks at a queue's workers.
 	lookInterval = 100 * time.Millisecond
-	// A queue's activity counts its recent runs, each fading over activitySpan. Up to calm, it is polled as at rest.
+	// A queue's activity counts its recent runs, each fading over activitySpan. Up to lowActivity, it is polled as at rest.
 	activitySpan = 10 * time.Second
-	calm         = 3
+	lowActivity  = 3
 	// nearTimers is how many delayed keys a poll reads, and probeLength how long it watches a queue that keeps no count.
 	nearTimers  = 4
 	probeLength = 50 * time.Microsecond
@@ -39,8 +39,8 @@ type polls struct {
 	seed     uint64
 	emptied  bool
 	activity float64
-	// stirred is set if anything has happened since the last sample.
-	stirred bool
+	// active is set if anything has happened since the last sample.
+	active bool
 	// before is the histogram at the last sample, with the time of the runs that were then in work.
 	before  totals
 	counted bool
@@ -52,7 +52,7 @@ func (o *operator) pollQueues() error {
 		// Those that are nearly due go along, which saves waking for each.
 		if now := time.Now(); q.due.Sub(now) <= q.due.Sub(q.polled)/2 {
 			q.poll(o, r, now)
-			interval := max(time.Duration(float64(restingPoll)/(1+3*max(q.activity-calm, 0))), fastestPoll)
+			interval := max(time.Duration(float64(restingPoll)/(1+3*max(q.activity-lowActivity, 0))), fastestPoll)
 			if q.activity < 1 {
 				interval *= time.Duration(min(1+len(o.queues)/queuesPerPoll, 10))
 			}
@@ -66,11 +66,11 @@ func (o *operator) pollQueues() error {
 func (o *operator) nextPoll() time.Time {
 	next := time.Now().Add(restingPoll)
 	// Waking is most of the cost at rest.
-	if time.Since(o.opened) > youth && !slices.ContainsFunc(o.queues, func(q *queue) bool { return q.stirred || q.activity > 0.5 }) {
+	if time.Since(o.opened) > startup && !slices.ContainsFunc(o.queues, func(q *queue) bool { return q.active || q.activity > 0.5 }) {
 		next = next.Add(sampleInterval/2 - restingPoll)
 	}
 	for _, q := range o.queues {
-		if q.activity > calm && q.due.Before(next) {
+		if q.activity > lowActivity && q.due.Before(next) {
 			next = q.due
 		}
 	}
@@ -94,7 +94,7 @@ func (q *queue) poll(o *operator, r *goproc.Reader, now time.Time) {
 	emptied, emptiedBefore := seed != q.seed && !first, q.emptied
 	q.polled, q.seed, q.emptied = now, seed, emptied
 	q.activity *= math.Exp(-elapsed.Seconds() / activitySpan.Seconds())
-	q.stirred = q.stirred || emptied || n > 0
+	q.active = q.active || emptied || n > 0
 	q.noteRuns(items, now, elapsed)
 
 	if emptied {
@@ -110,7 +110,7 @@ func (q *queue) poll(o *operator, r *goproc.Reader, now time.Time) {
 		q.looked = now
 		q.lookAtWorker(r, o.rng)
 	}
-	if q.activity > calm && q.tally.missing {
+	if q.activity > lowActivity && q.tally.missing {
 		timers, _ := q.names.read(func() ([]item, error) { return q.backlog.delayed(o.process.Reader(queueUnits), nearTimers), nil })
 		for _, it := range timers {
 			q.tally.timer(it, it.time.Sub(now), elapsed)
@@ -140,7 +140,7 @@ func (q *queue) noteRuns(items []item, now time.Time, elapsed time.Duration) {
 		}
 		q.tally.working(it.key, elapsed)
 		if began && elapsed > 0 {
-			q.activity += calm
+			q.activity += lowActivity
 			q.tally.began(it.key, age, elapsed)
 		}
 	}
@@ -167,7 +167,7 @@ func (q *queue) probe(p *goproc.Process) {
 func (o *operator) queueSampleDue() bool {
 	since := time.Since(o.flushed)
 	return since >= restingInterval || since >= sampleInterval-restingPoll/2 &&
-		slices.ContainsFunc(o.queues, func(q *queue) bool { return q.stirred || q.described.IsZero() || q.state.Depth > 0 })
+		slices.ContainsFunc(o.queues, func(q *queue) bool { return q.active || q.described.IsZero() || q.state.Depth > 0 })
 }
 
 // sampleQueues emits the work since the last sample, and the queues' state: read again, if fresh is set.
@@ -175,14 +175,14 @@ func (o *operator) sampleQueues(fresh bool) {
 	now := time.Now()
 	sample := model.QueueSample{Time: now, Seconds: now.Sub(o.flushed).Seconds(), Queues: []model.Queue{}}
 	o.flushed = now
-	o.stirIdleQueues(now)
+	o.markIdleQueues(now)
 	for _, q := range o.queues {
 		var exact *totals
-		if fresh && (q.stirred || q.state.Depth > 0) {
+		if fresh && (q.active || q.state.Depth > 0) {
 			exact = q.readTotals(o)
 			q.describe(o)
 		}
-		q.stirred = len(q.inWork) > 0
+		q.active = len(q.inWork) > 0
 		if len(q.names) > maxAllConfirmed/len(o.queues) {
 			q.names = confirmed{}
 		}
@@ -204,13 +204,13 @@ func (o *operator) sampleQueues(fresh bool) {
 	o.emit(model.Batch{Queues: &sample})
 }
 
-// stirIdleQueues has those read whole that have gone unread the longest. The more there are, the longer each may rest.
-func (o *operator) stirIdleQueues(now time.Time) {
+// markIdleQueues has those read whole that have gone unread the longest. The more there are, the longer each may rest.
+func (o *operator) markIdleQueues(now time.Time) {
 	rest := idleInterval * time.Duration(1+len(o.queues)/(2*manyQueues))
 	due := slices.DeleteFunc(slices.Clone(o.queues), func(q *queue) bool { return now.Sub(q.described) < rest })
 	slices.SortFunc(due, func(a, b *queue) int { return a.described.Compare(b.described) })
 	for _, q := range due[:min(len(due), idlePerSample)] {
-		q.stirred = true
+		q.active = true
 	}
 }
 
@@ -229,7 +229,7 @@ func (q *queue) readTotals(o *operator) *totals {
 	}
 	gained := totals{now.runs - before.runs, now.seconds - before.seconds}
 	if len(q.inWork) > 0 { // the map does not empty, so short runs beside a long one show only here
-		q.activity = max(q.activity, min(2*gained.runs, 10*calm))
+		q.activity = max(q.activity, min(2*gained.runs, 10*lowActivity))
 	}
 	return &gained
 }

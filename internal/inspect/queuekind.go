@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// kindOf tells the kind of a queue's objects: the one that controller-runtime's builder logs with, else the cached kind
+// kindOf returns the kind of a queue's objects: the one that controller-runtime's builder logs with, else the cached kind
 // that the controller is named after, else the one custom kind of an operator with one queue.
 func (o *operator) kindOf(q *queue, name string) kind {
 	if !q.owner.asked && q.owner.known() && len(o.informers) > 0 {

@@ -41,7 +41,7 @@ func TestQueues(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, q := range b.queues {
-			q.stirred = true
+			q.active = true
 		}
 		b.sampleQueues(true)
 		slices.SortFunc(b.queue["vault-controller"].InWork, func(a, b model.QueuedObject) int { return cmp.Compare(a.Name, b.Name) })

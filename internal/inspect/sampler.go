@@ -68,7 +68,7 @@ func New(o Options) *Sampler {
 	return s
 }
 
-// SetOperator says which process to read: zero for none. The start time tells a reused PID apart.
+// SetOperator says which process to read: zero for none. The start time distinguishes a reused PID.
 func (s *Sampler) SetOperator(pid int, started time.Time) {
 	if t := (target{pid, started.UnixNano()}); t != *s.target.Load() {
 		s.target.Store(new(t))

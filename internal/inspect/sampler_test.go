@@ -44,7 +44,7 @@ func TestSamplerFollowsTheOperator(t *testing.T) {
 
 	wrapper := startChild(t, "sh", "-c", `read line; exec "$0" filling`, program)
 	s.SetOperator(wrapper.Process.Pid, time.Now())
-	await("a shell to be told from Go", func() bool { return check.Optional && !check.Working })
+	await("a shell to be distinguished from Go", func() bool { return check.Optional && !check.Working })
 
 	wrapper.ask(t, "")
 	await("the exec", func() bool { return check.Working && len(caches) == 4 })

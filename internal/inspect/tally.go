@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxTracked bounds the objects and the places that a tally tells apart, and maxWork those that it reports.
+	// maxTracked bounds the objects and the places that a tally distinguishes, and maxWork those that it reports.
 	maxTracked, maxWork = 1024, 40
 	// memory is the time over which evidence of short runs fades.
 	memory = time.Minute

@@ -24,7 +24,7 @@ const (
 	workersPerLook = 8
 )
 
-// workerPattern tells a worker from the goroutine that added its key, whose stack may hold the same pointers.
+// workerPattern distinguishes a worker from the goroutine that added its key, whose stack may hold the same pointers.
 var workerPattern = regexp.MustCompile(`(?i)work|process|reconcil|sync|wait\.\w*Until`)
 
 func (q *queue) addWorker(g goproc.Goroutine) {
@@ -62,7 +62,7 @@ func loopWords(r *goproc.Reader, g goproc.Goroutine) []uint64 {
 	return words
 }
 
-// noteHeldKeys prepares to find the workers that are never idle, in queues whose controller does not tell.
+// noteHeldKeys prepares to find the workers that are never idle, in queues whose controller is unknown.
 func (f *finder) noteHeldKeys() {
 	f.held = map[uint64][]*queue{}
 	for _, q := range f.queues {
@@ -150,7 +150,7 @@ func (q *queue) lookAtWorker(r *goproc.Reader, rng *rand.Rand) {
 	}
 }
 
-// findHolder returns where the worker stands that has an object in work, if that worker can be told.
+// findHolder returns where the worker stands that has an object in work, if that worker can be identified.
 func (q *queue) findHolder(o *operator, r *goproc.Reader, run item) *model.GoroutineGroup {
 	wanted := q.keyPointers(r, func(it item) bool { return it.key == run.key && (!q.timed || it.time.Equal(run.time)) })
 	if len(wanted) == 0 {

@@ -31,7 +31,7 @@ func (l *loop) runChecks(now time.Time) {
 	l.checks.missed = seen.Missed
 	l.bus.emit(model.Batch{Abilities: health.Check(health.Facts{
 		Now: now, Since: l.checks.since, InPod: l.inPod(), Container: l.target.Container, Sight: seen,
-		Operator: operator, Running: l.life.operator.PID != 0,
+		Operator: operator, Running: l.instance.operator.PID != 0,
 		ReadsLogs: l.status.works(model.AbilityLogs), LoggedReconcile: l.checks.loggedReconcile,
 	})})
 }

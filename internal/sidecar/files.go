@@ -67,7 +67,7 @@ func read(r attribute.Request, pid int) (attribute.Answer, bool) {
 	case attribute.NeedSocket:
 		_, err = os.Lstat(path)
 		if a.Exists = err == nil; errors.Is(err, fs.ErrNotExist) {
-			_, err = os.Stat(filepath.Dir(path)) // missing only counts where its folder is in sight
+			_, err = os.Stat(filepath.Dir(path)) // missing only counts where its directory is visible
 		}
 	default:
 		return a, false

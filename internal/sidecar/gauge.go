@@ -88,7 +88,7 @@ func (g *gauge) peek(memory int64) {
 	}
 }
 
-// atNewHigh tells whether memory has passed, by a margin, all that this interval has shown.
+// atNewHigh reports whether memory has passed, by a margin, all that this interval has shown.
 func (g *gauge) atNewHigh(processes int64) bool {
 	if g.memory = processes; g.readable {
 		g.memory = g.latest.Memory
@@ -112,9 +112,9 @@ func (g *gauge) container() *model.Container {
 	}
 }
 
-func (g *gauge) flush(ledger attribute.Usage, operator int, ownNetwork bool) *model.Usage {
-	// A short interval, such as the last, would overstate the rate of what was booked late.
-	u := &model.Usage{Usage: ledger, PeakCores: ledger.CPUSeconds.Total() / max(ledger.Seconds, 1), Container: g.interval}
+func (g *gauge) flush(accounts attribute.Usage, operator int, ownNetwork bool) *model.Usage {
+	// A short interval, such as the last, would overstate the rate of what was attributed late.
+	u := &model.Usage{Usage: accounts, PeakCores: accounts.CPUSeconds.Total() / max(accounts.Seconds, 1), Container: g.interval}
 	g.interval, g.high = nil, g.memory
 	g.count(u, operator)
 	if !ownNetwork {

@@ -99,9 +99,9 @@ func (l *loop) hear(h heard) {
 		l.recognizer.addDialect(h.Dialect)
 	}
 	// An operator with several leases leads once it has any.
-	if h.Lease != "" && !l.life.leads {
-		l.life.leads = h.Lease == attribute.LeaseAcquired
-		l.status.monitor(func(m *health.Monitor) { m.SetLeader(l.life.leads) })
+	if h.Lease != "" && !l.instance.leads {
+		l.instance.leads = h.Lease == attribute.LeaseAcquired
+		l.status.monitor(func(m *health.Monitor) { m.SetLeader(l.instance.leads) })
 	}
 	signal := model.Signal{Time: h.at}
 	switch h.Event {

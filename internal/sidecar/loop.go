@@ -31,7 +31,7 @@ type loop struct {
 
 	pace     pace
 	alarm    cpuAlarm
-	life     life
+	instance instance
 	gauge    gauge
 	checks   checks
 	shown    time.Time // when the process table was last emitted
@@ -109,7 +109,9 @@ func (l *loop) run(ctx context.Context) {
 	l.broken = false
 }
 
-func (l *loop) setAlarm() bool { return l.life.operator.PID != 0 && l.alarm.arm(l.life.operator.PID) }
+func (l *loop) setAlarm() bool {
+	return l.instance.operator.PID != 0 && l.alarm.arm(l.instance.operator.PID)
+}
 
 func (l *loop) relayAlarms(ctx context.Context) { relayAlarms(ctx, l.wake) }
 
@@ -117,7 +119,7 @@ func (l *loop) step(now time.Time, exited bool) {
 	l.drain()
 	peek := l.sampler.Load().Peek(now)
 	memory := l.charged(peek, now)
-	if l.life.operator.PID != 0 {
+	if l.instance.operator.PID != 0 {
 		l.memory.Peek(memory.Operator)
 		l.capturer.Peek(memory)
 	}
@@ -158,7 +160,7 @@ func (l *loop) scan(now time.Time) {
 	l.pace.scanned(sample)
 	l.noteKills(now, l.gauge.read(sample))
 	l.follow(sample)
-	if l.life.operator.PID != 0 && l.gauge.atNewHigh(l.engine.Memory().Total()) {
+	if l.instance.operator.PID != 0 && l.gauge.atNewHigh(l.engine.Memory().Total()) {
 		table, container := l.table(now), l.gauge.container()
 		l.bus.try(func() { l.incidents.Peak(*table, container) })
 	}
@@ -185,7 +187,7 @@ const tableRefresh = 20 * time.Second
 
 func (l *loop) publish(report attribute.Report, now time.Time) {
 	batch := model.Batch{
-		Usage:      l.gauge.flush(report.Usage, l.life.operator.PID, l.inPod() && !l.hostNetwork.Load()),
+		Usage:      l.gauge.flush(report.Usage, l.instance.operator.PID, l.inPod() && !l.hostNetwork.Load()),
 		Reconciles: report.Reconciles, Withdrawn: report.Withdrawn, Names: report.Names,
 		Signals: append(l.signals, l.failures.due(now)...), Drops: l.lines.takeDrops(),
 	}
@@ -210,7 +212,7 @@ func (l *loop) forward(requests []attribute.Request) {
 	for _, r := range requests {
 		if r.Need == attribute.NeedName {
 			uids = append(uids, r.Key)
-		} else if pid := l.life.operator.PID; pid != 0 {
+		} else if pid := l.instance.operator.PID; pid != 0 {
 			l.files.ask(r, pid)
 		}
 	}

@@ -87,7 +87,7 @@ func TestLoopFollowsAProcessToItsEnd(t *testing.T) {
 	}
 }
 
-func TestTheLogTellsAStandbyReplica(t *testing.T) {
+func TestTheLogShowsAStandbyReplica(t *testing.T) {
 	s, _ := watchSleeper(t)
 	for _, step := range []struct{ line, want string }{
 		{"attempting to acquire leader lease ops/one...", model.ConditionStandby},
@@ -137,7 +137,7 @@ func TestPaceIsDormantOnlyBesideAnIdleOperator(t *testing.T) {
 		"idle":                    {[]collect.Process{{ProcessID: operator}, {ProcessID: helper}}, false, dormantPeek},
 		"below a script":          {[]collect.Process{{ProcessID: wrapper, ChildCPU: time.Second}, {ProcessID: operator}}, false, dormantPeek},
 		"at work":                 {[]collect.Process{{ProcessID: operator}}, true, restingPeek},
-		"young":                   {[]collect.Process{{ProcessID: operator, Start: now}}, false, youngPeek},
+		"young":                   {[]collect.Process{{ProcessID: operator, Start: now}}, false, startupPeek},
 		"has run a command":       {[]collect.Process{{ProcessID: operator, ChildCPU: time.Second}}, false, restingPeek},
 		"a helper has run one":    {[]collect.Process{{ProcessID: operator}, {ProcessID: helper, ChildCPU: time.Second}}, false, restingPeek},
 		"beside a helper at work": {[]collect.Process{{ProcessID: operator}, {ProcessID: helper, CPU: time.Second}}, false, restingPeek},

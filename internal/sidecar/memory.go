@@ -71,7 +71,7 @@ const (
 	electionBudget = 30_000
 )
 
-// followElection tells a standby replica by its stacks, which needs neither a metric nor a log line.
+// followElection recognises a standby replica by its stacks, which needs neither a metric nor a log line.
 // It stops looking once the operator leads, since one that loses its lease exits.
 func (s *Sidecar) followElection(ctx context.Context) {
 	var next <-chan time.Time
@@ -109,7 +109,7 @@ type election struct {
 	renews             bool
 }
 
-// see takes in a goroutine, and reports whether others could tell more.
+// see takes in a goroutine, and reports whether others could show more.
 func (e *election) see(g goproc.Goroutine) bool {
 	// On a CPU it has no frames, which does not mean that its wait is over.
 	if g.ID == e.lastWaiter && len(g.Frames) == 0 {

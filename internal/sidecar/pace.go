@@ -9,8 +9,8 @@ import (
 // A pace decides when to peek, to scan and to flush: peek often, scan seldom.
 type pace struct {
 	flushed, lastScan time.Time
-	// Peeks are quick until eagerUntil, and fairly quick until youngUntil.
-	eagerUntil, youngUntil time.Time
+	// Peeks are quick until eagerUntil, and fairly quick until startupUntil.
+	eagerUntil, startupUntil time.Time
 	// owed is set while a scan is wanted, and the last one is too recent.
 	owed      bool
 	processes int
@@ -28,10 +28,10 @@ const (
 	dormantPeek = flushInterval / 3
 	alarmCPU    = time.Millisecond
 	restingPeek = 100 * time.Millisecond
-	youngPeek   = 50 * time.Millisecond
+	startupPeek = 50 * time.Millisecond
 	eagerPeek   = 25 * time.Millisecond
-	// youth is the part of an operator's life in which its caches fill.
-	youth = 30 * time.Second
+	// startup is the part of an operator's uptime in which its caches fill.
+	startup = 30 * time.Second
 	// eagerness is how long one fork, or one step in memory, keeps the peeks quick.
 	eagerness = time.Second
 	// busyScan catches the memory of children that work without forking.
@@ -48,8 +48,8 @@ func (p *pace) sleep(now time.Time, setAlarm func() bool) time.Duration {
 	switch {
 	case now.Before(p.eagerUntil):
 		interval = eagerPeek
-	case now.Before(p.youngUntil):
-		interval = youngPeek
+	case now.Before(p.startupUntil):
+		interval = startupPeek
 	case !p.runsCommands && !p.busy && !p.owed && setAlarm():
 		interval = dormantPeek
 	}
@@ -76,7 +76,7 @@ func (p *pace) scanned(s *collect.Sample) {
 	var childCPU, reaped time.Duration
 	for i := range s.Processes {
 		if process := &s.Processes[i]; process.ProcessID == s.Operator {
-			p.youngUntil = process.Start.Add(youth)
+			p.startupUntil = process.Start.Add(startup)
 			reaped = process.ChildCPU // what came before it in the list is its wrappers'
 		} else {
 			childCPU, reaped = childCPU+process.CPU, reaped+process.ChildCPU

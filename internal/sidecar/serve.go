@@ -16,12 +16,12 @@ import (
 
 // A listener serves one port, and keeps trying for it while another program has it.
 type listener struct {
-	ability, flag, addr string
-	page                string
-	handler             http.Handler
-	emit                model.Emit
-	log                 *slog.Logger
-	socket              net.Listener
+	check, flag, addr string
+	page              string
+	handler           http.Handler
+	emit              model.Emit
+	log               *slog.Logger
+	socket            net.Listener
 }
 
 const listenRetry = 10 * time.Second
@@ -41,9 +41,9 @@ func (s *Sidecar) listen(metrics http.Handler) error {
 		Recording: s.store.Recording(), Status: s.status.current, Capture: s.capturer.Capture,
 		Metrics: metrics, Token: s.opts.Token, AllowRemote: s.opts.AllowRemote,
 	})
-	s.servers = []*listener{{ability: model.AbilityDashboard, flag: "--listen", addr: addr, handler: dashboard}}
+	s.servers = []*listener{{check: model.AbilityDashboard, flag: "--listen", addr: addr, handler: dashboard}}
 	if s.opts.MetricsListen != "" {
-		s.servers = append(s.servers, &listener{ability: model.AbilityExport, flag: "--metrics-listen", addr: s.opts.MetricsListen, page: "metrics", handler: s.withPprof(server.Metrics(metrics))})
+		s.servers = append(s.servers, &listener{check: model.AbilityExport, flag: "--metrics-listen", addr: s.opts.MetricsListen, page: "metrics", handler: s.withPprof(server.Metrics(metrics))})
 	}
 	for _, l := range s.servers {
 		l.emit, l.log = s.bus.emit, s.log
@@ -59,10 +59,10 @@ const DefaultListen = "127.0.0.1:7070"
 
 func (l *listener) open() (err error) {
 	if l.socket, err = net.Listen("tcp", l.addr); err != nil {
-		l.emit(model.Missing(l.ability, err.Error(), fmt.Sprintf("give %s a free port; with hostNetwork, the ports are the node's", l.flag)))
+		l.emit(model.Missing(l.check, err.Error(), fmt.Sprintf("give %s a free port; with hostNetwork, the ports are the node's", l.flag)))
 		return err
 	}
-	l.emit(model.Working(l.ability, "listening on "+l.socket.Addr().String()))
+	l.emit(model.Working(l.check, "listening on "+l.socket.Addr().String()))
 	return nil
 }
 
@@ -75,14 +75,14 @@ func (l *listener) run(ctx context.Context) {
 			_ = l.open() // which reports its own failure
 		}
 	}
-	l.log.Info(l.ability, "url", fmt.Sprintf("http://%s/%s", l.socket.Addr(), l.page))
+	l.log.Info(l.check, "url", fmt.Sprintf("http://%s/%s", l.socket.Addr(), l.page))
 	srv := &http.Server{
 		Handler: l.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(l.log.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { _ = srv.Close() })()
 	if err := srv.Serve(l.socket); !errors.Is(err, http.ErrServerClosed) {
-		l.emit(model.Missing(l.ability, err.Error(), "restart the profiler"))
+		l.emit(model.Missing(l.check, err.Error(), "restart the profiler"))
 	}
 }
 

@@ -175,7 +175,7 @@ func (s *Sidecar) ReadOutput(r io.Reader) {
 	survive.Call(s.bus.emit, func() { _ = collect.ReadLines(r, s.lines.add) }) // the caller passes the rest on
 }
 
-// Exited tells how a command ended that the caller started.
+// Exited reports how a command ended that the caller started.
 func (s *Sidecar) Exited(t collect.Termination) { s.loop.termination.Store(&t) }
 
 // Recording is what has been recorded so far.

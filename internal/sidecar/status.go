@@ -79,10 +79,10 @@ func (s *status) container() string {
 	return s.state.Pod.Container
 }
 
-func (s *status) works(ability string) bool {
+func (s *status) works(check string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return health.Works(s.state.Abilities, ability)
+	return health.Works(s.state.Abilities, check)
 }
 
 func (s *status) observe(b model.Batch) {
@@ -91,12 +91,12 @@ func (s *status) observe(b model.Batch) {
 	}
 }
 
-// merge takes in a batch, and tells whether it is time to publish.
+// merge takes in a batch, and reports whether it is time to publish.
 func (s *status) merge(b model.Batch) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, ability := range b.Abilities {
-		s.setAbility(ability)
+	for _, check := range b.Abilities {
+		s.setCheck(check)
 	}
 	for cause, n := range b.Drops {
 		s.state.Drops[cause] += n
@@ -115,7 +115,7 @@ func (s *status) merge(b model.Batch) bool {
 	return s.changed || b.Usage.Time.Sub(s.published) >= statusRefresh
 }
 
-func (s *status) setAbility(a model.Ability) {
+func (s *status) setCheck(a model.Ability) {
 	i, known := slices.BinarySearchFunc(s.state.Abilities, a.Name, func(a model.Ability, name string) int { return cmp.Compare(a.Name, name) })
 	if !known {
 		s.state.Abilities = slices.Insert(s.state.Abilities, i, model.Ability{Working: true})
@@ -125,7 +125,7 @@ func (s *status) setAbility(a model.Ability) {
 		return
 	}
 	s.state.Abilities[i], s.changed = a, true
-	switch a := s.abilities()[i]; {
+	switch a := s.checks()[i]; {
 	case a.Working && !before.Working:
 		s.log.Info("working: "+a.Name, "how", a.Why)
 	case a.Working || !before.Working && before.Remedy == a.Remedy:
@@ -136,11 +136,11 @@ func (s *status) setAbility(a model.Ability) {
 	}
 }
 
-// abilities is a copy for others to see. The lock is held.
-func (s *status) abilities() []model.Ability {
-	abilities := slices.Clone(s.state.Abilities)
-	health.MarkOptional(abilities, s.readsQueues)
-	return abilities
+// checks is a copy for others to see. The lock is held.
+func (s *status) checks() []model.Ability {
+	checks := slices.Clone(s.state.Abilities)
+	health.MarkOptional(checks, s.readsQueues)
+	return checks
 }
 
 func (s *status) publish(now time.Time) {
@@ -154,7 +154,7 @@ func (s *status) publish(now time.Time) {
 func (s *status) current() model.Status {
 	s.mu.Lock()
 	now := s.state
-	now.Abilities, now.Drops = s.abilities(), maps.Clone(now.Drops)
+	now.Abilities, now.Drops = s.checks(), maps.Clone(now.Drops)
 	s.mu.Unlock()
 
 	now.Time, now.Rules, now.Cost.RecordingBytes = time.Now(), s.rules(), s.size()

@@ -14,7 +14,7 @@ import (
 )
 
 // A cgroup holds a container's files open. They can then be read for a moment
-// after the container has died, which is when its OOM counter matters.
+// after the container has exited, which is when its OOM counter matters.
 // See Documentation/admin-guide/cgroup-v1 and cgroup-v2.rst in the kernel.
 type cgroup struct {
 	v2 bool
@@ -95,7 +95,7 @@ func readSetting(f *pseudoFile) int64 {
 	return number(optional(f))
 }
 
-// cgroupDir returns the folder below root that has a v1 controller's files, or v2's for an empty name.
+// cgroupDir returns the directory below root that has a v1 controller's files, or v2's for an empty name.
 func cgroupDir(root string, member membership, mounts []*procfs.MountInfo, controller string) string {
 	for _, c := range member {
 		if v2 := c.HierarchyID == 0; v2 != (controller == "") || !v2 && !slices.Contains(c.Controllers, controller) {
@@ -117,7 +117,7 @@ func cgroupDir(root string, member membership, mounts []*procfs.MountInfo, contr
 
 // locate finds a cgroup in a mount of the cgroup top. That is the container's own, except in a privileged one,
 // which sees them all. The kernel writes both as the shortest path from the root of our cgroup namespace, so
-// the names of the folders that are above us are missing, and are searched for.
+// the names of the directories that are above us are missing, and are searched for.
 func locate(mount, top, cgroup string) string {
 	if below, inside := strings.CutPrefix(cgroup+"/", strings.TrimSuffix(top, "/")+"/"); inside {
 		return filepath.Join(mount, below)

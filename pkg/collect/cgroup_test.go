@@ -158,7 +158,7 @@ func TestCgroup(t *testing.T) {
 	}
 }
 
-func TestCgroupOutOfSight(t *testing.T) {
+func TestCgroupThatIsNotVisible(t *testing.T) {
 	for mounts, want := range map[string]string{v1Mounts: "memory.usage_in_bytes: no such file", "": "no cgroup file system"} {
 		if _, err := openCgroup(t.TempDir(), parseMembership(t, v1Membership), parseMounts(t, mounts)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

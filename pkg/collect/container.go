@@ -21,13 +21,13 @@ func (s *Sampler) findRoot(now time.Time) bool {
 		return false
 	}
 	own := readMembership(os.Getpid())
-	for _, e := range s.strangers() {
+	for _, e := range s.unfollowed() {
 		// The runtime starts a container from outside the namespace, so its parent shows as 0.
 		if e.PPID != 0 || e.State == 'Z' || isSandbox(e) || strings.HasPrefix(e.Comm, "runc:") {
 			continue
 		}
 		cgroups := readMembership(e.PID)
-		if cgroups == nil || cgroups.equal(s.scope.cgroup) { // what is left of the container that died
+		if cgroups == nil || cgroups.equal(s.scope.cgroup) { // what is left of the container that exited
 			continue
 		}
 		name := containerName(readMounts(e.PID))
@@ -76,7 +76,7 @@ func (s *Sampler) wanted(e *entry, name string, now time.Time) bool {
 }
 
 // containerName finds the name in the source of the termination log, which kubelet mounts from
-// …/pods/UID/containers/NAME/ID. Unlike pod status, that needs no right.
+// …/pods/UID/containers/NAME/ID. Unlike pod status, that needs no RBAC permission.
 func containerName(mounts []*procfs.MountInfo) string {
 	for _, m := range mounts {
 		parts := strings.Split(m.Root, "/")
@@ -87,7 +87,7 @@ func containerName(mounts []*procfs.MountInfo) string {
 	return ""
 }
 
-// SharesPod tells whether this process runs in a pod, or in a PID namespace made like one.
+// SharesPod reports whether this process runs in a pod, or in a PID namespace made like one.
 func SharesPod() bool {
 	comm, _ := os.ReadFile(procPath(1, "comm")) // unreadable means no
 	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" || string(comm) == "pause\n"

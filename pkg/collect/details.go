@@ -41,7 +41,7 @@ func readAccess(pid int) (uid, gid int, err error) {
 	return uid, gid, err
 }
 
-// readWaitChannel returns "0" where the kernel does not tell.
+// readWaitChannel returns "0" where the kernel does not report it.
 func readWaitChannel(pid int) string {
 	p, err := procfs.NewProc(pid)
 	if err != nil {

@@ -55,7 +55,7 @@ func envPorts(env []string) []Port {
 	return ports
 }
 
-// isBindHost tells an address to listen on from that of a server elsewhere, to which the operator sends.
+// isBindHost distinguishes an address to listen on from that of a server elsewhere, to which the operator sends.
 func isBindHost(name, host string) bool {
 	addr, err := netip.ParseAddr(host)
 	if err != nil {

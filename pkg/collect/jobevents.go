@@ -64,7 +64,7 @@ type jobEvent struct {
 }
 
 // ReadJobEvents reads the events whose counter is above after, from a run's
-// folder …/artifacts/<job>. It leaves a file that is still being written for the next call.
+// directory …/artifacts/<job>. It leaves a file that is still being written for the next call.
 func ReadJobEvents(dir string, after int) (JobEvents, error) {
 	events := JobEvents{Last: after}
 	dir = filepath.Join(dir, "job_events")
@@ -168,13 +168,13 @@ func eventFiles(dir string, after, upTo int) ([]eventFile, error) {
 	}
 }
 
-// A RunnerObject is what ansible-operator tells a playbook of its object, beyond the name.
+// A RunnerObject is what ansible-operator passes to a playbook about its object, beyond the name.
 type RunnerObject struct {
 	UID     string
 	Created time.Time
 }
 
-// ReadRunnerObject reads the object of a run from ansible-runner's private data folder.
+// ReadRunnerObject reads the object of a run from ansible-runner's private data directory.
 func ReadRunnerObject(dir string) (RunnerObject, error) {
 	// The whole object is under _<group>_<kind>, beside the keys of its spec.
 	var vars map[string]struct {

@@ -24,7 +24,7 @@ type linuxKernel struct {
 
 func newKernel() kernel {
 	k := &linuxKernel{}
-	k.lastPID, _ = openPseudoFile("/proc/sys/kernel/ns_last_pid") // without it, born compares listings
+	k.lastPID, _ = openPseudoFile("/proc/sys/kernel/ns_last_pid") // without it, newPIDs compares listings
 	_, k.hasClocks = cpuClock(os.Getpid())
 	return k
 }
@@ -47,7 +47,7 @@ func (k *linuxKernel) all() []int {
 	return pids
 }
 
-func (k *linuxKernel) born(now time.Time) ([]int, bool) {
+func (k *linuxKernel) newPIDs(now time.Time) ([]int, bool) {
 	text, err := k.lastPID.read()
 	if err != nil {
 		return newSince(&k.listed, k.all())
@@ -67,7 +67,7 @@ func (k *linuxKernel) read(e *entry, force bool) error {
 	s, err := k.readStat(e.PID)
 	known := e.State != 0
 	// A stat file is that of the first thread. When another one calls exec, as in a Go entrypoint,
-	// the first dies and the file is briefly wrong or missing, while the process's clock runs on.
+	// the first exits and the file is briefly wrong or missing, while the process's clock runs on.
 	if known && (errors.Is(err, errGone) || err == nil && s.noProcess()) {
 		if _, alive := cpuClock(e.PID); alive {
 			return nil
@@ -106,7 +106,7 @@ func (k *linuxKernel) readStat(pid int) (stat, error) {
 	if errno != 0 {
 		return stat{}, goneOr(errno)
 	}
-	// A stat file can wait on a process that is in exec, so the scheduler is told.
+	// A stat file can wait on a process that is in exec, so the scheduler is notified.
 	n, err := unix.Read(int(fd), k.buf[:])
 	_ = unix.Close(int(fd))
 	if err != nil {

@@ -25,7 +25,7 @@ func (*portable) all() []int {
 	return pids
 }
 
-func (k *portable) born(time.Time) ([]int, bool) { return newSince(&k.listed, k.all()) }
+func (k *portable) newPIDs(time.Time) ([]int, bool) { return newSince(&k.listed, k.all()) }
 
 // newSince returns the PIDs that the last listing lacked, and remembers this one.
 func newSince(last *map[int]bool, pids []int) ([]int, bool) {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// filePoll is the pace where the system does not tell of changes.
+	// filePoll is the pace where the system does not report changes.
 	filePoll = 100 * time.Millisecond
-	// fileRecheck catches what it cannot tell of: a new path, or a write over the network.
+	// fileRecheck catches what it cannot report: a new path, or a write over the network.
 	fileRecheck = 2 * time.Second
 	// fileBatch lets the lines of a busy file gather, rather than wake for each.
 	fileBatch = 10 * time.Millisecond

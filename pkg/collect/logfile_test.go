@@ -133,7 +133,7 @@ func TestFollowFileKeepsItsPlaceUnderANewPath(t *testing.T) {
 	f.wantLines("new")
 }
 
-func TestFollowFileRefusesAFolder(t *testing.T) {
+func TestFollowFileRefusesADirectory(t *testing.T) {
 	if err := <-followPath(t, t.TempDir()).states; err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("state is %v", err)
 	}

@@ -15,8 +15,8 @@ var (
 	}
 	// shells start the operator in an entrypoint script, but can also be the operator.
 	shells = []string{"sh", "bash", "dash", "ash", "zsh", "busybox", "make"}
-	// chores are what a script or `go run` starts besides the operator.
-	chores = []string{
+	// utilities are what a script or `go run` starts besides the operator.
+	utilities = []string{
 		"sleep", "tee", "cat", "tail", "grep", "sed", "awk", "curl", "wget", "cp", "ps",
 		"compile", "link", "asm", "cgo", "vet", "gcc", "cc", "git", "helm", "kubectl", "kustomize",
 		"ansible-runner", "ansible-playboo", "ansible-galaxy", "terraform", "tofu",
@@ -54,7 +54,7 @@ func (s *Sampler) wrapped(e *entry, now time.Time) *entry {
 	var first *entry
 	lasting := 0
 	for _, child := range s.entries {
-		if child.PPID != e.PID || child.State == 'Z' || child.Forked || slices.Contains(chores, child.Comm) {
+		if child.PPID != e.PID || child.State == 'Z' || child.Forked || slices.Contains(utilities, child.Comm) {
 			continue
 		}
 		if launcher {

@@ -45,7 +45,7 @@ type ContainerState struct {
 }
 
 // ErrNoContainer means that a pod has no container of the given name, or that none was given and it has several.
-var ErrNoContainer = errors.New("cannot tell the operator's container")
+var ErrNoContainer = errors.New("cannot identify the operator's container")
 
 // Status reads the pod. Without a container's name, it takes the only one that can be an operator.
 func (p Pod) Status(ctx context.Context, container string) (PodStatus, error) {

@@ -60,7 +60,7 @@ func (b *pssBudget) spend(entries []*entry, now time.Time) {
 		cost := min(time.Since(began), time.Millisecond+time.Duration(pick.RSS>>20)*50*time.Microsecond)
 		b.left -= cost
 		rest := max(cost*pssRest, time.Second)
-		// Sharing changes early in a life, as parents and siblings leave.
+		// Sharing changes soon after a start, as parents and siblings leave.
 		wait := min(max(3*now.Sub(pick.Start), rest), pssMaxWait)
 		pick.pss = pssState{pss: keyed(rollup, "Pss:") << 10, rss: pick.RSS, rested: now.Add(rest), due: now.Add(wait)}
 	}

@@ -25,7 +25,7 @@ type Process struct {
 	CPU, ChildCPU time.Duration
 	// RSS is in bytes. PSS is too, and is zero until it has been measured.
 	RSS, PSS int64
-	// Threads is zero where the system does not tell.
+	// Threads is zero where the system does not report it.
 	Threads int
 	// WaitChannel is the kernel function in which it sleeps, once it has long been idle.
 	WaitChannel string
@@ -55,9 +55,9 @@ type Sample struct {
 	// Reaper is the process outside the operator's that adopts orphans, if known.
 	// It was read before Processes.
 	Reaper *Process
-	// SharedReaper is set where it also adopts the orphans of strangers, as a pod's PID 1 does.
+	// SharedReaper is set where it also adopts the orphans of other processes, as a pod's PID 1 does.
 	SharedReaper bool
-	// Cgroup is set only where it holds the operator and no strangers. It was read first.
+	// Cgroup is set only where it holds the operator and no other processes. It was read first.
 	Cgroup *Cgroup
 }
 

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// A Target tells a Sampler where the operator is.
+// A Target says where the operator is.
 type Target struct {
 	// PID is the root of a process tree. Zero looks for another container in this PID namespace.
 	PID int
@@ -72,8 +72,8 @@ type entry struct {
 type kernel interface {
 	// all lists every PID.
 	all() []int
-	// born lists, oldest first, the PIDs that may be new, and tells whether anything forked.
-	born(now time.Time) (pids []int, forked bool)
+	// newPIDs lists, oldest first, the PIDs that may be new, and reports whether anything forked.
+	newPIDs(now time.Time) (pids []int, forked bool)
 	// read updates e, or fails with errGone. Unless forced, it may skip a process that has not run.
 	read(e *entry, force bool) error
 	close()
@@ -86,7 +86,7 @@ func NewSampler(target Target) (*Sampler, error) { return newSampler(target, new
 
 func newSampler(target Target, k kernel) (*Sampler, error) {
 	s := &Sampler{target: target, kernel: k, waker: newWaker(), began: time.Now(), byPID: map[int]*entry{}}
-	k.born(s.began) // from here on, nothing that is born goes unnoticed
+	k.newPIDs(s.began) // from here on, no new process goes unnoticed
 	if target.Child {
 		s.reaper = s.open(os.Getpid())
 	}
@@ -102,7 +102,7 @@ func newSampler(target Target, k kernel) (*Sampler, error) {
 	return s, nil
 }
 
-// A Peek is what two or three cheap reads tell.
+// A Peek is what two or three cheap reads show.
 type Peek struct {
 	// Forked is set where a scan would find new processes, or new programs in them.
 	Forked bool
@@ -115,7 +115,7 @@ type Peek struct {
 // execWindow is how long a new process is expected to exec, perhaps more than once.
 const execWindow = 120 * time.Millisecond
 
-// Peek tells whether a scan is worth its cost.
+// Peek reports whether a scan is worth its cost.
 func (s *Sampler) Peek(now time.Time) Peek {
 	p := Peek{Forked: s.discover(now) || now.Sub(s.youngest) < execWindow, OperatorMemory: anonymousMemory(s.memory)}
 	if p.OperatorMemory == 0 && s.operator != nil {
@@ -254,7 +254,7 @@ func (s *Sampler) forget(e *entry, now time.Time) {
 
 // A Sight is what a Sampler can and cannot read.
 type Sight struct {
-	// Container is the name of the operator's container, where its mounts tell.
+	// Container is the name of the operator's container, where its mounts show it.
 	Container string
 	// Alone is set where no other container's processes are in this PID namespace.
 	Alone bool

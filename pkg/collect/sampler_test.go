@@ -182,8 +182,8 @@ func TestMissingProcess(t *testing.T) {
 // A still kernel hides the forks of the rest of the machine.
 type still struct{ kernel }
 
-func (k still) born(now time.Time) ([]int, bool) {
-	k.kernel.born(now)
+func (k still) newPIDs(now time.Time) ([]int, bool) {
+	k.kernel.newPIDs(now)
 	return nil, false
 }
 

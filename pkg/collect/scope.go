@@ -23,7 +23,7 @@ type scope struct {
 	// stacks holds the stack addresses of members that have just gone. A daemon
 	// that forked twice between two peeks is known as one of ours by that address.
 	stacks map[uint64]time.Time
-	// rejected holds new processes that are not of the tree, for as long as born may list them again.
+	// rejected holds new processes that are not of the tree, for as long as newPIDs may list them again.
 	rejected map[int]time.Time
 	// relist is set when a process may have been missed.
 	relist   bool
@@ -53,9 +53,9 @@ func (sc *scope) rememberStack(stack uint64, now time.Time) {
 	}
 }
 
-// discover follows the members born since the last call, and tells whether there were any.
+// discover follows the members started since the last call, and reports whether there were any.
 func (s *Sampler) discover(now time.Time) bool {
-	pids, forked := s.kernel.born(now)
+	pids, forked := s.kernel.newPIDs(now)
 	if forked {
 		s.lastFork = now
 	}
@@ -75,7 +75,7 @@ func (s *Sampler) discover(now time.Time) bool {
 		if _, rejected := s.scope.rejected[pid]; rejected {
 			continue
 		}
-		switch e := s.openStranger(pid); {
+		switch e := s.openUnfollowed(pid); {
 		case e == nil:
 		case s.belongs(e):
 			s.follow(e, now)
@@ -87,7 +87,7 @@ func (s *Sampler) discover(now time.Time) bool {
 	return found || forked && s.reapedUnseen()
 }
 
-// reapedUnseen tells whether a child of the operator came and went since the last scan.
+// reapedUnseen reports whether a child of the operator came and went since the last scan.
 func (s *Sampler) reapedUnseen() bool {
 	if s.operator == nil {
 		return false
@@ -96,19 +96,19 @@ func (s *Sampler) reapedUnseen() bool {
 	return s.kernel.read(&s.trial, false) == nil && s.trial.ChildCPU != s.operator.ChildCPU
 }
 
-// openStranger opens a process that is not yet followed.
-func (s *Sampler) openStranger(pid int) *entry {
+// openUnfollowed opens a process that is not yet followed.
+func (s *Sampler) openUnfollowed(pid int) *entry {
 	if s.byPID[pid] != nil || pid == self {
 		return nil
 	}
 	return s.open(pid)
 }
 
-// strangers lists the processes that are not followed, oldest first.
-func (s *Sampler) strangers() []*entry {
+// unfollowed lists the processes that are not followed, oldest first.
+func (s *Sampler) unfollowed() []*entry {
 	var found []*entry
 	for _, pid := range s.kernel.all() {
-		if e := s.openStranger(pid); e != nil {
+		if e := s.openUnfollowed(pid); e != nil {
 			found = append(found, e)
 		}
 	}
@@ -120,7 +120,7 @@ func (s *Sampler) strangers() []*entry {
 
 func (s *Sampler) admitAll(now time.Time) bool {
 	before := len(s.entries)
-	for _, e := range s.strangers() {
+	for _, e := range s.unfollowed() {
 		if s.belongs(e) {
 			s.follow(e, now)
 		}
@@ -139,7 +139,7 @@ func (s *Sampler) belongs(e *entry) bool {
 	case !e.Forked || e.stack == 0:
 		return false
 	}
-	// A root that is itself a fork shares its stack address with strangers.
+	// A root that is itself a fork shares its stack address with other processes.
 	if s.root != nil && s.root.Forked && s.root.stack == e.stack {
 		return false
 	}
@@ -163,7 +163,7 @@ func (s *Sampler) followRoot(root *entry, now time.Time) {
 // findSuccessor looks among new processes for the tree's first command, started again.
 func (s *Sampler) findSuccessor(pids []int, now time.Time) bool {
 	for _, pid := range pids {
-		e := s.openStranger(pid)
+		e := s.openUnfollowed(pid)
 		if e == nil || e.Forked || s.byPID[e.PPID] != nil || len(s.scope.command) == 0 {
 			continue
 		}

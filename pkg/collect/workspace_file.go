@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// The files in an operator's working folders are not ours: they can be huge,
+// The files in an operator's working directories are not ours: they can be huge,
 // half written or not files at all, and they hold secrets.
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// OpenTelemetry's own client costs 3 MiB, and stays only while a sidecar that uses all its abilities keeps under 40.
+// OpenTelemetry's own client costs 3 MiB, and stays only while a sidecar that uses all its data sources keeps under 40.
 func TestMemoryWithTraces(t *testing.T) {
 	const budget, requests = 40 << 20, 90
 	ns := lab.NewRestrictedNamespace(t)

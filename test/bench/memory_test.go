@@ -1,14 +1,21 @@
 package bench
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/operator-profiler/operator-profiler/internal/goproc"
+	"github.com/operator-profiler/operator-profiler/internal/inspect"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
@@ -32,7 +39,6 @@ var (
 
 // TestReaderCost sets a profiler that reads the operator's memory against one that does not, on one operator at one time.
 func TestReaderCost(t *testing.T) {
-	const youth = 75 * time.Second // in which the reader looks harder
 	for name, c := range map[string]struct {
 		script     lab.Script
 		millicores float64
@@ -41,7 +47,7 @@ func TestReaderCost(t *testing.T) {
 			t.Parallel()
 			o := c.script.Start(t, lab.Operator(t, "scripted"), "-workers=4")
 			reading, other := watchScripted(t, o), watchScripted(t, o, "--read-memory=false")
-			time.Sleep(youth)
+			time.Sleep(settling)
 			added := func() time.Duration { return lab.CPU(t, reading.PID()) - lab.CPU(t, other.PID()) }
 			before, anonymous := added(), 0.0
 			for range 60 {
@@ -89,18 +95,11 @@ func TestWorkerShares(t *testing.T) {
 	}
 }
 
-// TestLargeCache attaches a profiler before an operator has cached 100,000 objects, and another after.
+// TestLargeCache reads a cache of 100,000 objects.
 func TestLargeCache(t *testing.T) {
 	script := lab.Script{Widgets: idleScript.Widgets, ConfigMaps: 100000, ConfigMapBytes: 300, Gate: make(chan struct{})}
 	o := script.Start(t, lab.Operator(t, "scripted"))
-	attach := func() (model.Cache, time.Duration) {
-		p := watchScripted(t, o)
-		defer p.Stop()
-		time.Sleep(10 * time.Second)
-		used := lab.CPU(t, p.PID())
-		return lab.Await(p, "caches", lab.Patience, func(c model.Cache) bool { return c.Kind == "ConfigMap" }), used
-	}
-	_, empty := attach()
+	time.Sleep(3 * time.Second) // what the operator allocates as it starts is not the cache's
 	before := o.Heap()
 	close(script.Gate)
 	lab.Eventually(t, 10*time.Minute, func() error {
@@ -110,11 +109,40 @@ func TestLargeCache(t *testing.T) {
 		return nil
 	})
 	heap := o.Heap() - before
-	c, full := attach()
-	t.Logf("%d objects of %d bytes, against a heap of %d, for %v more CPU", c.Count, c.Bytes, heap, (full - empty).Round(time.Millisecond))
-	if c.Count != script.ConfigMaps || math.Abs(float64(c.Bytes)/float64(heap)-1) > 0.15 || full-empty > 100*time.Millisecond {
+	c, used := readConfigMaps(t, o.PID())
+	t.Logf("%d objects of %d bytes, against a heap of %d, for %v of CPU", c.Count, c.Bytes, heap, used.Round(time.Millisecond))
+	if c.Count != script.ConfigMaps || math.Abs(float64(c.Bytes)/float64(heap)-1) > 0.15 || used > 100*time.Millisecond {
 		t.Error("the targets are the exact count, 15% and 100 ms")
 	}
+}
+
+// readConfigMaps runs the profiler's reader of memory for ten seconds on a thread of its own, whose clock
+// then shows all that it has used since it opened the process: finding the cache, counting it and sizing it.
+func readConfigMaps(t *testing.T, pid int) (cache model.Cache, used time.Duration) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	threadCPU := func() time.Duration {
+		var now unix.Timespec
+		must(t, unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+		return time.Duration(now.Nano())
+	}
+	var opened time.Duration
+	reader := inspect.New(inspect.Options{
+		Opened: func(*goproc.Process) { opened = cmp.Or(opened, threadCPU()) },
+		Emit: func(b model.Batch) {
+			if b.Caches == nil {
+				return
+			}
+			if i := slices.IndexFunc(b.Caches.Caches, func(c model.Cache) bool { return c.Kind == "ConfigMap" }); i >= 0 {
+				cache = b.Caches.Caches[i]
+			}
+		},
+	})
+	reader.SetOperator(pid, time.Now())
+	ctx, stop := context.WithTimeout(t.Context(), 10*time.Second)
+	defer stop()
+	reader.Run(ctx)
+	return cache, threadCPU() - opened
 }
 
 // TestOperatorThroughput stops and continues the profiler beside an operator that reconciles as fast as it can.

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -27,24 +29,33 @@ func TestOOMRace(t *testing.T) {
 	lab.SidecarImage(t)
 	image := lab.OperatorImage(t, "puppet")
 	for _, rate := range []int{100, 300} {
-		for _, calm := range []time.Duration{0, time.Minute} {
-			t.Run(fmt.Sprintf("%dMiBps-after-%.0fs", rate, calm.Seconds()), func(t *testing.T) {
-				sizes := make([]int64, *oomKills)
+		for _, steady := range []time.Duration{0, time.Minute} {
+			t.Run(fmt.Sprintf("%dMiBps-after-%.0fs", rate, steady.Seconds()), func(t *testing.T) {
+				sizes, rates := make([]int64, *oomKills), make([]float64, *oomKills)
 				var pods sync.WaitGroup
 				for i := range sizes {
+					deployed, next := context.WithCancel(t.Context())
 					pods.Go(func() {
-						time.Sleep(time.Duration(i) * stagger)
+						defer next()
 						t.Run(fmt.Sprint(i), func(t *testing.T) {
-							sizes[i] = oomLargestProfile(t, image, fmt.Sprintf("grow -rate %d -after %s", rate, calm))
+							ns := lab.NewNamespace(t)
+							s := ns.Deploy(lab.Workload{Image: image, Memory: "128Mi", Args: []string{
+								"--pprof-bind-address=127.0.0.1:8082", "--do", fmt.Sprintf("grow -rate %d -after %s -report 96", rate, steady),
+							}})
+							next()
+							sizes[i], rates[i] = largestHeapProfile(s, firstOOMKill(t, s)), attainedRate(t, ns, s)
 						})
 					})
+					time.Sleep(stagger)
+					<-deployed.Done() // which on an emulated node takes longer
 				}
 				pods.Wait()
 
 				slices.Sort(sizes)
+				slices.Sort(rates)
 				missed, _ := slices.BinarySearch(sizes, enough)
-				t.Logf("%d MiB/s after %s of calm: a heap profile of at least 64 MiB in %d of %d kills (smallest %s, median %s)",
-					rate, calm, len(sizes)-missed, len(sizes), human.Bytes(sizes[0]), human.Bytes(sizes[len(sizes)/2]))
+				t.Logf("%d MiB/s (attained: median %.0f, least %.0f) after %s of steady state: a heap profile of at least 64 MiB in %d of %d kills (smallest %s, median %s)",
+					rate, rates[len(rates)/2], rates[0], steady, len(sizes)-missed, len(sizes), human.Bytes(sizes[0]), human.Bytes(sizes[len(sizes)/2]))
 				if rate == 100 && 20*missed > len(sizes) {
 					t.Error("the target is 19 of 20")
 				}
@@ -53,17 +64,23 @@ func TestOOMRace(t *testing.T) {
 	}
 }
 
-// oomLargestProfile runs a pod until its first OOM kill, and gives the bytes in that incident's largest heap profile.
-func oomLargestProfile(t *testing.T, image, act string) (largest int64) {
-	s := lab.NewNamespace(t).Deploy(lab.Workload{
-		Image: image, Memory: "128Mi", Args: []string{"--pprof-bind-address=127.0.0.1:8082", "--do", act},
-	})
-	for _, id := range firstOOMKill(t, s).Captures {
+func largestHeapProfile(s *lab.Sidecar, incident model.Incident) (bytes int64) {
+	for _, id := range incident.Captures {
 		if c := lab.MustGet[model.Capture](s, "captures/"+id); c.Profile == model.ProfileHeap {
-			largest = max(largest, c.Total)
+			bytes = max(bytes, c.Total)
 		}
 	}
-	return largest
+	return bytes
+}
+
+// attainedRate is how fast the operator says that it grew, which on a slow node is less than it was asked to.
+func attainedRate(t *testing.T, ns *lab.Namespace, s *lab.Sidecar) float64 {
+	var report struct{ Rate float64 }
+	lab.Eventually(t, lab.Patience, func() error {
+		log, _ := ns.Try("logs", s.Pod, "-c", "manager", "--previous") // there is none until the restart
+		return json.Unmarshal([]byte(log), &report)
+	})
+	return report.Rate
 }
 
 func firstOOMKill(t *testing.T, s *lab.Sidecar) (first model.Incident) {
@@ -71,6 +88,9 @@ func firstOOMKill(t *testing.T, s *lab.Sidecar) (first model.Incident) {
 		incidents, err := lab.List[model.Incident](s, "incidents")
 		if err != nil || len(incidents) == 0 {
 			return errors.Join(err, errors.New("no incident"))
+		}
+		if slices.ContainsFunc(incidents, func(i model.Incident) bool { return i.Reason == model.ReasonChildOOMKilled }) {
+			t.Fatalf("the operator has no child, and the incidents are %+v", incidents)
 		}
 		// The exit code comes last, after any profile that was under way.
 		if first = incidents[len(incidents)-1]; first.ExitCode == nil || first.Reason != model.ReasonOOMKilled {

@@ -11,7 +11,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// TestTerraformAttribution sets what is booked for four concurrent objects against wait4's figure for each command.
+// TestTerraformAttribution sets what is attributed for four concurrent objects against wait4's figure for each command.
 func TestTerraformAttribution(t *testing.T) {
 	const target = 0.97
 	for _, setup := range []struct {
@@ -54,20 +54,20 @@ func TestTerraformAttribution(t *testing.T) {
 			}
 
 			slices.Sort(lengths)
-			accuracy := 1 - byObject.misbooked()/total
+			accuracy := 1 - byObject.misattributed()/total
 			t.Logf("%.1f%% of %.1f CPU-seconds to the right object, %.1f%% to the right object and phase; %d commands of median length %v",
-				100*accuracy, total, 100*(1-byPhase.misbooked()/total), len(commands), lengths[len(lengths)/2].Round(time.Millisecond))
+				100*accuracy, total, 100*(1-byPhase.misattributed()/total), len(commands), lengths[len(lengths)/2].Round(time.Millisecond))
 			if accuracy < target {
-				t.Errorf("the target is %.0f%%; booked less true, by object: %v", 100*target, byObject)
+				t.Errorf("the target is %.0f%%; attributed less true, by object: %v", 100*target, byObject)
 			}
 		})
 	}
 }
 
-// A tofuBalance holds booked less true CPU-seconds.
+// A tofuBalance holds attributed less true CPU-seconds.
 type tofuBalance map[string]float64
 
-func (b tofuBalance) misbooked() (sum float64) {
+func (b tofuBalance) misattributed() (sum float64) {
 	for _, difference := range b {
 		sum += math.Abs(difference)
 	}

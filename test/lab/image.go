@@ -24,7 +24,7 @@ type Image struct {
 	Name string
 	// Base is a tar archive to use as the first layer, if any.
 	Base string
-	// Files maps paths in the image to files or folders on this machine; Texts maps them to contents, and wins.
+	// Files maps paths in the image to files or directories on this machine; Texts maps them to contents, and wins.
 	Files, Texts map[string]string
 	// Libc adds this machine's C library and its loader, for programs that are not static.
 	Libc       bool

@@ -23,7 +23,7 @@ func Path(elem ...string) string {
 	return filepath.Join(filepath.Dir(self), "..", "..", filepath.Join(elem...))
 }
 
-// Cache gives a path in the folder that test/lab/install fills.
+// Cache gives a path in the directory that test/lab/install fills.
 func Cache(elem ...string) string {
 	base := os.Getenv("XDG_CACHE_HOME")
 	if base == "" {
@@ -45,7 +45,7 @@ func Tool(t testing.TB, name string) string {
 	return ""
 }
 
-// Build compiles the main package in a folder of the checkout, once a run, and gives the binary's path.
+// Build compiles the main package in a directory of the checkout, once a run, and gives the binary's path.
 func Build(t testing.TB, dir string) string {
 	t.Helper()
 	return once(t, "building "+dir, func() (string, error) {

@@ -15,7 +15,7 @@ type Local struct {
 	DataDir    string
 }
 
-// StartProfiler runs the profiler on free loopback ports and a new data folder,
+// StartProfiler runs the profiler on free loopback ports and a new data directory,
 // and waits until its API answers. The arguments start with "run" or "watch".
 func StartProfiler(t testing.TB, args ...string) *Local {
 	t.Helper()

@@ -44,7 +44,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		_ = cmd.Wait() // ProcessState tells
+		_ = cmd.Wait() // ProcessState has the result
 	}()
 	p := &Process{Cmd: cmd, Done: done, Log: log.Name()}
 	t.Cleanup(func() {

@@ -8,7 +8,7 @@ import (
 	"text/template"
 )
 
-// A Workload is an operator's Deployment with its service account and rights,
+// A Workload is an operator's Deployment with its service account and RBAC permissions,
 // as its authors might ship it. It passes restricted Pod Security, and has a
 // read-only root with volumes at /tmp and at HOME.
 type Workload struct {

@@ -16,9 +16,9 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// TestLedgerAccuracy compares each run's CPU with the kernel's own figure, for
+// TestAccountingAccuracy compares each run's CPU with the kernel's own figure, for
 // four runs at a time whose children live 10 to 80 ms.
-func TestLedgerAccuracy(t *testing.T) {
+func TestAccountingAccuracy(t *testing.T) {
 	p := lab.StartProfiler(t, "run", "--", lab.Operator(t, "puppet"), "--do", "runs -after 2s -workers 4 -each 15")
 	operator := lab.MustGet[model.Status](p, "status").Operator.PID
 	polled := map[string]map[int32]float64{}
@@ -37,14 +37,14 @@ func TestLedgerAccuracy(t *testing.T) {
 		}
 	}
 
-	booked := map[string]float64{}
+	attributed := map[string]float64{}
 	lab.Eventually(t, lab.Patience, func() error {
 		runs := lab.MustList[attribute.Reconcile](p, "reconciles")
 		if slices.ContainsFunc(runs, func(r attribute.Reconcile) bool { return r.End.IsZero() }) {
 			return errors.New("a run is still open")
 		}
 		for _, r := range runs {
-			booked[r.ReconcileID] += r.CPUSeconds
+			attributed[r.ReconcileID] += r.CPUSeconds
 		}
 		return nil
 	})
@@ -61,8 +61,8 @@ func TestLedgerAccuracy(t *testing.T) {
 		}
 		return 100 * (1 - off/total)
 	}
-	t.Logf("%d runs: the ledger is %.1f%% accurate, and a plain 1 s poller %.1f%%", len(truth), accuracy(booked), accuracy(seen))
-	if len(truth) != 60 || accuracy(booked) < 98 {
+	t.Logf("%d runs: CPU accounting is %.1f%% accurate, and a plain 1 s poller %.1f%%", len(truth), accuracy(attributed), accuracy(seen))
+	if len(truth) != 60 || accuracy(attributed) < 98 {
 		t.Error("the target is 98% over 60 runs")
 	}
 }

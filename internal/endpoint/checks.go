@@ -39,8 +39,8 @@ var wordings = map[purpose]wording{
 	},
 }
 
-// ability says how a search stands.
-func (s *search) ability(svc *service) model.Ability {
+// check reports how a search stands.
+func (s *search) check(svc *service) model.Ability {
 	w, t, announced := wordings[svc.use], svc.best(), s.policy.announced(svc.use)
 	giveURL := "give the profiler " + w.flag + "=" + w.example
 	waitOrGive := "wait for the operator to finish starting, or " + giveURL
@@ -138,10 +138,10 @@ func describe(err error) string {
 	return "gives an answer that is broken off, too large or malformed"
 }
 
-// setAbility spares the other parts a batch at every scan.
-func (f *Finder) setAbility(ability model.Ability) {
-	if f.abilities[ability.Name] != ability {
-		f.abilities[ability.Name] = ability
-		f.opts.Emit(model.Batch{Abilities: []model.Ability{ability}})
+// setCheck spares the other parts a batch at every scan.
+func (f *Finder) setCheck(check model.Ability) {
+	if f.checks[check.Name] != check {
+		f.checks[check.Name] = check
+		f.opts.Emit(model.Batch{Abilities: []model.Ability{check}})
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A life is one start of the operator, with whatever wraps it, until its exit.
-type life struct {
+// An instance is one start of the operator, with whatever wraps it, until its exit.
+type instance struct {
 	running bool
 	root    collect.ProcessID
 	// operator is zero while nothing runs.
@@ -21,8 +21,8 @@ type life struct {
 	leads bool
 }
 
-// shortestLife tells an operator's death from the end of a step in a script that goes on.
-const shortestLife = 5 * time.Second
+// minUptime distinguishes an operator's termination from the end of a step in a script that goes on.
+const minUptime = 5 * time.Second
 
 // follow notices the operator's starts and exits.
 func (l *loop) follow(s *collect.Sample) {
@@ -30,7 +30,7 @@ func (l *loop) follow(s *collect.Sample) {
 	rootAlive, lastAlive := false, false
 	for i := range s.Processes {
 		if p := &s.Processes[i]; p.State != 'Z' {
-			rootAlive, lastAlive = rootAlive || p.ProcessID == l.life.root, lastAlive || p.ProcessID == l.life.operator
+			rootAlive, lastAlive = rootAlive || p.ProcessID == l.instance.root, lastAlive || p.ProcessID == l.instance.operator
 			if p.ProcessID == s.Operator {
 				operator = *p
 			}
@@ -38,16 +38,16 @@ func (l *loop) follow(s *collect.Sample) {
 	}
 	// Under `run`, the exit status follows in a moment.
 	awaited := l.opts.Mode == ModeRun && !rootAlive && l.termination.Load() == nil
-	if l.life.running && !awaited && (!rootAlive || !lastAlive && s.Time.Sub(l.life.started) > shortestLife) {
+	if l.instance.running && !awaited && (!rootAlive || !lastAlive && s.Time.Sub(l.instance.started) > minUptime) {
 		l.ended(s.Time)
 	}
-	// A wrapper that is left over from the last life starts no new one.
-	if !l.life.running && operator.PID != 0 && (s.Root != l.life.root || s.Operator != s.Root) {
-		l.life.running, l.life.root = true, s.Root
+	// A wrapper that is left over from the last instance starts no new one.
+	if !l.instance.running && operator.PID != 0 && (s.Root != l.instance.root || s.Operator != s.Root) {
+		l.instance.running, l.instance.root = true, s.Root
 		l.bus.emit(model.Batch{Signals: []model.Signal{{Time: operator.Start, Type: model.SignalOperatorStarted}}})
 		l.refreshPod()
 	}
-	if operator.ProcessID != l.life.operator || operator.Invocation != nil {
+	if operator.ProcessID != l.instance.operator || operator.Invocation != nil {
 		l.become(operator)
 	}
 }
@@ -60,7 +60,7 @@ func (l *loop) noteKills(now time.Time, kills int) {
 
 func (l *loop) ended(now time.Time) {
 	termination := l.termination.Swap(nil)
-	l.life.running, l.life.leads = false, false
+	l.instance.running, l.instance.leads = false, false
 	l.bus.emit(model.Batch{Signals: []model.Signal{{Time: now, Type: model.SignalOperatorExited}}})
 	l.bus.do(func() { l.incidents.Exited(now, termination) })
 	l.refreshPod()
@@ -68,7 +68,7 @@ func (l *loop) ended(now time.Time) {
 
 // become makes a process, or none, the one that is watched. An exec makes it a new program.
 func (l *loop) become(p collect.Process) {
-	l.life.operator, l.life.started = p.ProcessID, p.Start
+	l.instance.operator, l.instance.started = p.ProcessID, p.Start
 	if p.PID != 0 { // first, since the family says which ports must not be asked
 		argv, _ := (&process.Process{Pid: int32(p.PID)}).CmdlineSlice() // empty once it has gone
 		l.recognizer.setProgram(p.PID, argv)
