@@ -115,6 +115,8 @@ type Work struct {
 	Seconds float64 `json:"interval_seconds"`
 	// Controllers are those that did anything, the busiest first.
 	Controllers []ControllerWork `json:"items"`
+	// Notes are as in a Page.
+	Notes []string `json:"notes,omitempty" anon:"keep"`
 }
 
 // ControllerWork is one controller's part of Work.

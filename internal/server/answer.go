@@ -1,11 +1,14 @@
 package server
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 
+	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
@@ -64,6 +67,37 @@ func writeJSON(w http.ResponseWriter, status int, value any) error {
 	w.WriteHeader(status)
 	w.Write(body)
 	w.Write([]byte("\n"))
+	return nil
+}
+
+const bufferSize = 32 << 10
+
+// writeList answers with a value that holds the page. It encodes one item at a time, so that the text is never held whole.
+func writeList[T any](w http.ResponseWriter, value any, page *model.Page[T]) error {
+	const opening = `"items":[`
+	items := page.Items
+	page.Items = []T{}
+	envelope, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	before, after, _ := bytes.Cut(envelope, []byte(opening))
+	extendDeadline(w)
+	w.Header().Set("Content-Type", "application/json")
+	out := bufio.NewWriterSize(w, bufferSize)
+	fmt.Fprintf(out, "%s%s", before, opening)
+	for i := range items {
+		item, err := json.Marshal(&items[i])
+		if err != nil {
+			panic(http.ErrAbortHandler) // the store keeps no number that is not finite
+		}
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		_, _ = out.Write(item)
+	}
+	fmt.Fprintf(out, "%s\n", after)
+	_ = out.Flush() // a client that has gone needs no error
 	return nil
 }
 

@@ -3,27 +3,41 @@ package server
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/budget"
 	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 // A lister is one of the recording's lists.
 type lister[T any] func(context.Context, model.Query) (model.Page[T], error)
 
-func list[T any](get lister[T]) func(*http.Request) (model.Page[T], error) {
-	return func(req *http.Request) (page model.Page[T], err error) {
+func list[T any](get lister[T]) handler {
+	return func(w http.ResponseWriter, req *http.Request) error {
 		p := paramsOf(req)
 		q := p.query()
 		if p.err != nil {
-			return page, p.err
+			return p.err
 		}
-		return get(req.Context(), q)
+		page, err := get(req.Context(), q)
+		if err != nil {
+			return err
+		}
+		return writeList(w, &page, &page)
 	}
+}
+
+// overRange serves what a function gives for the request's range.
+func overRange[T any](get func(context.Context, model.Range) (T, error)) handler {
+	return answer(func(req *http.Request) (none T, err error) {
+		p := paramsOf(req)
+		within := p.timeRange()
+		if p.err != nil {
+			return none, p.err
+		}
+		return get(req.Context(), within)
+	})
 }
 
 func record[T any](get func(context.Context, string) (T, error)) func(*http.Request) (T, error) {
@@ -34,6 +48,8 @@ type statusAnswer struct {
 	model.Status
 	// RecognizedAs is the operator's family and version in words, with how sure that is.
 	RecognizedAs string `json:"recognized_as,omitempty"`
+	// Contains names the routes that have any record, among those that some operators never fill.
+	Contains []string `json:"contains"`
 }
 
 func (s *server) status(req *http.Request) (statusAnswer, error) {
@@ -55,59 +71,12 @@ func (s *server) status(req *http.Request) (statusAnswer, error) {
 	if status.Drops == nil {
 		status.Drops = map[string]int64{}
 	}
-	answer := statusAnswer{Status: status}
+	contains, _ := s.Recording.Contains(req.Context()) // the other routes report a recording that fails
+	answer := statusAnswer{Status: status, Contains: append([]string{}, contains...)}
 	if status.Operator.Family != "" {
 		answer.RecognizedAs = status.Operator.Describe()
 	}
 	return answer, err
-}
-
-// A mark is the cursor of a list that the server pages itself.
-type mark struct {
-	micros int64
-	offset int
-}
-
-const markFormat = "%d.%d"
-
-func (m mark) String() string { return fmt.Sprintf(markFormat, m.micros, m.offset) }
-
-func (p *params) mark() (m mark, found bool) {
-	cursor := p.Get("cursor")
-	if cursor == "" {
-		return m, false
-	}
-	if _, err := fmt.Sscanf(cursor, markFormat, &m.micros, &m.offset); err != nil || m.offset < 0 || m.String() != cursor {
-		p.refuse("cursor", `the "next" of this list`)
-	}
-	return m, true
-}
-
-func usageTime(u model.Usage) time.Time               { return u.Time }
-func cachesTime(s model.CacheSample) time.Time        { return s.Time }
-func metricsTime(m collect.OperatorMetrics) time.Time { return m.Time }
-
-// series serves the range merged into points, newest first. A later page is the
-// range up to where the last one ended, in the points that are left, so the pages together count everything once.
-func series[T any](get func(context.Context, model.Range, int) ([]T, error), timeOf func(T) time.Time) func(*http.Request) (model.Page[T], error) {
-	return func(req *http.Request) (page model.Page[T], err error) {
-		p := paramsOf(req)
-		within, points, limit := p.timeRange(), p.count("points"), cmp.Or(p.count("limit"), maxLimit)
-		m, found := p.mark()
-		if found {
-			within.To = time.UnixMicro(m.micros)
-		}
-		if p.err != nil {
-			return page, p.err
-		}
-		page.Items, err = get(req.Context(), within, max(1, cmp.Or(points, maxLimit)-m.offset))
-		slices.Reverse(page.Items)
-		if len(page.Items) > limit {
-			page.Next = mark{timeOf(page.Items[limit]).UnixMicro(), m.offset + limit}.String()
-			page.Items = page.Items[:limit]
-		}
-		return page, err
-	}
 }
 
 // A workPage has the shape of a list, and is always whole.
@@ -116,30 +85,29 @@ type workPage struct {
 	Next string `json:"next"`
 }
 
-func (s *server) work(req *http.Request) (page workPage, err error) {
-	p := paramsOf(req)
-	within := p.timeRange()
-	if p.err != nil {
-		return page, p.err
+func (s *server) work(ctx context.Context, within model.Range) (workPage, error) {
+	work, err := s.Recording.Work(ctx, within)
+	return workPage{Work: work}, err
+}
+
+// copyCost is small for a plain copy, which is sent page by page. An anonymized one reads every profile.
+func copyCost(req *http.Request) (int64, error) {
+	if paramsOf(req).flag("anonymize") {
+		return budget.Large, nil
 	}
-	page.Work, err = s.Recording.Work(req.Context(), within)
-	return page, err
+	return bufferSize, nil
 }
 
 func (s *server) downloadRecording(w http.ResponseWriter, req *http.Request) error {
 	p := paramsOf(req)
-	anonymize := p.flag("anonymize")
+	name, anonymize := "recording.db", p.flag("anonymize")
 	if p.err != nil {
 		return p.err
 	}
-	send := handler(func(w http.ResponseWriter, req *http.Request) error {
-		return sendFile(w, "recording.db", "application/vnd.sqlite3", func(d *download) error {
-			return s.Recording.Copy(req.Context(), d, anonymize)
-		})
-	})
 	if anonymize {
-		// It reads every profile.
-		return s.large.take(send)(w, req)
+		name = "recording-anonymized.db"
 	}
-	return send(w, req)
+	return sendFile(w, name, "application/vnd.sqlite3", func(d *download) error {
+		return s.Recording.Copy(req.Context(), d, anonymize)
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gorilla/mux"
 
+	"github.com/operator-profiler/operator-profiler/internal/budget"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 )
@@ -28,43 +29,46 @@ type Options struct {
 
 type server struct {
 	Options
-	// The sidecar has 64 MiB, so requests take turns: a few small ones, and one large.
-	small, large turns
+	// waiting holds a token for each request that is admitted, and download one for the file that is being sent.
+	waiting, download chan struct{}
 }
 
 // New returns the handler for the dashboard's port.
 func New(o Options) http.Handler {
-	s := &server{Options: o, small: newTurns(2), large: newTurns(1)}
+	s := &server{Options: o, waiting: make(chan struct{}, maxWaiting), download: make(chan struct{}, 1)}
 	r := o.Recording
 	routes := newRouter()
 	get := func(path string, h http.Handler) { routes.Handle(path, h).Methods(http.MethodGet, http.MethodHead) }
 
 	get("/api/v1/status", answer(s.status))
-	get("/api/v1/usage", s.light(answer(series(r.Usage, usageTime))))
-	get("/api/v1/operator-metrics", s.light(answer(series(r.OperatorMetrics, metricsTime))))
+	get("/api/v1/usage", s.light(series(withoutNotes(r.Usage), usageTime)))
+	get("/api/v1/recorded", s.light(overRange(r.Recorded)))
+	get("/api/v1/operator-metrics", s.light(series(r.Scrapes, metricsTime)))
+	get("/api/v1/operator-load", s.light(series(withoutNotes(r.OperatorLoad), loadTime)))
+	get("/api/v1/controllers", totals(s, "controllers", fixed(budget.Small), r.Controllers, r.AllControllers))
 	get("/api/v1/processes", s.light(snapshots("processes", s.processes)))
 	get("/api/v1/caches", s.light(snapshots("caches", s.caches)))
-	get("/api/v1/cache-history", s.light(answer(series(r.CacheHistory, cachesTime))))
+	get("/api/v1/cache-history", s.reserving(fixed(cacheHistoryMemory), series(withoutNotes(r.CacheHistory), cachesTime)))
 	get("/api/v1/queues", s.light(snapshots("queues", s.queues)))
-	get("/api/v1/work", s.light(answer(s.work)))
-	get("/api/v1/loop-causes", s.light(answer(list(r.LoopCauses))))
-	get("/api/v1/reconciles", s.light(answer(list(r.Reconciles))))
+	get("/api/v1/work", s.reserving(s.totalsCost, overRange(s.work)))
+	get("/api/v1/loop-causes", s.light(list(r.LoopCauses)))
+	get("/api/v1/reconciles", s.light(list(r.ListedReconciles)))
 	get("/api/v1/reconciles/{id}", s.light(answer(record(r.Reconcile))))
-	get("/api/v1/objects", s.light(totals("objects", r.Objects)))
-	get("/api/v1/kinds", s.light(totals("kinds", r.Kinds)))
-	get("/api/v1/tasks", s.light(totals("tasks", r.Tasks)))
-	get("/api/v1/signals", s.light(answer(list(r.Signals))))
-	get("/api/v1/findings", s.light(answer(s.findings)))
-	get("/api/v1/checks", s.light(answer(s.checks)))
+	get("/api/v1/objects", totals(s, "objects", s.totalsCost, r.Objects, r.AllObjects))
+	get("/api/v1/kinds", totals(s, "kinds", s.totalsCost, r.Kinds, r.AllKinds))
+	get("/api/v1/tasks", totals(s, "tasks", fixed(budget.Small), r.Tasks, r.AllTasks))
+	get("/api/v1/signals", s.light(list(r.Signals)))
+	get("/api/v1/findings", s.reserving(s.findingsCost, answer(s.findings)))
+	get("/api/v1/checks", s.reserving(fixed(diagnosisMemory), answer(s.checks)))
 	get("/api/v1/vitals", s.light(answer(s.vitals)))
-	get("/api/v1/incidents", s.light(answer(list(s.incidents))))
-	get("/api/v1/incidents/{id}", s.light(answer(record(s.incident))))
-	get("/api/v1/captures", s.light(answer(list(r.Captures))))
+	get("/api/v1/incidents", s.light(list(s.incidents)))
+	get("/api/v1/incidents/{id}", s.reserving(fixed(incidentMemory), answer(record(s.incident))))
+	get("/api/v1/captures", s.light(list(r.Captures)))
 	get("/api/v1/captures/{id}", s.light(answer(record(r.Capture))))
 	get("/api/v1/captures/{id}/pprof", s.light(handler(s.downloadProfile)))
 	get("/api/v1/report", s.heavy(answer(s.report)))
 	get("/api/v1/period", s.heavy(answer(s.period)))
-	get("/api/v1/recording", handler(s.downloadRecording))
+	get("/api/v1/recording", s.downloading(copyCost, handler(s.downloadRecording)))
 	routes.Handle("/api/v1/captures", answer(s.capture)).Methods(http.MethodPost)
 
 	for _, base := range []string{"/pprof/{id}", "/pprof/{id}/diff/{base}"} {

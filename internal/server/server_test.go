@@ -208,11 +208,12 @@ func TestCSVHasEveryRowAndNoFormula(t *testing.T) {
 	for name := range cells {
 		b.Reconciles = append(b.Reconciles, run(name, name, 1))
 	}
-	for i := range csvPage {
+	const many = 6000 // which the store sorts on disk
+	for i := range many {
 		b.Reconciles = append(b.Reconciles, attribute.Reconcile{ID: fmt.Sprint(i), Object: attribute.Object{Name: fmt.Sprint(i)}, Start: epoch})
 	}
 	h := serving(t, b)
-	for route, want := range map[string]struct{ column, rows int }{"objects": {3, csvPage + len(cells)}, "tasks": {2, len(cells)}} {
+	for route, want := range map[string]struct{ column, rows int }{"objects": {3, many + len(cells)}, "tasks": {2, len(cells)}} {
 		rows, err := csv.NewReader(ask(h, "GET /api/v1/"+route+"?format=csv", "").Body).ReadAll()
 		if err != nil || len(rows) != want.rows+1 || rows[0][want.column] != "name" {
 			t.Fatalf("%s: got %d rows, want a header and %d: %v", route, len(rows), want.rows, err)
@@ -297,6 +298,9 @@ func TestRecordingDownload(t *testing.T) {
 		if strings.Contains(w.Body.String(), "payroll") != named {
 			t.Errorf("%q: want the name there: %v", query, named)
 		}
+		if file := w.Header().Get("Content-Disposition"); strings.Contains(file, "recording-anonymized.db") == named {
+			t.Errorf("%q is saved as %s", query, file)
+		}
 	}
 }
 
@@ -320,26 +324,4 @@ func TestDashboardFiles(t *testing.T) {
 		t.Errorf("a script is %q", got)
 	}
 	wantAnswer(t, "again", ask(h, "GET /js/main.js", "", "If-None-Match", script.Get("ETag")), http.StatusNotModified, "")
-}
-
-func TestRequestsTakeTurns(t *testing.T) {
-	entered, leave, statuses := make(chan bool), make(chan bool), make(chan int)
-	h := newTurns(1).take(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { entered <- <-leave }))
-	for range maxWaiting + 2 {
-		go func() { statuses <- ask(h, "GET /", "").Code }()
-	}
-	if status := <-statuses; status != http.StatusServiceUnavailable {
-		t.Errorf("the request too many got %d", status)
-	}
-	for range maxWaiting + 1 {
-		leave <- true
-		select {
-		case leave <- true:
-			t.Fatal("two requests were served at once")
-		case <-entered:
-		}
-		if status := <-statuses; status != http.StatusOK {
-			t.Errorf("a request that waited got %d", status)
-		}
-	}
 }

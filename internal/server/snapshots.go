@@ -15,7 +15,7 @@ import (
 type snapshot[T any] struct {
 	// Time is absent where nothing was recorded, so that the list is unknown rather than empty.
 	Time time.Time `json:"time,omitzero"`
-	// Seconds is the interval before Time, where the items tell of one.
+	// Seconds is the interval before Time, where the items describe one.
 	Seconds float64 `json:"interval_seconds,omitempty"`
 	model.Page[T]
 }
@@ -48,13 +48,11 @@ func snapshots[T any](name string, get func(context.Context, time.Time) (snapsho
 		}
 		switch {
 		case !asCSV:
-			return writeJSON(w, http.StatusOK, page)
+			return writeList(w, &page, &page.Page)
 		case page.Time.IsZero():
 			return refuse(http.StatusNotFound, "no %s were recorded at that time", name)
 		}
-		return sendCSV(w, req, name, func(context.Context, model.Query) (model.Page[T], error) {
-			return model.Page[T]{Items: page.Items}, nil
-		}, model.Query{})
+		return sendCSV(w, name, func(visit func(*T) error) error { return visitAll(page.Items, visit) })
 	}
 }
 

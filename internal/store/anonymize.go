@@ -89,13 +89,7 @@ func learnTable(a *anonymize.Anonymizer, s *session, table string, columns []str
 
 // copyAnonymized builds a new file row by row, so that no page of it ever holds a real name.
 func (r *Recording) copyAnonymized(ctx context.Context, w io.Writer) error {
-	var file *os.File
-	var err error
-	for _, dir := range r.scratch {
-		if file, err = os.CreateTemp(dir, scratchPrefix); err == nil {
-			break
-		}
-	}
+	file, err := r.createScratch()
 	if err != nil {
 		return fmt.Errorf("an anonymized copy needs a temporary file: %w", err)
 	}

@@ -29,7 +29,7 @@ func largestFirst(caches []model.Cache) {
 }
 
 // Caches returns the sample that holds at that time, or at the end for the zero time, with the
-// largest cache first. Its Time is zero if none was recorded in the five minutes before.
+// largest cache first. Its Time is zero if none was recorded in the five minutes before, or that time lies in a gap.
 func (r *Recording) Caches(ctx context.Context, at time.Time) (model.CacheSample, error) {
 	return sampleAt(ctx, r, "caches", at, func(d *dictionary, at int64) (model.CacheSample, error) {
 		s, err := packedAt(d, "caches", at, cachesLayout)
@@ -42,11 +42,10 @@ func (r *Recording) Caches(ctx context.Context, at time.Time) (model.CacheSample
 // CacheHistory returns at most that many of the samples in the range, oldest first, each with its 20 largest
 // caches and without their namespaces. Where there are more, each interval keeps its largest sample.
 func (r *Recording) CacheHistory(ctx context.Context, within model.Range, points int) ([]model.CacheSample, error) {
-	return peaks(ctx, r, "caches", "bytes", within, points, cachesLayout, func(s *model.CacheSample) {
-		largestFirst(s.Caches)
-		s.Caches = append([]model.Cache{}, s.Caches[:min(len(s.Caches), historyCaches)]...)
-		for i := range s.Caches {
-			s.Caches[i].Namespaces = nil
-		}
+	return read(ctx, r, func(d *dictionary) ([]model.CacheSample, error) {
+		return peaks(d, "caches", "bytes", within, points, summary(cachesLayout), func(s *model.CacheSample) {
+			largestFirst(s.Caches)
+			s.Caches = append([]model.Cache{}, s.Caches[:min(len(s.Caches), historyCaches)]...)
+		})
 	})
 }

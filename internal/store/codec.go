@@ -14,6 +14,8 @@ import (
 // Packing never writes through a pointer.
 type codec struct {
 	packing bool
+	// summary is set to unpack a record without its details.
+	summary bool
 	data    []byte
 	dict    *dictionary
 	// at is the row's time. Each time is kept as its distance from the last one.
@@ -93,7 +95,7 @@ func set[T any](c *codec, field *T, value T) {
 	}
 }
 
-func integers[T int | int64](c *codec, fields ...*T) {
+func integers[T int | int32 | int64](c *codec, fields ...*T) {
 	for _, field := range fields {
 		set(c, field, T(c.varint(int64(*field))))
 	}
@@ -173,8 +175,8 @@ func (c *codec) text(field *string) {
 
 // label handles strings that often occur together, as one key into the labels table.
 func (c *codec) label(sort string, fields ...*string) {
-	l := label{sort: sort}
 	if c.packing {
+		l := label{sort: sort}
 		for i, field := range fields {
 			l.words[i] = *field
 		}
@@ -183,10 +185,10 @@ func (c *codec) label(sort string, fields ...*string) {
 		c.varint(id)
 		return
 	}
-	l, err := c.dict.label(c.varint(0))
+	words, err := c.dict.labelWords(c.varint(0))
 	c.fail(err)
 	for i, field := range fields {
-		*field = l.words[i]
+		*field = words[i]
 	}
 }
 
@@ -209,6 +211,29 @@ func list[T any](c *codec, field *[]T, layout func(*codec, *T)) {
 	}
 	for i := range *field {
 		layout(c, &(*field)[i])
+	}
+}
+
+// summary returns a layout that unpacks less of the lists that are details.
+func summary[T any](layout func(*codec, *T)) func(*codec, *T) {
+	return func(c *codec, value *T) {
+		c.summary = true
+		layout(c, value)
+	}
+}
+
+// details handles a list of which a summary keeps only the items that matter. With a nil function, none does.
+func details[T any](c *codec, field *[]T, matters func(*T) bool, layout func(*codec, *T)) {
+	if !c.summary {
+		list(c, field, layout)
+		return
+	}
+	var item, zero T
+	for range c.length(0) {
+		item = zero
+		if layout(c, &item); matters != nil && matters(&item) {
+			*field = append(*field, item)
+		}
 	}
 }
 

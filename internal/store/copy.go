@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"os"
 )
 
 // copying describes the copy that is under way.
@@ -24,12 +25,10 @@ func (r *Recording) abortCopy(cause error) {
 // Copy writes the recording as of one moment, as a SQLite file. Copies take turns,
 // since the data folder has room for one.
 func (r *Recording) Copy(ctx context.Context, w io.Writer, anonymize bool) error {
-	select {
-	case r.copyTurn <- struct{}{}:
-		defer func() { <-r.copyTurn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := r.awaitCopyTurn(ctx); err != nil {
+		return err
 	}
+	defer r.endCopyTurn()
 	if anonymize {
 		return r.copyAnonymized(ctx, w)
 	}
@@ -43,6 +42,27 @@ func (r *Recording) Copy(ctx context.Context, w io.Writer, anonymize bool) error
 	}
 	_, err := file.WriteTo(w)
 	return err
+}
+
+func (r *Recording) awaitCopyTurn(ctx context.Context) error {
+	select {
+	case r.copyTurn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *Recording) endCopyTurn() { <-r.copyTurn }
+
+// createScratch creates a temporary file in the first directory that takes one.
+func (r *Recording) createScratch() (file *os.File, err error) {
+	for _, dir := range r.scratch {
+		if file, err = os.CreateTemp(dir, scratchPrefix); err == nil {
+			break
+		}
+	}
+	return file, err
 }
 
 // snapshot is like read, for a copy: the writer can abort it if it takes too long.

@@ -20,6 +20,7 @@ type source struct {
 	path string
 	// damaged is set by a reader that finds it so, for the writer to act on.
 	damaged atomic.Bool
+	labels  labelCache
 }
 
 func newSource(path, params string) (*source, error) {
@@ -51,6 +52,8 @@ type database struct {
 	thinned int64
 	// samplesThinned is the last minute whose samples of caches and queues have been thinned.
 	samplesThinned int64
+	// coarsened is the time up to which scrapes and queues have been thinned further.
+	coarsened int64
 	// kindless holds the controllers whose work was recorded without a kind.
 	kindless map[string]bool
 	// captured is set when captures or incidents may have outgrown their shares.
@@ -93,7 +96,7 @@ func openDatabase(path, params string, b budget, pragmas string) (*database, err
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	db := &database{dictionary: dictionary{session: s}, pool: pool, budget: b, samplesThinned: -forever}
+	db := &database{dictionary: dictionary{session: s}, pool: pool, budget: b, samplesThinned: -forever, coarsened: -forever}
 	err = s.script(fmt.Sprintf("PRAGMA busy_timeout = 250; PRAGMA page_size = %d", pageSize))
 	if err == nil {
 		// A file that is not ours to write stays as it is.

@@ -3,12 +3,17 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// cacheSize bounds each of a dictionary's maps.
-const cacheSize = 2048
+const (
+	// These bound a dictionary's caches. A thousand controllers have some thousands of labels.
+	cacheSize, labelCacheSize = 2048, 6144
+	// labelLease is how far ahead a label that recurs is marked as used, which spares a write for each minute.
+	labelLease = 10 * minute
+)
 
 // A label is a few strings under one key. The empty one has key 0, and no row.
 type label struct {
@@ -24,16 +29,29 @@ type dictionary struct {
 	*session
 	labelKeys  map[label]key
 	objectKeys map[attribute.Object]key
-	labels     map[int64]label
+	labels     *labelCache
 	objects    map[int64]attribute.Object
+}
+
+// A labelCache holds the words of labels. A key is never given to another label, so the readers of a database share one.
+type labelCache struct {
+	mu    sync.Mutex
+	words map[int64]*[4]string
 }
 
 // forget empties the cache, after a change to the tables behind it.
 func (d *dictionary) forget() { *d = dictionary{session: d.session} }
 
-func remember[K comparable, V any](cache *map[K]V, k K, v V) {
-	if *cache == nil || len(*cache) >= cacheSize {
+// remember adds to a cache. At its limit, any other entry makes room.
+func remember[K comparable, V any](cache *map[K]V, limit int, k K, v V) {
+	if *cache == nil {
 		*cache = map[K]V{}
+	}
+	if len(*cache) >= limit {
+		for evicted := range *cache {
+			delete(*cache, evicted)
+			break
+		}
 	}
 	(*cache)[k] = v
 }
@@ -51,30 +69,47 @@ func (d *dictionary) labelID(l label, at int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	err = d.get(`INSERT INTO labels (sort, words, used) VALUES (?, ?, ?)
-		ON CONFLICT DO UPDATE SET used = max(used, excluded.used) RETURNING id, used`,
-		l.sort, string(words), floor(at, minute)).into(&k.id, &k.used)
+	err = d.get(`INSERT INTO labels (sort, words, used) VALUES (?1, ?2, ?3)
+		ON CONFLICT DO UPDATE SET used = max(used, excluded.used + ?4) RETURNING id, used`,
+		l.sort, string(words), floor(at, minute), labelLease).into(&k.id, &k.used)
 	if err == nil {
-		remember(&d.labelKeys, l, k)
+		remember(&d.labelKeys, labelCacheSize, l, k)
 	}
 	return k.id, err
 }
 
-// label returns the label with that key, or an empty one if retention has taken it.
-func (d *dictionary) label(id int64) (label, error) {
-	if l, ok := d.labels[id]; ok || id == 0 {
-		return l, nil
+var noWords [4]string
+
+// labelWords returns those of the label with that key, or empty ones if retention has taken it. The caller must not change them.
+func (d *dictionary) labelWords(id int64) (*[4]string, error) {
+	if id == 0 {
+		return &noWords, nil
 	}
-	var l label // escapes, so it is declared only after a miss
-	var words []byte
-	if err := d.get(`SELECT sort, words FROM labels WHERE id = ?`, id).into(&l.sort, &words); err != nil {
-		return l, optional(err)
+	if d.labels == nil {
+		d.labels = &labelCache{}
 	}
-	if err := decode(words, &l.words); err != nil {
-		return l, err
+	d.labels.mu.Lock()
+	words := d.labels.words[id]
+	d.labels.mu.Unlock()
+	if words != nil {
+		return words, nil
 	}
-	remember(&d.labels, id, l)
-	return l, nil
+	return d.readLabel(id)
+}
+
+func (d *dictionary) readLabel(id int64) (*[4]string, error) {
+	var column []byte
+	if err := d.get(`SELECT words FROM labels WHERE id = ?`, id).into(&column); err != nil {
+		return &noWords, optional(err)
+	}
+	var words [4]string
+	if err := decode(column, &words); err != nil {
+		return &noWords, err
+	}
+	d.labels.mu.Lock()
+	defer d.labels.mu.Unlock()
+	remember(&d.labels.words, labelCacheSize, id, &words)
+	return &words, nil
 }
 
 // decode reads a JSON column.

@@ -23,9 +23,14 @@ func documents[T any](ctx context.Context, r *Recording, q model.Query, table, c
 			named(map[string]any{"from": s.from, "to": min(s.to, after.Time), "time": after.Time, "id": after.ID, "limit": p.limit, "type": q.Type})...,
 		).each(func() error {
 			var record T
+			if p.full() {
+				p.add(record, at)
+				return errEnough
+			}
 			err := decode(body, &record)
 			complete(&record)
 			p.add(record, at)
+			p.bytes += len(body)
 			return err
 		}, &at.Time, &at.ID, &body)
 		return p.page, err
@@ -34,7 +39,11 @@ func documents[T any](ctx context.Context, r *Recording, q model.Query, table, c
 
 // Signals lists those in the range, newest first.
 func (r *Recording) Signals(ctx context.Context, q model.Query) (model.Page[model.Signal], error) {
-	return documents(ctx, r, q, "signals", "time >= :from AND (:type = '' OR body ->> 'type' = :type)", func(*model.Signal) {})
+	condition := "time >= :from"
+	if q.Type != "" {
+		condition += " AND body ->> 'type' = :type"
+	}
+	return documents(ctx, r, q, "signals", condition, func(*model.Signal) {})
 }
 
 // LoopCauses lists those in the range, newest first.

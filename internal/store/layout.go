@@ -26,13 +26,13 @@ func usageLayout(c *codec, u *model.Usage) {
 	c.decimals(&u.Seconds, &cpu.Operator, &cpu.Reconciles, &cpu.Shared, &cpu.Unattributed, &u.PeakCores, &u.OldestSeconds)
 	c.bytes(&memory.Operator, &memory.Reconciles, &memory.Shared, &memory.Unattributed)
 	integers(c, &u.Children, &u.Zombies, &u.Helpers, &u.LeakedHelpers, &u.InFlight, &u.Sockets)
-	list(c, &u.Kinds, func(c *codec, k *attribute.KindUsage) {
+	details(c, &u.Kinds, nil, func(c *codec, k *attribute.KindUsage) {
 		c.label(labelKind, &k.Group, &k.Kind)
 		c.decimals(&k.CPUSeconds)
 		c.bytes(&k.MemoryBytes)
 		integers(c, &k.InFlight)
 	})
-	list(c, &u.Tools, func(c *codec, t *attribute.ToolUsage) {
+	details(c, &u.Tools, nil, func(c *codec, t *attribute.ToolUsage) {
 		c.label(labelProgram, &t.Tool)
 		c.decimals(&t.CPUSeconds)
 		c.bytes(&t.MemoryBytes)
@@ -71,7 +71,8 @@ func metricsLayout(c *codec, m *collect.OperatorMetrics) {
 	if present(c, &m.Leader) {
 		c.flag(m.Leader)
 	}
-	list(c, &m.Controllers, func(c *codec, k *collect.ControllerMetrics) {
+	first := func(*collect.ControllerMetrics) bool { return len(m.Controllers) == 0 } // which shows that it is a scrape
+	details(c, &m.Controllers, first, func(c *codec, k *collect.ControllerMetrics) {
 		c.label(labelKind, &k.Name)
 		integers(c, &k.ActiveWorkers, &k.MaxWorkers, &k.QueueDepth)
 		c.decimals(&k.LongestRunningSeconds, &k.Reconciles, &k.Errors, &k.Retries, &k.ReconcileSeconds, &k.Dequeued, &k.QueueSeconds)
@@ -98,7 +99,7 @@ func cachesLayout(c *codec, s *model.CacheSample) {
 		c.flag(&k.Estimated)
 		c.flag(&k.Filling)
 		c.flag(&k.Unhandled)
-		list(c, &k.Namespaces, func(c *codec, n *model.CachedNamespace) {
+		details(c, &k.Namespaces, nil, func(c *codec, n *model.CachedNamespace) {
 			c.label(labelName, &n.Namespace)
 			integers(c, &n.Count)
 			c.bytes(&n.Bytes)
@@ -110,7 +111,8 @@ func cachesLayout(c *codec, s *model.CacheSample) {
 func queuesLayout(c *codec, s *model.QueueSample) {
 	c.format()
 	c.times(&s.Time)
-	list(c, &s.Queues, func(c *codec, q *model.Queue) {
+	holdsAny := func(q *model.Queue) bool { return q.Depth+q.Delayed+listed(q) > 0 }
+	details(c, &s.Queues, holdsAny, func(c *codec, q *model.Queue) {
 		c.label(labelKind, &q.Group, &q.Kind, &q.Controller)
 		integers(c, &q.Workers, &q.Depth, &q.Delayed)
 		for _, objects := range []*[]model.QueuedObject{&q.InWork, &q.Waiting, &q.Failing} {
@@ -191,13 +193,15 @@ func frameLayout(c *codec, f *frame) {
 }
 
 func tallyLayout(c *codec, t *tally) {
-	integers(c, &t.runs, &t.errors, &t.running, &t.wall)
+	integers(c, &t.runs, &t.errors, &t.running)
+	integers(c, &t.wall)
 	c.decimals(&t.cpu)
 	c.bytes(&t.memory)
 }
 
 func objectTallyLayout(c *codec, t *objectTally) {
-	integers(c, &t.object, &t.changed, &t.unchanged)
+	integers(c, &t.object)
+	integers(c, &t.changed, &t.unchanged)
 	tallyLayout(c, &t.tally)
 	set(c, &t.first, c.at+c.varint(t.first-c.at))
 	set(c, &t.last, t.first+c.varint(t.last-t.first))

@@ -3,9 +3,6 @@ package store
 import (
 	"maps"
 	"slices"
-
-	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 // The minutes table is a cache: a write marks its minute stale, queries read the
@@ -24,7 +21,7 @@ func (db *database) markStale(at, reach int64) error {
 	if known, ok := db.stale[m]; ok && reach <= known {
 		return nil
 	}
-	remember(&db.stale, m, reach)
+	remember(&db.stale, cacheSize, m, reach)
 	return db.exec(`INSERT INTO minutes (time, reach) VALUES (?1, ?2)
 		ON CONFLICT DO UPDATE SET reach = max(reach, ?2), usage = NULL, objects = NULL, tasks = NULL`, m, reach)
 }
@@ -50,72 +47,44 @@ func (db *database) sumMinutes(limit int) error {
 	return err
 }
 
+// maxSummed bounds the objects in a minute's sums. A query reads the reconciles of a minute that has more.
+const maxSummed = 10_000
+
 func (db *database) sumMinute(m int64) error {
 	series := usageSeries{step: usageStep}
 	if err := series.read(&db.dictionary, span{m - 1, m + minute - 1}); err != nil {
 		return err
 	}
-	objects, tasks, reach := objectTallies{}, newTaskTallies(&db.dictionary), m
-	err := db.eachRun(m, spanOf(model.Range{}), true, func(r *run) error {
+	p, reach := period{span: span{-forever, forever}, now: m}, m
+	objects, tasks := objectTallies{limit: maxSummed}, taskTallies{}
+	err := db.eachRun(m, p.span, true, func(r *run) error {
 		reach = max(reach, r.finish)
-		objects.add(r.tally(m))
-		return tasks.addRun(r, m)
+		t, err := p.tallyRun(&db.dictionary, r)
+		if err != nil {
+			return err
+		}
+		objects.add(&t)
+		return db.tallyTasks(&p, r, tasks.add)
 	})
 	if err != nil {
 		return err
 	}
-	objectList, taskList := slices.Collect(maps.Values(objects)), tasks.list()
-	usageData, err := pack(&db.dictionary, m, &series.points, listOf(usageLayout))
-	if err != nil {
-		return err
+	var usageData, objectData, taskData any // NULL unless they are packed
+	if usageData, err = packList(db, m, series.finish(), usageLayout); err == nil && !objects.overflowed {
+		objectData, err = packList(db, m, objects.list(), func(c *codec, t **objectTally) { objectTallyLayout(c, *t) })
 	}
-	objectData, err := pack(&db.dictionary, m, &objectList, listOf(func(c *codec, t **objectTally) { objectTallyLayout(c, *t) }))
-	if err != nil {
-		return err
+	if err == nil && tasks[otherTasks] == nil {
+		taskData, err = packList(db, m, slices.Collect(maps.Values(tasks)), func(c *codec, t **taskTally) { taskTallyLayout(c, *t) })
 	}
-	taskData, err := pack(&db.dictionary, m, &taskList, listOf(taskTallyLayout))
 	if err != nil {
 		return err
 	}
 	delete(db.stale, m)
-	db.written += int64(len(usageData) + len(objectData) + len(taskData))
 	return db.exec(`UPDATE minutes SET reach = ?, usage = ?, objects = ?, tasks = ? WHERE time = ?`, reach, usageData, objectData, taskData, m)
 }
 
-// A run is as much of a reconcile as totals need.
-type run struct {
-	object, start int64
-	// finish is forever while it runs.
-	finish, memory int64
-	cpu            float64
-	failed         bool
-	effect         string
-	tasks          []byte
-}
-
-const runColumns = `r.object, r.start, coalesce(r.finish, :forever), r.peak_memory_bytes, r.cpu_seconds, r.result = 'error', r.effect, iif(:tasks, r.tasks, NULL)`
-
-func (r *run) columns() []any {
-	return []any{&r.object, &r.start, &r.finish, &r.memory, &r.cpu, &r.failed, &r.effect, &r.tasks}
-}
-
-// eachRun visits the reconciles that start in minute m and overlap s.
-func (d *dictionary) eachRun(m int64, s span, withTasks bool, visit func(*run) error) error {
-	var r run
-	return d.get(`SELECT `+runColumns+` FROM reconciles r
-		WHERE r.start BETWEEN :first AND :last AND coalesce(r.finish, :forever) >= :from`,
-		named(map[string]any{"forever": forever, "tasks": withTasks, "first": m, "last": min(m+minute-1, s.to), "from": s.from})...).
-		each(func() error { return visit(&r) }, r.columns()...)
-}
-
-// tally counts r once. If it still runs, its wall time goes up to now.
-func (r *run) tally(now int64) objectTally {
-	t := objectTally{object: r.object, first: r.start, last: r.start, tally: tallyOf(r.start, r.finish, now, r.cpu, r.memory, r.failed)}
-	switch attribute.Effect(r.effect) {
-	case attribute.EffectChanged:
-		t.changed = 1
-	case attribute.EffectUnchanged:
-		t.unchanged = 1
-	}
-	return t
+func packList[T any](db *database, at int64, items []T, layout func(*codec, *T)) ([]byte, error) {
+	data, err := pack(&db.dictionary, at, &items, listOf(layout))
+	db.written += int64(len(data))
+	return data, err
 }

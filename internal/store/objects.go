@@ -49,7 +49,7 @@ func (d *dictionary) objectID(o attribute.Object, at int64) (_ int64, err error)
 		}
 	}
 	if err == nil {
-		remember(&d.objectKeys, o, k)
+		remember(&d.objectKeys, cacheSize, o, k)
 	}
 	return k.id, err
 }
@@ -73,7 +73,7 @@ func (d *dictionary) object(id int64) (attribute.Object, error) {
 	err := d.get(`SELECT api_group, kind, namespace, name, uid FROM objects WHERE id = ?`, id).
 		into(&o.Group, &o.Kind, &o.Namespace, &o.Name, &o.UID)
 	if err == nil {
-		remember(&d.objects, id, o)
+		remember(&d.objects, cacheSize, id, o)
 	}
 	return o, optional(err)
 }

@@ -70,13 +70,16 @@ func (db *database) putTable(t model.ProcessTable) error {
 	return db.insert(at, `INSERT OR REPLACE INTO processes VALUES (?, ?, ?)`, data, at, c.base)
 }
 
-// Processes returns the last table from that time or before, or the latest for the
-// zero time. It is empty if there is none. The caller must not change it.
+// Processes returns the table that holds at that time, or the latest for the zero time.
+// It is empty if there is none, as in a gap. The caller must not change it.
 func (r *Recording) Processes(ctx context.Context, at time.Time) (model.ProcessTable, error) {
-	if latest := r.processes.Load(); latest != nil && (at.IsZero() || !at.Before(latest.Time)) {
-		table := *latest
-		fill(&table.Processes)
-		return table, nil
+	if latest := r.processes.Load(); latest != nil {
+		present := max(latest.Time.UnixMicro(), r.clock.Load()) + minGap
+		if at.IsZero() || !at.Before(latest.Time) && at.UnixMicro() <= present {
+			table := *latest
+			fill(&table.Processes)
+			return table, nil
+		}
 	}
 	return read(ctx, r, func(d *dictionary) (model.ProcessTable, error) {
 		table := model.ProcessTable{Processes: []attribute.Process{}}
@@ -86,31 +89,56 @@ func (r *Recording) Processes(ctx context.Context, at time.Time) (model.ProcessT
 		if err != nil {
 			return table, optional(err)
 		}
+		// Thinning leaves a table for each chain. An older one is from before a time when none was kept.
+		if holds, err := d.holdsAt(last, at); !holds || err != nil || !at.IsZero() && at.UnixMicro()-last > maxChainAge+minute {
+			return table, err
+		}
 		table.Time = timeAt(last)
 		var frameTime int64
 		var data []byte
+		replay := tableReplay{rows: map[int]int{}}
 		err = d.get(`SELECT time, data FROM processes WHERE time BETWEEN ?1 AND ?2 AND base = ?1 ORDER BY time`, base, last).each(func() error {
 			f, err := unpack(d, frameTime, data, frameLayout)
-			table.Processes = f.apply(table.Processes)
+			replay.apply(f)
 			return err
 		}, &frameTime, &data)
+		replay.compact()
+		table.Processes = replay.table
+		fill(&table.Processes)
 		return table, err
 	})
 }
 
-// apply changes the table in place. New processes go to its end, and so after their parents.
-func (f *frame) apply(table []attribute.Process) []attribute.Process {
-	table = slices.DeleteFunc(table, func(p attribute.Process) bool { return slices.Contains(f.gone, p.PID) })
-	rows := make(map[int]int, len(table))
-	for i := range table {
-		rows[table[i].PID] = i
+// A tableReplay applies frames in a time that grows with their changes, and not with the table.
+type tableReplay struct {
+	table []attribute.Process
+	// rows has the index of each process that is there. The table's other rows have gone.
+	rows map[int]int
+}
+
+// apply adds new processes at the end, and so after their parents.
+func (r *tableReplay) apply(f frame) {
+	for _, pid := range f.gone {
+		delete(r.rows, pid)
+	}
+	if len(r.table) > 2*len(r.rows) {
+		r.compact()
 	}
 	for _, p := range f.changed {
-		if i, ok := rows[p.PID]; ok {
-			table[i] = p
+		if i, ok := r.rows[p.PID]; ok {
+			r.table[i] = p
 		} else {
-			table = append(table, p)
+			r.rows[p.PID], r.table = len(r.table), append(r.table, p)
 		}
 	}
-	return table
+}
+
+func (r *tableReplay) compact() {
+	kept := r.table[:0]
+	for i, p := range r.table {
+		if row, ok := r.rows[p.PID]; ok && row == i {
+			r.rows[p.PID], kept = len(kept), append(kept, p)
+		}
+	}
+	r.table = kept
 }

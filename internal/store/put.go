@@ -232,11 +232,14 @@ func (db *database) putIncident(in model.Incident) error {
 		in, in.ID, in.Time.UnixMicro(), in.Reason, 60*minute, detail)
 }
 
+// maxDetail bounds the JSON of an incidentDetail, and so the memory that reading one takes.
+const maxDetail = 2 << 20
+
 // encodeDetail halves d until it suits the budget, so that a small recording still keeps its incidents.
 func (db *database) encodeDetail(d incidentDetail) (string, error) {
 	for {
 		detail, err := db.encode(d)
-		if err != nil || int64(len(detail)) <= db.budget.file/8 {
+		if err != nil || int64(len(detail)) <= min(db.budget.file/8, maxDetail) {
 			return detail, err
 		}
 		d = incidentDetail{d.Usage[(len(d.Usage)+1)/2:], d.Processes[:len(d.Processes)/2], d.Reconciles[:len(d.Reconciles)/2]}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -80,7 +79,7 @@ func (db *database) learnKinds(queues []model.Queue) map[string]queueKey {
 		if q := &queues[i]; q.Kind == "" && q.Controller != "" {
 			delete(learned, q.Controller) // it is another queue of that name
 			if len(q.Work) > 0 {
-				remember(&db.kindless, q.Controller, true)
+				remember(&db.kindless, cacheSize, q.Controller, true)
 			}
 		}
 	}
@@ -170,7 +169,7 @@ func (d *dictionary) queues(at int64) (model.QueueSample, error) {
 // QueueHistory returns at most that many of the samples in the range, oldest first, without their work and
 // without the queues that hold nothing. Where there are more, each interval keeps its last with the deepest queues.
 func (r *Recording) QueueHistory(ctx context.Context, within model.Range, points int) ([]model.QueueSample, error) {
-	return peaks(ctx, r, "queues", "queued", within, points, queuesLayout, func(s *model.QueueSample) {
-		s.Queues = slices.Clone(slices.DeleteFunc(s.Queues, func(q model.Queue) bool { return q.Depth+q.Delayed+listed(&q) == 0 }))
+	return read(ctx, r, func(d *dictionary) ([]model.QueueSample, error) {
+		return peaks(d, "queues", "queued", within, points, summary(queuesLayout), func(*model.QueueSample) {})
 	})
 }

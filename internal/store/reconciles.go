@@ -28,7 +28,24 @@ func objectFilter(q model.Query, args map[string]any) string {
 			conditions, args[f.name] = append(conditions, f.condition), f.value
 		}
 	}
+	switch group := groupNamed(q.Group); {
+	case q.Group == "":
+	case group == "" || isCoreKind(q.Kind):
+		conditions, args["group"] = append(conditions, "api_group = :group"), group
+	default:
+		// A row without a group counts with the first that has its name, as in sameObject.
+		conditions, args["group"] = append(conditions, `(api_group = :group OR api_group = '' AND name != '' AND :group = (SELECT min(api_group)
+			FROM objects same WHERE name = objects.name AND namespace = objects.namespace AND kind = objects.kind AND api_group != ''))`), group
+	}
 	return strings.Join(conditions, " AND ")
+}
+
+// groupNamed returns the API group that a filter names.
+func groupNamed(name string) string {
+	if name == model.CoreGroup {
+		return ""
+	}
+	return name
 }
 
 // matching returns the FROM and WHERE clauses for the reconciles r that q picks, and their arguments.
@@ -69,8 +86,19 @@ func (r *reconcileRow) record(d *dictionary) (record attribute.Reconcile, err er
 
 // Reconciles lists those that overlap the range, the latest start first, without their tasks and processes.
 func (r *Recording) Reconciles(ctx context.Context, q model.Query) (model.Page[attribute.Reconcile], error) {
-	return read(ctx, r, func(d *dictionary) (model.Page[attribute.Reconcile], error) {
-		p := newPager[attribute.Reconcile](q)
+	return listReconciles(ctx, r, q, func(record attribute.Reconcile, _ string) attribute.Reconcile { return record })
+}
+
+// ListedReconciles is Reconciles, with the task at which each failed.
+func (r *Recording) ListedReconciles(ctx context.Context, q model.Query) (model.Page[model.ListedReconcile], error) {
+	return listReconciles(ctx, r, q, func(record attribute.Reconcile, failedTask string) model.ListedReconcile {
+		return model.ListedReconcile{Reconcile: record, FailedTask: failedTask}
+	})
+}
+
+func listReconciles[T any](ctx context.Context, r *Recording, q model.Query, item func(attribute.Reconcile, string) T) (model.Page[T], error) {
+	return read(ctx, r, func(d *dictionary) (model.Page[T], error) {
+		p := newPager[T](q)
 		after, err := parseCursor(q.Cursor, "reconciles")
 		if err != nil {
 			return p.page, err
@@ -80,12 +108,17 @@ func (r *Recording) Reconciles(ctx context.Context, q model.Query) (model.Page[a
 		clauses, args := matching(q, s)
 		args["time"], args["seq"], args["limit"] = after.Time, after.Row, p.limit
 		var row reconcileRow
-		err = d.get(`SELECT `+reconcileColumns+clauses+` AND (+r.start < :time OR +r.seq < :seq)
+		var tasks []byte
+		err = d.get(`SELECT `+reconcileColumns+`, iif(r.result = 'error', r.tasks, NULL)`+clauses+` AND (+r.start < :time OR +r.seq < :seq)
 			ORDER BY m.time DESC, r.start DESC, r.seq DESC LIMIT :limit + 1`, named(args)...).each(func() error {
 			record, err := row.record(d)
-			p.add(record, position{List: after.List, Time: row.start, Row: row.seq})
+			var failedTask string
+			if err == nil && tasks != nil {
+				failedTask, err = d.failedTask(row.start, tasks)
+			}
+			p.add(item(record, failedTask), position{List: after.List, Time: row.start, Row: row.seq})
 			return err
-		}, row.columns()...)
+		}, append(row.columns(), &tasks)...)
 		return p.page, err
 	})
 }

@@ -48,7 +48,7 @@ func read[T any](ctx context.Context, r *Recording, query func(*dictionary) (T, 
 	if err == nil {
 		defer s.close()
 		err = s.transact(func() error {
-			result, err = query(&dictionary{session: s})
+			result, err = query(&dictionary{session: s, labels: &src.labels})
 			return err
 		})
 	}
@@ -96,8 +96,8 @@ func (d *dictionary) recorded() (s span, err error) {
 	var data []byte
 	err = d.get(`SELECT time, data, (SELECT max(time) FROM usage) FROM usage ORDER BY time LIMIT 1`).into(&s.from, &data, &s.to)
 	if err == nil {
-		first, err := unpack(d, s.from, data, usageLayout)
-		s.from -= max(int64(first.Seconds*float64(second)), 1)
+		first, err := unpack(d, s.from, data, summary(usageLayout))
+		s.from = intervalOf(&first).from
 		return s, err
 	}
 	if optional(err) != nil {

@@ -87,6 +87,7 @@ func TestEveryFieldIsKept(t *testing.T) {
 	capture, incident, finding := populated[model.Capture](), populated[model.Incident](), populated[model.Finding]()
 	caches, queues, cause := populated[model.CacheSample](), populated[model.QueueSample](), populated[model.LoopCause]()
 	caches.Caches = caches.Caches[:1]
+	metrics.CountOnly = false      // which follows from the other fields
 	for i := range queues.Queues { // they come back with the most time first
 		slices.Reverse(queues.Queues[i].Work)
 		slices.Reverse(queues.Queues[i].Waits)
@@ -129,9 +130,11 @@ func TestEveryFieldIsKept(t *testing.T) {
 
 // A field that is added to Usage and not to mergeUsage fails here.
 func TestEveryFieldOfUsageIsMerged(t *testing.T) {
-	usage, sum := populated[model.Usage](), model.Usage{Container: &model.Container{}, ReceivedBytes: new(int64)}
-	mergeUsage(&sum, &usage)
-	diff(t, "usage", usage, sum)
+	series := usageSeries{step: wholeRange}
+	series.add(model.Usage{Container: &model.Container{}, ReceivedBytes: new(int64)})
+	usage := populated[model.Usage]()
+	series.add(usage)
+	diff(t, "usage", []model.Usage{usage}, series.finish())
 }
 
 // A table that is added to the schema and not to tables would be missing from anonymized copies.

@@ -101,7 +101,7 @@ func (db *database) trim(percent int64) error {
 		if !db.fullerThan(percent) {
 			return db.removeUnused()
 		}
-		if thinned, err := db.thinProcesses(); err != nil {
+		if thinned, err := db.thinDetail(); err != nil {
 			return err
 		} else if thinned {
 			continue
@@ -180,16 +180,16 @@ func (db *database) removeUnused() error {
 	}
 	db.forget()
 	err = db.change(func() error {
-		return db.script(`DELETE FROM labels WHERE used < ?2;
+		return db.script(`DELETE FROM labels WHERE used < ?2 AND id < (SELECT max(id) FROM labels); -- so that no key is used again
 			DELETE FROM objects WHERE used < ?2;
 			-- Those last used before the clock went back would stay until it caught up.
-			UPDATE labels SET used = ?4 WHERE used > ?4;
+			UPDATE labels SET used = ?4 WHERE used > ?4 + ?5;
 			UPDATE objects SET used = ?4 WHERE used > ?4;
 			DELETE FROM findings WHERE cleared < ?1;
 			DELETE FROM statuses WHERE time < ?1 AND rowid < (SELECT max(rowid) FROM statuses)
 				AND NOT EXISTS (SELECT 1 FROM incidents WHERE incidents.time <= statuses.time + ?3);
 			DELETE FROM captures WHERE time < ?1 AND id NOT IN (`+protectedCaptures+`);
-			DELETE FROM profiles WHERE id NOT IN (SELECT id FROM captures)`, oldest, floor(referred, minute), minute, newest)
+			DELETE FROM profiles WHERE id NOT IN (SELECT id FROM captures)`, oldest, floor(referred, minute), minute, newest, labelLease)
 	})
 	if err != nil {
 		return err
@@ -211,6 +211,14 @@ func (db *database) shrink() error {
 			return err
 		}
 	}
+}
+
+// thinDetail removes some detail that is older than an hour, and reports whether any was left.
+func (db *database) thinDetail() (bool, error) {
+	if thinned, err := db.thinProcesses(); thinned || err != nil {
+		return thinned, err
+	}
+	return db.coarsenSamples()
 }
 
 // thinProcesses removes some of the changes between whole process tables, older than an hour.

@@ -65,10 +65,13 @@ func TestRetentionByAge(t *testing.T) {
 	if r := f.recorded(); r.To.Sub(r.From) < 10*time.Minute || r.To.Sub(r.From) > 12*time.Minute {
 		t.Errorf("the recording covers %v, want about 10 minutes", r.To.Sub(r.From))
 	}
-	for _, table := range []string{"reconciles", "signals", "processes", "objects", "labels"} {
+	for _, table := range []string{"reconciles", "signals", "processes", "objects"} {
 		if n := f.rows(table); n < 60 || n > 85 {
 			t.Errorf("%s has %d rows, want about 60", table, n)
 		}
+	}
+	if n := f.rows("labels"); n < 60 || n > 85+int(labelLease/(10*second)) {
+		t.Errorf("labels has %d rows, want about 60 and those of one lease", n)
 	}
 	diff(t, "captures", []string{"baseline", "pinned", "old baseline", "baseline from memory"}, each(all(t, f.r.Captures, model.Query{}), captureID))
 	diff(t, "profiles", 4, f.rows("profiles"))
@@ -202,11 +205,13 @@ func TestUnderPressureOldProcessTablesThinOutFirst(t *testing.T) {
 			table.Processes = append(table.Processes, attribute.Process{PID: pid, CPUSeconds: float64(s)})
 		}
 		if f.Observe(model.Batch{Processes: table}); s%60 == 0 {
-			f.write(model.Batch{Usage: usageAt(s)})
+			u := usageAt(s + 55)
+			u.Seconds = 60
+			f.write(model.Batch{Usage: u})
 		}
 	}
 	f.write()
-	diff(t, "the start", at(-1), f.recorded().From)
+	diff(t, "the start", at(-5), f.recorded().From)
 	diff(t, "an old table", 120, must(f.r.Processes(t.Context(), at(150)))(t).Processes[0].CPUSeconds)
 	diff(t, "a recent table", end-30, must(f.r.Processes(t.Context(), at(end-30)))(t).Processes[0].CPUSeconds)
 }

@@ -35,7 +35,9 @@ func queuesAt(second int) *model.QueueSample {
 // sample records both every ten seconds.
 func (f *fixture) sample(from, to int) {
 	for s := from; s < to; s += 10 {
-		f.write(model.Batch{Usage: usageAt(s), Caches: cachesAt(s), Queues: queuesAt(s)})
+		u := usageAt(s)
+		u.Seconds = 10
+		f.write(model.Batch{Usage: u, Caches: cachesAt(s), Queues: queuesAt(s)})
 	}
 }
 
@@ -185,7 +187,7 @@ func TestSamplesExpireWithTheirNames(t *testing.T) {
 		}
 	}
 	diff(t, "loop causes and objects", []int{0, 2}, []int{f.rows("loop_causes"), f.rows("objects")})
-	diff(t, "the oldest sample's work", "web", must(f.r.Queues(t.Context(), f.recorded().From.Add(time.Second)))(t).Queues[0].Work[0].Name)
+	diff(t, "the oldest sample's work", "web", must(f.r.Queues(t.Context(), f.recorded().From.Add(10*time.Second)))(t).Queues[0].Work[0].Name)
 }
 
 // BenchmarkQueueSample is one of 50 queues, five of them busy with other objects each time.

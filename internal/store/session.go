@@ -110,6 +110,9 @@ func (q selection) into(columns ...any) error {
 	return err
 }
 
+// errEnough is for a visit to end a selection early, without a failure.
+var errEnough = errors.New("enough rows")
+
 // each scans every row into columns, and then calls visit.
 func (q selection) each(visit func() error, columns ...any) error {
 	statement, err := q.session.prepare(q.query)
@@ -125,7 +128,9 @@ func (q selection) each(visit func() error, columns ...any) error {
 		if err := errors.Join(q.session.ctx.Err(), rows.Scan(columns...)); err != nil {
 			return err
 		}
-		if err := visit(); err != nil {
+		if err := visit(); errors.Is(err, errEnough) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

@@ -11,126 +11,23 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// Totals count, whole, each reconcile that overlaps the range: those that Reconciles lists.
+// maxTallies bounds the objects that are added up in one pass. It is a variable for tests.
+var maxTallies = 110_000
 
-// A period is the range of a query for totals.
-type period struct {
-	span
-	// now is the end of the recording, up to which running reconciles have run.
-	now int64
-	// minutes is the length of the part of the range that was recorded.
-	minutes float64
-}
-
-func (d *dictionary) periodOf(r model.Range) (period, error) {
-	s := spanOf(r)
-	recorded, err := d.recorded()
-	length := max(min(s.to, recorded.to)-max(s.from, recorded.from), second)
-	return period{s, recorded.to, float64(length) / float64(minute)}, err
-}
-
-// eachMinute gives the sums in a column of the minutes table, for each minute that
-// lies in p and is up to date. Of the others it gives the runs that overlap p.
-func (d *dictionary) eachMinute(p period, column string, sums func(m int64, data []byte) error, runs func(*run) error) error {
-	var m int64
-	var data []byte
-	return d.get(`SELECT time, iif(time >= ?1, `+column+`, NULL) FROM minutes INDEXED BY minutes_reach WHERE time <= ?2 AND reach >= ?1`,
-		p.from, p.to).each(func() error {
-		if data == nil || m+minute-1 > p.to {
-			return d.eachRun(m, p.span, column == "tasks", runs)
-		}
-		return sums(m, data)
-	}, &m, &data)
-}
-
-// eachObject visits the objects that q picks and that were reconciled, or seen in work, in p.
-func (d *dictionary) eachObject(q model.Query, p period, visit func(attribute.Object, objectTally)) error {
-	tallies := objectTallies{}
-	err := d.eachMinute(p, "objects", func(m int64, data []byte) error {
-		return unpackEach(d, m, data, objectTallyLayout, func(t objectTally) {
-			t.wall += t.running * (p.now - m)
-			tallies.add(t)
-		})
-	}, func(r *run) error {
-		tallies.add(r.tally(p.now))
-		return nil
+// TotalsMemory returns about the most bytes that Objects, Kinds or Work take on this recording.
+func (r *Recording) TotalsMemory(ctx context.Context) (int64, error) {
+	return read(ctx, r, func(d *dictionary) (int64, error) {
+		var objects int
+		err := d.get(`SELECT count(*) FROM objects`).into(&objects)
+		return 3<<19 + int64(min(objects, maxTallies))*tallyBytes, err
 	})
-	if err == nil {
-		_, err = d.eachWork(p.span, func(at int64, w queueWork) {
-			for _, o := range w.objects {
-				tallies.add(objectTally{object: o.object, work: o.sampled, first: at, last: at})
-			}
-		})
-	}
-	if err != nil || len(tallies) == 0 {
-		return err
-	}
-
-	args := map[string]any{}
-	filter := objectFilter(q, args)
-	if len(tallies) <= 1000 {
-		// Looking up a few is quicker than reading all.
-		ids, err := json.Marshal(slices.Collect(maps.Keys(tallies)))
-		if err != nil {
-			return err
-		}
-		filter, args["ids"] = filter+` AND id IN (SELECT value FROM json_each(:ids))`, string(ids)
-	}
-	// In this order, the rows of one object are neighbours.
-	var id int64
-	var row attribute.Object
-	var sum sightings
-	err = d.get(`SELECT id, api_group, kind, namespace, name, uid FROM objects WHERE `+filter+`
-		ORDER BY name, namespace, kind, api_group, uid`, named(args)...).each(func() error {
-		t, ok := tallies[id]
-		if !ok {
-			return nil
-		}
-		if sum.rows > 0 && !sameObject(sum.object, row) {
-			visit(sum.object, sum.tally)
-			sum = sightings{}
-		}
-		sum.add(row, *t)
-		return nil
-	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
-	if sum.rows > 0 {
-		visit(sum.object, sum.tally)
-	}
-	return err
 }
-
-// sightings adds up the rows of one object.
-type sightings struct {
-	object attribute.Object
-	tally  objectTally
-	rows   int
-	// identified is the last start of a reconcile with the object's UID.
-	identified int64
-}
-
-func (s *sightings) add(row attribute.Object, t objectTally) {
-	o := &s.object
-	o.Group, o.Kind, o.Namespace, o.Name = row.Group, spelling(o.Kind, row.Kind), row.Namespace, row.Name
-	if o.UID == "" || row.UID != "" && t.last > s.identified {
-		o.UID, s.identified = row.UID, t.last
-	}
-	s.tally.add(t)
-	s.rows++
-}
-
-// sameObject goes by name where there is one, since not every source gives a UID
-// or a group. A row without a group comes first.
-func sameObject(a, b attribute.Object) bool {
-	return a.Name == b.Name && a.Namespace == b.Namespace && (a.Group == "" || a.Group == b.Group) &&
-		strings.EqualFold(a.Kind, b.Kind) && (a.Name != "" || a.UID == b.UID)
-}
-
-func byNumber[T int | int64 | float64](n T) position { return position{Number: float64(n)} }
 
 // totalKeys adds the fields of model.Totals to a list's own.
-func totalKeys[T any](totals func(*T) *model.Totals, keys sortKeys[T]) sortKeys[T] {
+func totalKeys[T any](totals func(*T) *model.Totals, keys map[string]func(*T) position) map[string]func(*T) position {
 	keys["runs"] = func(t *T) position { return byNumber(totals(t).Runs) }
 	keys["runs_per_minute"] = keys["runs"]
+	keys["continued_runs"] = func(t *T) position { return byNumber(totals(t).ContinuedRuns) }
 	keys["errors"] = func(t *T) position { return byNumber(totals(t).Errors) }
 	keys["wall_seconds"] = func(t *T) position { return byNumber(totals(t).WallSeconds) }
 	keys["cpu_seconds"] = func(t *T) position { return byNumber(totals(t).CPUSeconds) }
@@ -138,136 +35,269 @@ func totalKeys[T any](totals func(*T) *model.Totals, keys sortKeys[T]) sortKeys[
 	return keys
 }
 
-// rank returns the page of totals that q picks, out of those that offer adds.
-func rank[T any](ctx context.Context, r *Recording, q model.Query, list string, keys sortKeys[T],
-	offer func(*dictionary, period, *ranking[T]) error,
-) (page model.Page[T], err error) {
-	best, err := newRanking(q, list, keys)
-	if err != nil {
-		return page, err
-	}
-	return read(ctx, r, func(d *dictionary) (model.Page[T], error) {
-		p, err := d.periodOf(q.Range)
-		if err == nil {
-			err = offer(d, p, best)
-		}
-		return best.page(), err
-	})
-}
-
 // Objects lists what each object's reconciles cost. First and Last are starts, or for one that is known only from
 // its queue, the times of samples.
 func (r *Recording) Objects(ctx context.Context, q model.Query) (model.Page[model.ObjectTotal], error) {
-	type T = model.ObjectTotal
-	keys := totalKeys(func(t *T) *model.Totals { return &t.Totals }, sortKeys[T]{
-		"group":     func(t *T) position { return position{Text: t.Group} },
-		"kind":      func(t *T) position { return position{Text: t.Kind} },
-		"namespace": func(t *T) position { return position{Text: t.Namespace} },
-		"name":      func(t *T) position { return position{Text: t.Name} },
-		"changed":   func(t *T) position { return byNumber(t.Changed) },
-		"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
-		"first":     func(t *T) position { return position{Time: t.First.UnixMicro()} },
-		"last":      func(t *T) position { return position{Time: t.Last.UnixMicro()} },
+	return objectListing().page(ctx, r, q)
+}
 
-		"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
-		"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
-	})
-	return rank(ctx, r, q, "objects", keys, func(d *dictionary, p period, best *ranking[T]) error {
-		return d.eachObject(q, p, func(o attribute.Object, t objectTally) {
-			best.add(&T{Object: o, Totals: t.totals(p.minutes), Sampled: t.work.estimates(), Changed: int(t.changed), Unchanged: int(t.unchanged),
-				First: timeAt(t.first), Last: timeAt(t.last)}, o.Name, o.Namespace, o.Kind, o.Group, o.UID)
-		})
-	})
+// AllObjects visits all that Objects would list on its pages.
+func (r *Recording) AllObjects(ctx context.Context, q model.Query, visit func(*model.ObjectTotal) error) error {
+	return objectListing().all(ctx, r, q, visit)
+}
+
+func objectListing() *listing[model.ObjectTotal] {
+	type T = model.ObjectTotal
+	return &listing[T]{
+		name: "objects", defaultSort: "cpu_seconds",
+		keys: totalKeys(func(t *T) *model.Totals { return &t.Totals }, map[string]func(*T) position{
+			"group":     func(t *T) position { return byText(t.Group) },
+			"kind":      func(t *T) position { return byText(t.Kind) },
+			"namespace": func(t *T) position { return byText(t.Namespace) },
+			"name":      func(t *T) position { return byText(t.Name) },
+			"changed":   func(t *T) position { return byNumber(t.Changed) },
+			"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
+			"first":     func(t *T) position { return position{Time: t.First.UnixMicro()} },
+			"last":      func(t *T) position { return position{Time: t.Last.UnixMicro()} },
+
+			"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
+			"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
+		}),
+		id: func(t *T) string { return joinID(t.Name, t.Namespace, t.Kind, t.Group, t.UID) },
+		each: func(d *dictionary, q model.Query, visit func(*T) error) ([]string, error) {
+			p, err := d.periodOf(q)
+			if err != nil {
+				return nil, err
+			}
+			var total T
+			return nil, d.eachObject(q, &p, func(o *attribute.Object, t *objectTally) error {
+				total = T{
+					Object: *o, Totals: t.totals(p.minutes), Sampled: t.work.estimates(),
+					Changed: int(t.changed), Unchanged: int(t.unchanged), First: timeAt(t.first), Last: timeAt(t.last),
+				}
+				return visit(&total)
+			})
+		},
+		complete: (*dictionary).addLastFailure,
+	}
 }
 
 // Kinds lists what each kind's reconciles cost.
 func (r *Recording) Kinds(ctx context.Context, q model.Query) (model.Page[model.KindTotal], error) {
-	type T = model.KindTotal
-	keys := totalKeys(func(t *T) *model.Totals { return &t.Totals }, sortKeys[T]{
-		"group":     func(t *T) position { return position{Text: t.Group} },
-		"kind":      func(t *T) position { return position{Text: t.Kind} },
-		"objects":   func(t *T) position { return byNumber(t.Objects) },
-		"changed":   func(t *T) position { return byNumber(t.Changed) },
-		"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
-
-		"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
-		"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
-	})
-	return rank(ctx, r, q, "kinds", keys, func(d *dictionary, p period, best *ranking[T]) error {
-		type kindTally struct {
-			objectTally
-			kind    string
-			objects int
-		}
-		kinds := map[kindKey]*kindTally{}
-		err := d.eachObject(q, p, func(o attribute.Object, t objectTally) {
-			key := keyOfKind(o.Group, o.Kind)
-			if kinds[key] == nil {
-				kinds[key] = &kindTally{}
-			}
-			k := kinds[key]
-			k.add(t)
-			k.kind = spelling(k.kind, o.Kind)
-			// Sampled work without a name is that of any number of objects.
-			if o.Name != "" || t.runs > 0 {
-				k.objects++
-			}
-		})
-		for key, k := range kinds {
-			best.add(&T{Group: key.group, Kind: k.kind, Objects: k.objects, Totals: k.totals(p.minutes), Sampled: k.work.estimates(),
-				Changed: int(k.changed), Unchanged: int(k.unchanged)}, key.kind, key.group)
-		}
-		return err
-	})
+	return kindListing().page(ctx, r, q)
 }
 
-// Tasks lists what each task of each kind costs. Search matches a task's name, role, module or path.
-func (r *Recording) Tasks(ctx context.Context, q model.Query) (model.Page[model.TaskTotal], error) {
-	type T = model.TaskTotal
-	keys := totalKeys(func(t *T) *model.Totals { return &t.Totals }, sortKeys[T]{
-		"group":  func(t *T) position { return position{Text: t.Group} },
-		"kind":   func(t *T) position { return position{Text: t.Kind} },
-		"name":   func(t *T) position { return position{Text: t.Name} },
-		"role":   func(t *T) position { return position{Text: t.Role} },
-		"module": func(t *T) position { return position{Text: t.Module} },
-		"path":   func(t *T) position { return position{Text: t.Path} },
-	})
-	return rank(ctx, r, q, "tasks", keys, func(d *dictionary, p period, best *ranking[T]) error {
-		tallies, err := d.tallyTasks(q, p)
-		if err != nil {
-			return err
+// AllKinds visits all that Kinds would list on its pages.
+func (r *Recording) AllKinds(ctx context.Context, q model.Query, visit func(*model.KindTotal) error) error {
+	return kindListing().all(ctx, r, q, visit)
+}
+
+func kindListing() *listing[model.KindTotal] {
+	type T = model.KindTotal
+	return &listing[T]{
+		name: "kinds", defaultSort: "cpu_seconds",
+		keys: totalKeys(func(t *T) *model.Totals { return &t.Totals }, map[string]func(*T) position{
+			"group":     func(t *T) position { return byText(t.Group) },
+			"kind":      func(t *T) position { return byText(t.Kind) },
+			"objects":   func(t *T) position { return byNumber(t.Objects) },
+			"changed":   func(t *T) position { return byNumber(t.Changed) },
+			"unchanged": func(t *T) position { return byNumber(t.Unchanged) },
+
+			"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
+			"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
+		}),
+		id:   func(t *T) string { return joinID(strings.ToLower(t.Kind), t.Group) },
+		each: (*dictionary).eachKind,
+	}
+}
+
+// maxKinds bounds the kinds that a query tells apart. The rest count as one, "other".
+const maxKinds = 5000
+
+// A kindKey tells kinds apart. Some sources give a kind in lower case only.
+type kindKey struct{ group, kind string }
+
+func keyOfKind(group, kind string) kindKey { return kindKey{group, strings.ToLower(kind)} }
+
+// spelling picks, of two spellings of a kind, the one with capitals. The first may be empty.
+func spelling(a, b string) string {
+	if a == "" {
+		return b
+	}
+	return min(a, b)
+}
+
+func (d *dictionary) eachKind(q model.Query, visit func(*model.KindTotal) error) (notes []string, err error) {
+	type kindTally struct {
+		objectTally
+		kind    string
+		objects int
+	}
+	p, err := d.periodOf(q)
+	if err != nil {
+		return nil, err
+	}
+	kinds := map[kindKey]*kindTally{}
+	err = d.eachObject(q, &p, func(o *attribute.Object, t *objectTally) error {
+		key, kind := keyOfKind(o.Group, o.Kind), o.Kind
+		if kinds[key] == nil && len(kinds) >= maxKinds {
+			key, kind = kindKey{kind: other}, other
+			notes = []string{"The range has too many kinds to list. The rest are added up as \"other\"."}
 		}
-		search := strings.ToLower(q.Search)
-		for _, t := range tallies.sums {
-			words := []string{t.name, t.role, t.module, t.path, t.kind, t.group}
-			if (q.Kind == "" || strings.EqualFold(q.Kind, t.kind)) && strings.Contains(strings.ToLower(strings.Join(words[:4], "\n")), search) {
-				best.add(&T{Group: t.group, Kind: t.kind, Name: t.name, Role: t.role, Module: t.module, Path: t.path, Totals: t.totals(p.minutes)}, words...)
-			}
+		k := kinds[key]
+		if k == nil {
+			k = &kindTally{}
+			kinds[key] = k
+		}
+		k.add(t)
+		k.kind = spelling(k.kind, kind)
+		// Sampled work without a name is that of any number of objects.
+		if o.Name != "" || t.ran() {
+			k.objects++
 		}
 		return nil
 	})
+	for key, k := range kinds {
+		if err == nil {
+			err = visit(&model.KindTotal{
+				Group: key.group, Kind: k.kind, Objects: k.objects, Totals: k.totals(p.minutes), Sampled: k.work.estimates(),
+				Changed: int(k.changed), Unchanged: int(k.unchanged),
+			})
+		}
+	}
+	return notes, err
 }
 
-func (d *dictionary) tallyTasks(q model.Query, p period) (_ taskTallies, err error) {
-	tallies := newTaskTallies(d)
-	addRun := func(r *run) error { return tallies.addRun(r, p.now) }
-	if q.Namespace != "" || q.Name != "" || q.UID != "" {
-		// A minute's sums do not tell objects apart.
-		q.Search = ""
-		clauses, args := matching(q, p.span)
-		args["tasks"] = true
-		var r run
-		err = d.get(`SELECT `+runColumns+clauses, named(args)...).each(func() error { return addRun(&r) }, r.columns()...)
-	} else {
-		err = d.eachMinute(p, "tasks", func(m int64, data []byte) error {
-			return unpackEach(d, m, data, taskTallyLayout, func(t taskTally) {
-				t.wall += t.running * (p.now - m)
-				tallies.add(t)
-			})
-		}, addRun)
+// In this order, the rows of one object are neighbours.
+const byName = ` ORDER BY name, namespace, kind, api_group, uid`
+
+// eachObject visits the objects that q picks and that were reconciled, or seen in work, in p.
+func (d *dictionary) eachObject(q model.Query, p *period, visit func(*attribute.Object, *objectTally) error) error {
+	args := map[string]any{}
+	filter, tallies, sum := objectFilter(q, args), objectTallies{limit: maxTallies}, sightings{visit: visit}
+	if q.Name == "" && q.UID == "" {
+		if err := d.tallyObjects(p, &tallies); err != nil || len(tallies.index) == 0 {
+			return err
+		}
+		if !tallies.overflowed {
+			return d.visitTallied(filter, args, &tallies, &sum)
+		}
 	}
+	// Picking the rows first bounds the tallies, at the cost of a pass for each maxTallies of them.
+	for offset := 0; ; offset += maxTallies {
+		args["limit"], args["offset"] = maxTallies, offset
+		rows := filter + byName + ` LIMIT :limit OFFSET :offset`
+		ids, err := column[int64](d.get(`SELECT id FROM objects WHERE `+rows, named(args)...))
+		if err != nil {
+			return err
+		}
+		if len(ids) == 0 {
+			return sum.flush()
+		}
+		tallies.restrict(ids)
+		if err := d.tallyObjects(p, &tallies); err != nil {
+			return err
+		}
+		if err := d.addSightings(rows, args, &tallies, &sum); err != nil {
+			return err
+		}
+	}
+}
+
+func (d *dictionary) tallyObjects(p *period, tallies *objectTallies) error {
+	err := d.eachMinute(p, "objects", func(m int64, data []byte) error {
+		return unpackEach(d, m, data, objectTallyLayout, func(t objectTally) {
+			t.wall += int64(t.running) * (p.now - m)
+			tallies.add(&t)
+		})
+	}, func(r *run) error {
+		t, err := p.tallyRun(d, r)
+		if t.ran() {
+			tallies.add(&t)
+		}
+		return err
+	})
 	if err != nil {
-		return tallies, err
+		return err
 	}
-	return tallies.byKind()
+	_, err = d.eachWork(p.span, func(at int64, w queueWork) {
+		for _, o := range w.objects {
+			tallies.add(&objectTally{object: o.object, work: o.sampled, first: at, last: at})
+		}
+	})
+	return err
+}
+
+func (d *dictionary) visitTallied(filter string, args map[string]any, tallies *objectTallies, sum *sightings) error {
+	// Looking up some is quicker than reading all.
+	if len(tallies.index) <= 5000 {
+		ids, err := json.Marshal(slices.Collect(maps.Keys(tallies.index)))
+		if err != nil {
+			return err
+		}
+		filter, args["ids"] = filter+` AND id IN (SELECT value FROM json_each(:ids))`, string(ids)
+	}
+	if err := d.addSightings(filter+byName, args, tallies, sum); err != nil {
+		return err
+	}
+	return sum.flush()
+}
+
+// addSightings adds those of the rows that have a tally.
+func (d *dictionary) addSightings(rows string, args map[string]any, tallies *objectTallies, sum *sightings) error {
+	var id int64
+	var row attribute.Object
+	return d.get(`SELECT id, api_group, kind, namespace, name, uid FROM objects WHERE `+rows, named(args)...).each(func() error {
+		if t := tallies.get(id); t != nil {
+			return sum.add(&row, t)
+		}
+		return nil
+	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
+}
+
+// sightings adds up the rows of one object after another, and visits each object.
+type sightings struct {
+	visit  func(*attribute.Object, *objectTally) error
+	object attribute.Object
+	tally  objectTally
+	rows   int
+	// identified is the last start of a reconcile with the object's UID.
+	identified int64
+}
+
+func (s *sightings) add(row *attribute.Object, t *objectTally) error {
+	o := &s.object
+	if !sameObject(o, row) {
+		if err := s.flush(); err != nil {
+			return err
+		}
+	}
+	o.Group, o.Kind, o.Namespace, o.Name = row.Group, spelling(o.Kind, row.Kind), row.Namespace, row.Name
+	if o.UID == "" || row.UID != "" && t.last > s.identified {
+		o.UID, s.identified = row.UID, t.last
+	}
+	s.tally.add(t)
+	s.rows++
+	return nil
+}
+
+func (s *sightings) flush() (err error) {
+	if s.rows > 0 {
+		err = s.visit(&s.object, &s.tally)
+	}
+	*s = sightings{visit: s.visit}
+	return err
+}
+
+// sameObject goes by name where there is one, since not every source gives a UID
+// or a group. A row without a group comes first.
+func sameObject(a, b *attribute.Object) bool {
+	return a.Name == b.Name && a.Namespace == b.Namespace && strings.EqualFold(a.Kind, b.Kind) &&
+		(a.Group == b.Group || a.Group == "" && !isCoreKind(a.Kind)) && (a.Name != "" || a.UID == b.UID)
+}
+
+// isCoreKind reports whether the core group has that kind, so that an empty group is not an unknown one.
+func isCoreKind(kind string) bool {
+	resource := strings.TrimSuffix(strings.ToLower(kind), "s") + "s"
+	return resource == "secrets" || slices.Contains(model.CoreResources, resource)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -173,6 +174,65 @@ func TestNamesakesStayApart(t *testing.T) {
 	aws, gcp := attribute.Object{Group: "aws", Kind: "Bucket", Name: "logs"}, attribute.Object{Group: "gcp", Kind: "Bucket", Name: "logs"}
 	f.write(reconciles(reconcileAt(0, aws), reconcileAt(1, gcp), reconcileAt(2, attribute.Object{UID: "u-1"}), reconcileAt(3, attribute.Object{UID: "u-2"})))
 	diff(t, "objects", 4, len(all(t, f.r.Objects, model.Query{})))
+}
+
+func TestKindsAreToldApartByGroup(t *testing.T) {
+	f := newFixture(t, Options{})
+	for i, o := range []attribute.Object{
+		{Group: "a.example.com", Kind: "Cluster"}, {Kind: "cluster"}, {Group: "b.example.com", Kind: "Cluster"},
+		{Kind: "Service"}, {Group: "serving.knative.dev", Kind: "Service"},
+	} {
+		o.Namespace, o.Name = "shop", "main"
+		f.write(reconciles(reconcileAt(i, o)))
+	}
+	diff(t, "objects", 4, len(all(t, f.r.Objects, model.Query{})))
+	for q, want := range map[model.Query]int32{
+		{Kind: "Cluster"}: 3, {Kind: "Cluster", Group: "a.example.com"}: 2, {Group: "b.example.com"}: 1, {Group: "c.example.com"}: 0,
+		{Kind: "Service", Group: model.CoreGroup}: 1, {Kind: "Service", Group: "serving.knative.dev"}: 1,
+	} {
+		q.Name = "main"
+		var got [4]int32
+		got[0] = int32(len(all(t, f.r.Reconciles, q)))
+		for i, totals := range allTotals(t, f.r, q) {
+			got[i+1] = totals.runs
+		}
+		diff(t, fmt.Sprintf("runs of %q in %q", q.Kind, q.Group), [4]int32{want, want, want, want}, got)
+	}
+	diff(t, "a group's tasks", 1, len(all(t, f.r.Tasks, model.Query{Group: "b.example.com"})))
+}
+
+// allTotals adds up the objects, the kinds and the tasks.
+func allTotals(t testing.TB, r *Recording, q model.Query) (sums [3]tally) {
+	for i, list := range [][]model.Totals{
+		each(all(t, r.Objects, q), func(o model.ObjectTotal) model.Totals { return o.Totals }),
+		each(all(t, r.Kinds, q), func(k model.KindTotal) model.Totals { return k.Totals }),
+		each(all(t, r.Tasks, q), func(k model.TaskTotal) model.Totals { return k.Totals }),
+	} {
+		for _, row := range list {
+			sums[i].add(tally{
+				runs: int32(row.Runs), continued: int32(row.ContinuedRuns), errors: int32(row.Errors), wall: int64(math.Round(row.WallSeconds)), cpu: row.CPUSeconds,
+			})
+		}
+	}
+	return sums
+}
+
+func TestTotalsNameTheLatestFailure(t *testing.T) {
+	f := newFixture(t, Options{})
+	for i, class := range []attribute.ErrorClass{attribute.ErrorTimeout, attribute.ErrorForbidden} {
+		r := reconcileAt(10*i, object("web"))
+		r.Result, r.ErrorClass, r.Tasks[0].Failed, r.Tasks[0].ErrorClass = attribute.ResultError, class, true, class
+		f.write(reconciles(r))
+	}
+	f.write(reconciles(reconcileAt(20, object("web"))))
+	for to, want := range map[int]attribute.ErrorClass{1: "", 11: attribute.ErrorTimeout, 30: attribute.ErrorForbidden} {
+		q := model.Query{Range: model.Range{To: at(to)}, Clip: true}
+		o := all(t, f.r.Objects, q)[0]
+		diff(t, fmt.Sprint("the object's error up to ", to), []any{want, want != ""}, []any{o.ErrorClass, o.FailedTask == "deploy"})
+		diff(t, fmt.Sprint("the task's error up to ", to), want, all(t, f.r.Tasks, q)[0].ErrorClass)
+	}
+	diff(t, "failed tasks", []string{"", "deploy", "deploy"},
+		each(all(t, f.r.ListedReconciles, model.Query{}), func(r model.ListedReconcile) string { return r.FailedTask }))
 }
 
 func TestFiltersAreText(t *testing.T) {

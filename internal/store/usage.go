@@ -3,53 +3,62 @@ package store
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
-	"github.com/operator-profiler/operator-profiler/pkg/attribute"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
 	// defaultPoints is the length of a series for which none is asked.
 	defaultPoints = 1000
-	// maxShares bounds the kinds and the tools of a merged point. The rest become "other".
-	maxShares = 100
+	// maxShares bounds the kinds and the tools of a point, and maxSeriesShares those of all points
+	// together, though each keeps minShares. The rest become "other".
+	minShares, maxShares, maxSeriesShares = 6, 100, 16_000
 )
+
+func pointsOf(asked int) int {
+	if asked <= 0 {
+		return defaultPoints
+	}
+	return asked
+}
 
 // Usage returns the intervals that end after r.From and no later than r.To, oldest
 // first, merged into at most that many points. CPU is summed and peaks are kept. A
 // point's Seconds counts only the time that was sampled, so a gap stays a gap.
 func (r *Recording) Usage(ctx context.Context, within model.Range, points int) ([]model.Usage, error) {
-	return read(ctx, r, func(d *dictionary) ([]model.Usage, error) {
-		s := spanOf(within)
-		step, err := d.stepFor("usage", s, points)
-		if err != nil {
-			return nil, err
+	return read(ctx, r, func(d *dictionary) ([]model.Usage, error) { return d.usage(spanOf(within), points, false) })
+}
+
+// UsageTotals is Usage without the kinds and tools, whose number then matters little.
+func (r *Recording) UsageTotals(ctx context.Context, within model.Range, points int) ([]model.Usage, error) {
+	return read(ctx, r, func(d *dictionary) ([]model.Usage, error) { return d.usage(spanOf(within), points, true) })
+}
+
+func (d *dictionary) usage(s span, points int, summary bool) ([]model.Usage, error) {
+	step, err := d.stepFor("usage", s, points)
+	if err != nil {
+		return nil, err
+	}
+	series := usageSeries{step: step, summary: summary, points: []model.Usage{}}
+	if step%usageStep != 0 {
+		err = series.read(d, s)
+		return series.finish(), err
+	}
+	var m int64
+	var data []byte
+	err = d.get(`SELECT time, usage FROM minutes WHERE time > ? AND time <= ? ORDER BY time`, s.from-minute, s.to).each(func() error {
+		if last := m + minute - 1; data == nil || m <= s.from || last > s.to {
+			return series.read(d, span{max(s.from, m-1), min(s.to, last)})
 		}
-		series := usageSeries{step: step, points: []model.Usage{}}
-		if step%usageStep != 0 {
-			err = series.read(d, s)
-			return series.points, err
-		}
-		var m int64
-		var data []byte
-		err = d.get(`SELECT time, usage FROM minutes WHERE time > ? AND time <= ? ORDER BY time`, s.from-minute, s.to).each(func() error {
-			if last := m + minute - 1; data == nil || m <= s.from || last > s.to {
-				return series.read(d, span{max(s.from, m-1), min(s.to, last)})
-			}
-			return unpackEach(d, m, data, usageLayout, series.add)
-		}, &m, &data)
-		return series.points, err
-	})
+		return unpackEach(d, m, data, series.layout(), series.add)
+	}, &m, &data)
+	return series.finish(), err
 }
 
 // stepFor returns the length of the intervals that divide a table's rows in s into at
 // most that many points. Intervals are aligned, so that a live chart does not flicker.
 func (d *dictionary) stepFor(table string, s span, points int) (int64, error) {
-	if points <= 0 {
-		points = defaultPoints
-	}
+	points = pointsOf(points)
 	const inSpan = ` WHERE time > ?1 AND time <= ?2`
 	var count, first, last int64
 	err := d.get(`SELECT (SELECT count(*) FROM (SELECT 1 FROM `+table+inSpan+` LIMIT ?3 + 1)),
@@ -88,13 +97,25 @@ func eachPacked[T any](d *dictionary, table string, s span, layout func(*codec, 
 
 // A usageSeries merges intervals, given in order, into one point for each step.
 type usageSeries struct {
-	step   int64
-	points []model.Usage
+	step    int64
+	summary bool
+	points  []model.Usage
+	// kinds and tools are those of the last point, until it is closed.
+	kinds, tools shares
+	// held counts the shares of the closed points, and halvings how often their limit was halved.
+	held, halvings int
+}
+
+func (s *usageSeries) layout() func(*codec, *model.Usage) {
+	if s.summary {
+		return summary(usageLayout)
+	}
+	return usageLayout
 }
 
 // read adds the rows after within.from, up to within.to.
 func (s *usageSeries) read(d *dictionary, within span) error {
-	return eachPacked(d, "usage", within, usageLayout, func(u model.Usage) error {
+	return eachPacked(d, "usage", within, s.layout(), func(u model.Usage) error {
 		s.add(u)
 		return nil
 	})
@@ -102,17 +123,44 @@ func (s *usageSeries) read(d *dictionary, within span) error {
 
 // add takes over u and what it points to.
 func (s *usageSeries) add(u model.Usage) {
-	n := len(s.points)
-	if n == 0 || !sameStep(s.points[n-1].Time.UnixMicro(), u.Time.UnixMicro(), s.step) {
-		s.points = append(s.points, u)
-		return
+	peak := true
+	if n := len(s.points); n > 0 && sameStep(s.points[n-1].Time.UnixMicro(), u.Time.UnixMicro(), s.step) {
+		peak = mergeUsage(&s.points[n-1], &u)
+	} else {
+		s.points = append(s.finish(), u)
 	}
-	mergeUsage(&s.points[n-1], &u)
+	s.addShares(&u, peak)
 }
 
-// mergeUsage extends sum by the later u. The split of memory is that of one
-// moment, the peak, so that its parts add up to something that was real.
-func mergeUsage(sum, u *model.Usage) {
+func (s *usageSeries) addShares(u *model.Usage, peak bool) {
+	addShares(&s.kinds, u.Kinds, kindShare, peak)
+	addShares(&s.tools, u.Tools, toolShare, peak)
+}
+
+func (s *usageSeries) takeShares(u *model.Usage) {
+	limit := maxShares >> s.halvings
+	u.Kinds, u.Tools = takeShares(&s.kinds, limit, share.kindUsage), takeShares(&s.tools, limit, share.toolUsage)
+	s.held += len(u.Kinds) + len(u.Tools)
+}
+
+// finish closes the last point, and returns all. It is called once for each point.
+func (s *usageSeries) finish() []model.Usage {
+	if n := len(s.points); n > 0 {
+		s.takeShares(&s.points[n-1])
+	}
+	for s.held > maxSeriesShares && maxShares>>s.halvings > minShares {
+		s.held, s.halvings = 0, s.halvings+1
+		for i := range s.points {
+			s.addShares(&s.points[i], true)
+			s.takeShares(&s.points[i])
+		}
+	}
+	return s.points
+}
+
+// mergeUsage extends sum by the later u, but for its shares, and reports whether u has the peak of memory.
+// The split of memory is that of this one moment, so that its parts add up to something that was real.
+func mergeUsage(sum, u *model.Usage) (peak bool) {
 	sum.PeakCores = max(peakCores(sum), peakCores(u))
 	sum.Time = u.Time
 	sum.Seconds += u.Seconds
@@ -141,34 +189,10 @@ func mergeUsage(sum, u *model.Usage) {
 	}
 	sum.Container = cmp.Or(sum.Container, u.Container)
 
-	peak := u.MemoryBytes.Total() > sum.MemoryBytes.Total()
-	if peak {
+	if peak = u.MemoryBytes.Total() > sum.MemoryBytes.Total(); peak {
 		sum.MemoryBytes = u.MemoryBytes
-		for i := range sum.Kinds {
-			sum.Kinds[i].MemoryBytes = 0
-		}
-		for i := range sum.Tools {
-			sum.Tools[i].MemoryBytes = 0
-		}
 	}
-	for _, k := range u.Kinds {
-		share := shareOf(&sum.Kinds, attribute.KindUsage{Group: k.Group, Kind: k.Kind}, attribute.KindUsage{Kind: "other"},
-			func(a, b *attribute.KindUsage) bool { return a.Kind == b.Kind && a.Group == b.Group })
-		share.CPUSeconds += k.CPUSeconds
-		share.InFlight = max(share.InFlight, k.InFlight)
-		if peak {
-			share.MemoryBytes += k.MemoryBytes
-		}
-	}
-	for _, t := range u.Tools {
-		share := shareOf(&sum.Tools, attribute.ToolUsage{Tool: t.Tool}, attribute.ToolUsage{Tool: "other"},
-			func(a, b *attribute.ToolUsage) bool { return a.Tool == b.Tool })
-		share.CPUSeconds += t.CPUSeconds
-		share.Processes = max(share.Processes, t.Processes)
-		if peak {
-			share.MemoryBytes += t.MemoryBytes
-		}
-	}
+	return peak
 }
 
 func peakCores(u *model.Usage) float64 {
@@ -189,24 +213,4 @@ func mergeContainer(sum, c *model.Container) {
 	if c.MemoryBytes > sum.MemoryBytes {
 		sum.MemoryBytes, sum.PageCacheBytes = c.MemoryBytes, c.PageCacheBytes
 	}
-}
-
-// shareOf finds or adds the share that is the same as want, or other if there are too many.
-func shareOf[T any](shares *[]T, want, other T, same func(a, b *T) bool) *T {
-	find := func(want T) int { return slices.IndexFunc(*shares, func(s T) bool { return same(&s, &want) }) }
-	i := find(want)
-	if i < 0 && len(*shares) >= maxShares {
-		want = other
-		i = find(other)
-	}
-	if i < 0 {
-		i, *shares = len(*shares), append(*shares, want)
-	}
-	return &(*shares)[i]
-}
-
-// OperatorMetrics returns at most that many of the scrapes in the range, oldest first.
-// Where there are more, each interval keeps its last scrape with the deepest queues.
-func (r *Recording) OperatorMetrics(ctx context.Context, within model.Range, points int) ([]collect.OperatorMetrics, error) {
-	return peaks(ctx, r, "metrics", "queued", within, points, metricsLayout, func(m *collect.OperatorMetrics) { fill(&m.Controllers) })
 }

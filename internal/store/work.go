@@ -3,8 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -15,6 +15,8 @@ const (
 	rowObjects, minObjects = 250, 5
 	// topObjects is how many of a controller's objects Work names, once by time and once by runs.
 	topObjects = 20
+	// detailedControllers is how many of the busiest name that many. The others name one.
+	detailedControllers = 50
 	// maxWaits bounds the places where one queue's workers wait.
 	maxWaits = 20
 )
@@ -24,9 +26,8 @@ type sampled struct{ seconds, runs float64 }
 
 func (s *sampled) add(t sampled) { s.seconds, s.runs = s.seconds+t.seconds, s.runs+t.runs }
 
-// estimates rounds, which hides the order of the additions: a cursor must not depend on it.
 func (s sampled) estimates() model.Sampled {
-	return model.Sampled{WorkerSeconds: math.Round(s.seconds*1e6) / 1e6, SampledRuns: math.Round(s.runs*1e6) / 1e6}
+	return model.Sampled{WorkerSeconds: rounded(s.seconds), SampledRuns: rounded(s.runs)}
 }
 
 // An objectWork has a key into the objects table, so that adding up needs no names.
@@ -51,21 +52,30 @@ type workSum struct {
 
 type workSums map[queueKey]workSum
 
+func (all workSums) of(queue queueKey) workSum {
+	sum, ok := all[queue]
+	if !ok {
+		sum = workSum{map[int64]sampled{}, map[waitKey]float64{}}
+		all[queue] = sum
+	}
+	return sum
+}
+
 func (all workSums) add(w queueWork) {
 	if len(w.objects)+len(w.waits) == 0 {
 		return
 	}
-	sum, ok := all[w.queueKey]
-	if !ok {
-		sum = workSum{map[int64]sampled{}, map[waitKey]float64{}}
-		all[w.queueKey] = sum
-	}
+	sum := all.of(w.queueKey)
 	for _, o := range w.objects {
 		o.add(sum.objects[o.object])
 		sum.objects[o.object] = o.sampled
 	}
-	for _, wait := range w.waits {
-		sum.waits[waitKey{wait.WaitsFor, wait.Caller}] += wait.WorkerSeconds
+	sum.addWaits(w.waits)
+}
+
+func (w workSum) addWaits(waits []model.WorkerWait) {
+	for _, wait := range waits {
+		w.waits[waitKey{wait.WaitsFor, wait.Caller}] += wait.WorkerSeconds
 	}
 }
 
@@ -94,7 +104,7 @@ func (w workSum) busiest(n int) (kept []objectWork, others sampled) {
 
 // longestWaits returns the waits, longest first. Those past maxWaits become one, "other".
 func (w workSum) longestWaits() (waits []model.WorkerWait) {
-	other := waitKey{waitsFor: "other"}
+	other := waitKey{waitsFor: other}
 	keys := slices.SortedFunc(maps.Keys(w.waits), func(a, b waitKey) int {
 		return cmp.Or(cmp.Compare(w.waits[b], w.waits[a]), cmp.Compare(a.waitsFor, b.waitsFor), cmp.Compare(a.caller, b.caller))
 	})
@@ -160,38 +170,68 @@ func (d *dictionary) named(objects []objectWork) (work []model.ObjectWork, err e
 // Work adds up what the workers did in the intervals that end after within.From and no later than within.To.
 func (r *Recording) Work(ctx context.Context, within model.Range) (model.Work, error) {
 	return read(ctx, r, func(d *dictionary) (work model.Work, err error) {
-		sums := workSums{}
-		if work.Seconds, err = d.eachWork(spanOf(within), func(_ int64, w queueWork) { sums.add(w) }); err != nil {
-			return work, err
-		}
-		unnamed, err := column[int64](d.get(`SELECT id FROM objects WHERE name = '' AND uid = ''`))
+		sums, totals, err := d.sumWork(spanOf(within), &work)
 		if err != nil {
 			return work, err
 		}
-		work.Controllers = []model.ControllerWork{}
-		for key, sum := range sums {
-			var total sampled
-			for _, s := range sum.objects {
-				total.add(s)
+		keys := slices.SortedFunc(maps.Keys(sums), func(a, b queueKey) int {
+			return cmp.Or(cmp.Compare(rounded(totals[b].seconds), rounded(totals[a].seconds)),
+				cmp.Compare(a.controller, b.controller), cmp.Compare(a.kind, b.kind), cmp.Compare(a.group, b.group))
+		})
+		work.Controllers = make([]model.ControllerWork, len(keys))
+		for i, key := range keys {
+			sum, named := sums[key], topObjects
+			if i >= detailedControllers && len(sum.objects) > 1 {
+				named = 1
+				note(&work.Notes, fmt.Sprintf("Only the %d busiest controllers list more than their busiest objects.", detailedControllers))
 			}
-			for _, id := range unnamed {
-				delete(sum.objects, id)
-			}
-			c := model.ControllerWork{
+			c := &work.Controllers[i]
+			*c = model.ControllerWork{
 				Controller: key.controller, Group: key.group, Kind: key.kind,
-				Sampled: total.estimates(), Objects: len(sum.objects), Waits: sum.longestWaits(),
+				Sampled: totals[key].estimates(), Objects: len(sum.objects), Waits: sum.longestWaits(),
 			}
-			busiest, _ := sum.busiest(topObjects)
+			busiest, _ := sum.busiest(named)
 			if c.Work, err = d.named(busiest); err != nil {
 				return work, err
 			}
 			fill(&c.Work)
 			fill(&c.Waits)
-			work.Controllers = append(work.Controllers, c)
 		}
-		slices.SortFunc(work.Controllers, func(a, b model.ControllerWork) int {
-			return cmp.Or(cmp.Compare(b.WorkerSeconds, a.WorkerSeconds), cmp.Compare(a.Controller, b.Controller), cmp.Compare(a.Kind, b.Kind))
-		})
 		return work, nil
 	})
+}
+
+// sumWork returns each queue's work on objects with a name, and its total. It sets the seconds and notes of work.
+func (d *dictionary) sumWork(s span, work *model.Work) (sums workSums, totals map[queueKey]sampled, err error) {
+	unnamed, err := column[int64](d.get(`SELECT id FROM objects INDEXED BY objects_by_name WHERE name = '' AND namespace = '' AND uid = '' ORDER BY id`))
+	if err != nil {
+		return nil, nil, err
+	}
+	sums, totals = workSums{}, map[queueKey]sampled{}
+	held := 0
+	work.Seconds, err = d.eachWork(s, func(_ int64, w queueWork) {
+		sum, total := sums.of(w.queueKey), totals[w.queueKey]
+		held -= len(sum.objects)
+		for _, o := range w.objects {
+			total.add(o.sampled)
+			if _, nameless := slices.BinarySearch(unnamed, o.object); nameless {
+				continue
+			}
+			if known, ok := sum.objects[o.object]; ok || held+len(sum.objects) < maxTallies {
+				known.add(o.sampled)
+				sum.objects[o.object] = known
+			} else {
+				note(&work.Notes, "The range has too many objects to name. Later ones count only in their controller's total.")
+			}
+		}
+		sum.addWaits(w.waits)
+		held, totals[w.queueKey] = held+len(sum.objects), total
+	})
+	return sums, totals, err
+}
+
+func note(notes *[]string, text string) {
+	if !slices.Contains(*notes, text) {
+		*notes = append(*notes, text)
+	}
 }
