@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/operator-profiler/operator-profiler/internal/bucket"
 	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/sidecar"
 )
@@ -34,12 +33,7 @@ func addSidecarFlags(flags *pflag.FlagSet) *sidecar.Options {
 	flags.Func("pprof-url", "base `URL` of the operator's pprof, such as http://127.0.0.1:8082 (default: discovered)", setURL(&o.PprofURL))
 	flags.Func("operator-metrics-url", "`URL` of the operator's own metrics (default: discovered)", setURL(&o.MetricsURL))
 	flags.BoolVar(&o.ServePprof, "serve-pprof", false, "serve the operator's heap and goroutine profiles at /debug/pprof/ on the metrics port, read from its memory")
-	flags.Func("upload-url", "upload history and incidents to this `URL`, as s3://BUCKET/PREFIX; the AWS_ variables give the credentials, endpoint and region", func(s string) (err error) {
-		if o.UploadURL = (bucket.URL{}); s != "" {
-			o.UploadURL, err = bucket.ParseURL(s)
-		}
-		return err
-	})
+	flags.StringVar(&o.UploadURL, "upload-url", "", "upload history and incidents to this `URL`, as s3://BUCKET/PREFIX; the AWS_ variables give the credentials, endpoint and region")
 	return o
 }
 

@@ -49,6 +49,7 @@ func Connect(name string) (Store, error) {
 	if err != nil {
 		return nil, &Error{Why: "the endpoint's host is malformed", Remedy: "correct AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL"}
 	}
+	client.SetS3EnableDualstack(strings.EqualFold(env("AWS_USE_DUALSTACK_ENDPOINT"), "true"))
 	return &s3{client: client, bucket: name}, nil
 }
 

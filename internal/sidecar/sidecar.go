@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/internal/bucket"
 	"github.com/operator-profiler/operator-profiler/internal/capture"
 	"github.com/operator-profiler/operator-profiler/internal/cluster"
 	"github.com/operator-profiler/operator-profiler/internal/config"
@@ -48,7 +47,7 @@ type Options struct {
 	LogFile               string
 	ReadMemory            bool
 	ServePprof            bool
-	UploadURL             bucket.URL
+	UploadURL             string
 	// Program names the operator in a bucket, outside a pod.
 	Program string
 

@@ -14,17 +14,17 @@ import (
 
 // addUploader adds the bucket as the last sink, if one was given. In a pod, a wrong setting only fails its check.
 func (s *Sidecar) addUploader(maxAge time.Duration) error {
-	if s.opts.UploadURL == (bucket.URL{}) {
+	if s.opts.UploadURL == "" {
 		return nil
 	}
-	objects, err := bucket.Connect(s.opts.UploadURL.Bucket)
+	url, objects, err := connectBucket(s.opts.UploadURL)
 	if e, ok := errors.AsType[*bucket.Error](err); ok && s.inPod() {
 		s.bus.emit(model.Missing(model.AbilityUpload, e.Why, e.Remedy))
 		return nil
 	} else if err != nil {
 		return err
 	}
-	o := upload.Options{Store: objects, URL: s.opts.UploadURL, MaxAge: cmp.Or(maxAge, store.DefaultMaxAge), Emit: s.bus.emit, Status: s.status.current}
+	o := upload.Options{Store: objects, URL: url, MaxAge: cmp.Or(maxAge, store.DefaultMaxAge), Emit: s.bus.emit, Status: s.status.current}
 	if s.inPod() {
 		o.Source, o.Evictions = upload.PodSource(s.opts.Pod.Namespace, s.opts.Pod.Name), s.cluster.Evictions
 	} else {
@@ -33,4 +33,14 @@ func (s *Sidecar) addUploader(maxAge time.Duration) error {
 	}
 	s.sinks = append(s.sinks, upload.New(o))
 	return nil
+}
+
+// connectBucket reads the URL here, since a flag's error would quote it, with any password.
+func connectBucket(text string) (bucket.URL, bucket.Store, error) {
+	url, err := bucket.ParseURL(text)
+	if err != nil {
+		return url, nil, &bucket.Error{Why: "--upload-url is malformed", Remedy: err.Error()}
+	}
+	objects, err := bucket.Connect(url.Bucket)
+	return url, objects, err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -153,6 +154,14 @@ func awaitUploadCheck(t *testing.T, s3 *lab.S3, p *lab.Local, why string) {
 	})
 	if doctor, _ := s3.Profiler("doctor", "--url", p.URL); !strings.Contains(doctor, why) || !strings.Contains(p.Output(), why) {
 		t.Errorf("doctor or the log does not say %q:\n%s", why, doctor)
+	}
+}
+
+func TestAMalformedUploadURLIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	out, err := exec.Command(lab.Profiler(t), "run", "--listen", lab.FreeAddr(t), "--upload-url", "s3://key:hunter2@evidence", "--", "true").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "--upload-url is malformed") || strings.Contains(string(out), "hunter2") {
+		t.Errorf("got %v: %s", err, out)
 	}
 }
 

@@ -83,7 +83,7 @@ func severalWorkloads(urls []string) error {
 	if len(urls) > maxWorkloads {
 		urls[maxWorkloads] = "and others"
 	}
-	return errors.New("it holds several workloads; give the URL of one:\n  " + strings.Join(urls, "\n  "))
+	return errors.New("it holds several workloads; give the URL of one: " + strings.Join(urls, ", "))
 }
 
 // download stores the objects in dir and reads their headers. It leaves out those that have expired since they were listed.

@@ -269,7 +269,7 @@ func TestWhatCannotBeMerged(t *testing.T) {
 			}
 		}
 		for prefix, want := range map[string]string{
-			"p":            "several workloads; give the URL of one:\n  s3://evidence/p/ops/gadgets\n",
+			"p":            "several workloads; give the URL of one: s3://evidence/p/ops/gadgets, ",
 			"p/notes":      "no profiler has uploaded anything there",
 			"p/ops/widget": "no profiler has uploaded anything there",
 			"p/ops/newer":  "it has format 2",

@@ -25,6 +25,8 @@ const (
 	sizeStep = time.Minute
 	// deleteRate is in requests a second.
 	deleteRate = 20
+	// sweepLimit ends a listing that hangs. The next sweep goes on with what is left.
+	sweepLimit = 30 * time.Minute
 )
 
 // maintain looks after the whole workload's directory, since the pods that wrote most of it are gone.
@@ -83,6 +85,8 @@ func (q *quota) horizon(now time.Time) time.Time {
 // sweep asks how the latest pods ended, and deletes what is too old or too much.
 // Its clock is the server's, so that a node whose own is wrong deletes nothing early.
 func (u *Uploader) sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, sweepLimit)
+	defer cancel()
 	history := &quota{maxAge: u.MaxAge, maxBytes: historyBytes, bytes: map[int64]int64{}}
 	evidence := &quota{maxAge: max(u.MaxAge, evidenceAge), maxBytes: evidenceBytes, bytes: map[int64]int64{}}
 	quotas := map[bucket.Kind]*quota{bucket.KindHistory: history}
