@@ -10,7 +10,7 @@ FUZZTIME ?= 1m
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_PARALLEL ?= 6
 
-.PHONY: build demo test race browser e2e thirdparty thirdparty-soak matrix yama cgroup2 bench soak fuzz lint docs screenshot image push dist help
+.PHONY: build demo test race browser e2e release thirdparty thirdparty-soak matrix yama cgroup2 bench soak fuzz lint docs screenshot image push dist help
 
 build: ## Build bin/profiler
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/profiler ./cmd/profiler
@@ -36,6 +36,10 @@ e2e: ## Run the end-to-end tests in a real cluster
 	test/lab/install e2e
 	$(GO_TEST) -timeout 20m -v ./inspect $(TESTFLAGS)
 	test/lab/with-cluster $(GO_TEST) -timeout 45m -parallel $(E2E_PARALLEL) -v ./e2e $(TESTFLAGS)
+
+release: ## Check both programs, and the image, as installed from an archive and by go install
+	test/lab/install e2e
+	test/lab/with-cluster $(GO_TEST) -timeout 45m -v ./release $(TESTFLAGS)
 
 thirdparty: ## Run the tests beside third-party operators
 	test/lab/install thirdparty

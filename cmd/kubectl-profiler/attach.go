@@ -57,7 +57,7 @@ install to explain a crash. Attaching again with other options replaces it.`,
 			return err
 		}
 		defer s.Close()
-		if err := awaitFinding(cmd, s, *wait); err != nil {
+		if err := awaitFinding(cmd, t, s, *wait); err != nil {
 			return explainLostSession(ctx, t, s, err)
 		}
 		r, err := cli.LiveReport(ctx, s.Client, report.Anonymize)
@@ -66,17 +66,17 @@ install to explain a crash. Attaching again with other options replaces it.`,
 		}
 		err = report.Print(cmd.OutOrStdout(), r)
 		logf(cmd, "")
-		if advice := memoryAdvice(s.Status, t.Ref, kube.OwnerOf(s.Pod)); advice != "" && s.Attached {
+		if advice := memoryAdvice(s, t.Ref); advice != "" {
 			logf(cmd, "%s", advice)
 		}
-		logf(cmd, "The profiler keeps recording. For the dashboard, run `kubectl profiler open %s`; report, save and detach work the same way.", t.Args())
+		logf(cmd, "The profiler keeps recording. For the dashboard, run `kubectl profiler open %s`.", t.Args())
 		return err
 	})
 }
 
 // awaitFinding returns once there is something to report, or the profiler has watched for the longest time.
-func awaitFinding(cmd *cobra.Command, s *kube.Session, longest time.Duration) error {
-	ctx, shown := cmd.Context(), time.Time{}
+func awaitFinding(cmd *cobra.Command, t target, s *kube.Session, longest time.Duration) error {
+	ctx, shown, advised := cmd.Context(), time.Time{}, false
 	for {
 		var findings model.Page[model.Finding]
 		if err := errors.Join(s.Ping(ctx), s.Client.Get(ctx, "findings", &findings)); err != nil {
@@ -85,6 +85,10 @@ func awaitFinding(cmd *cobra.Command, s *kube.Session, longest time.Duration) er
 		watched := s.Status.Time.Sub(s.Status.Started) // both by the node's clock
 		if watched >= longest || hasAnswer(findings.Items, watched) {
 			return nil
+		}
+		if advice := memoryAdvice(s, t.Ref); advice != "" && !advised {
+			logf(cmd, "%s", advice)
+			advised = true
 		}
 		if time.Since(shown) >= progressInterval && s.Status.Operator.PID != 0 {
 			logf(cmd, "Watching %s for a finding: %s of at most %s.", s.Status.Operator.Tool, human.Duration(watched.Round(time.Second)), human.Duration(longest))
@@ -116,18 +120,18 @@ func explainLostSession(ctx context.Context, t target, s *kube.Session, err erro
 }
 
 // memoryAdvice rewords the fix for a failed memory check, which the profiler gives for profiler inject. It is "" if there is nothing to do.
-func memoryAdvice(status model.Status, target, workload kube.Ref) string {
-	i := slices.IndexFunc(status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityMemory && !a.Working && !a.Optional })
-	if i < 0 {
+func memoryAdvice(s *kube.Session, target kube.Ref) string {
+	i := slices.IndexFunc(s.Status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityMemory && !a.Working && !a.Optional })
+	if i < 0 || !s.Attached {
 		return ""
 	}
-	check := status.Abilities[i]
+	check := s.Status.Abilities[i]
 	advice := "The operator's memory cannot be read: " + check.Why + "."
 	if strings.Contains(check.Remedy, "--ptrace") || strings.Contains(check.Remedy, "--run-as") {
 		advice += fmt.Sprintf(" To read it with no restart, run `kubectl profiler attach %s --ptrace`, which needs privileged Pod Security.", target.Args())
 	}
 	if strings.Contains(check.Remedy, "--launcher") {
-		advice += fmt.Sprintf(" Under restricted Pod Security, run `kubectl profiler install %s --launcher`.", workload.Args())
+		advice += fmt.Sprintf(" Under restricted Pod Security, run `kubectl profiler install %s --launcher`.", kube.OwnerOf(s.Pod).Args())
 	}
 	return advice
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -28,23 +29,35 @@ func (p *plugin) saveCommand() *cobra.Command {
 		return nil
 	}
 	return p.reading(cmd, 1, check, func(t target, s *kube.Session) error {
+		save := func(out io.Writer) error { return cli.SaveLive(cmd.Context(), out, s.Client, *anonymize) }
 		if toStdout(t) {
-			return cli.SaveLive(cmd.Context(), cmd.OutOrStdout(), s.Client, *anonymize)
+			return save(cmd.OutOrStdout())
 		}
-		// A copy that fails must not take the place of an earlier one.
 		name := t.args[0]
-		file, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".part")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(file.Name())
-		if err := cmp.Or(cli.SaveLive(cmd.Context(), file, s.Client, *anonymize), file.Close()); err != nil {
-			return err
-		}
-		if err := os.Rename(file.Name(), name); err != nil {
+		if err := writeWhole(name, save); err != nil {
 			return err
 		}
 		logf(cmd, "Saved the recording of %s. `profiler view %s` opens it.", kube.PodRef(s.Pod), name)
 		return nil
 	})
+}
+
+// writeWhole keeps a copy that fails from taking the place of an earlier one.
+func writeWhole(name string, write func(io.Writer) error) error {
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() { // a device, a pipe or a link must stay one
+		file, err := os.Create(name)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(write(file), file.Close())
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".part")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := cmp.Or(write(file), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), name)
 }

@@ -69,7 +69,7 @@ func stopWatching() error {
 	for _, p := range procs {
 		mounts, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", p.PID)) // those of other containers may be closed to us
 		if argv, _ := p.CmdLine(); mounts == own && len(argv) > 1 && argv[0] == os.Args[0] && argv[1] == "watch" {
-			return syscall.Kill(p.PID, syscall.SIGTERM)
+			return syscall.Kill(p.PID, syscall.SIGINT)
 		}
 	}
 	return errors.New("no profiler runs in this container")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -59,7 +60,7 @@ PID 1 named pause. Elsewhere it needs --pid.` + environmentHelp,
 }
 
 func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), endingSignals()...)
+	ctx, stop := untilSignal(cmd.Context())
 	defer stop()
 	opts.Mistake = cmp.Or(opts.Mistake, readEnvironment(cmd.Flags()))
 	if exists, _ := process.PidExists(int32(target.PID)); cmd.Flags().Changed("pid") && (!exists || int(int32(target.PID)) != target.PID) {
@@ -87,6 +88,23 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	}
 	s.Run(ctx)
 	return nil
+}
+
+// untilSignal tells an interrupt, which profiler stop sends, from the kubelet's SIGTERM.
+func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, endingSignals()...)
+	go func() {
+		if <-signals == os.Interrupt {
+			cancel(sidecar.ErrDetached)
+		}
+		cancel(nil)
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+	}
 }
 
 // endingSignals includes the hang-up of a closed terminal, unless nohup has asked to outlive that.

@@ -206,10 +206,14 @@ func (b *bundle) explainRemoval(w *workload, opts Options) {
 	}
 	b.note(w, "to delete the sidecar's RBAC: kubectl delete --ignore-not-found -n %s %s %s", namespace, kinds, w.companionName())
 	b.note(w, "if it had --metrics-rbac, --pprof-rbac, --rbac-lookup or --watch-loops: kubectl delete clusterrole,clusterrolebinding %s", w.clusterRoleName(namespace))
-	if claim := find(volumes, dataVolume).Get("persistentVolumeClaim", "claimName").Text(); claim != "" {
-		b.note(w, "to delete the recording: kubectl delete -n %s pvc %s", namespace, claim)
-	}
+	b.explainClaim(w, namespace)
 	if w.live() && !strings.Contains(w.annotation("kubectl.kubernetes.io/last-applied-configuration"), dataVolume) {
 		b.note(w, "warning: kubectl apply did not add this sidecar, so it will not remove it: use kubectl replace -f -")
+	}
+}
+
+func (b *bundle) explainClaim(w *workload, namespace string) {
+	if claim := find(w.podSpec("volumes").Items(), dataVolume).Get("persistentVolumeClaim", "claimName").Text(); claim != "" {
+		b.note(w, "to delete the recording: kubectl delete -n %s pvc %s", namespace, claim)
 	}
 }

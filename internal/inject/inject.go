@@ -53,6 +53,10 @@ func Add(input []byte, opts Options) (Result, error) {
 // Remove returns the manifests as they were before Add. Of the options it
 // reads only those that choose workloads, and Namespace.
 func Remove(input []byte, opts Options) (Result, error) {
+	return remove(input, opts, func(b *bundle, w *workload) { b.explainRemoval(w, opts) })
+}
+
+func remove(input []byte, opts Options, explain func(*bundle, *workload)) (Result, error) {
 	b, err := load(input, opts)
 	if err != nil {
 		return Result{}, err
@@ -63,7 +67,7 @@ func Remove(input []byte, opts Options) (Result, error) {
 	}
 	for _, w := range workloads {
 		b.warnOfObstacles(w)
-		b.explainRemoval(w, opts)
+		explain(b, w)
 		if err := errors.Join(w.removeSidecar(), b.setCompanions(w, nil)); err != nil {
 			return Result{}, err
 		}

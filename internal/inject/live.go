@@ -57,6 +57,11 @@ func (l Live) Manager(flags []string) Manager {
 	return Manager{Name: m.name, Advice: m.advice, Commands: m.commands(l.w, flags)}
 }
 
+// RemoveLive is Remove for a caller that deletes the RBAC itself, and so needs no notes on how to.
+func RemoveLive(input []byte, opts Options) (Result, error) {
+	return remove(input, opts, func(b *bundle, w *workload) { b.explainClaim(w, w.namespace()) })
+}
+
 // Ephemeral returns the profiler as an ephemeral container for a running pod, in Manifests, and its RBAC, in Resources.
 func (l Live) Ephemeral(opts Options) (Result, error) {
 	w := l.w
@@ -100,9 +105,8 @@ func (in *injection) ephemeralContainer() *manifest.Node {
 	in.borrowToken()
 
 	c := in.assemble()
-	for _, key := range []string{"ports", "resources", "restartPolicy"} {
-		c.Delete(key)
-	}
+	c.Delete("ports")
+	c.Delete("restartPolicy")
 	c.Get("securityContext").Set("readOnlyRootFilesystem", false)
 	c.Set("targetContainerName", nameOf(in.operator))
 	return c

@@ -29,6 +29,8 @@ func (in *injection) resources() *manifest.Node {
 	}
 	requests := manifest.Map("cpu", cpuRequest, "memory", memoryRequest)
 	switch {
+	case in.ephemeral:
+		return nil
 	case !in.w.podSpec("resources").IsEmpty():
 		in.note("the pod has resources of its own, which the sidecar shares: allow it %s of memory", in.Memory)
 		return manifest.Map()

@@ -94,13 +94,10 @@ func (in *Installer) Uninstall(ctx context.Context, target kube.Ref) error {
 	if m := c.live.Manager(nil); m.Name != "" && !ours && !in.Force {
 		return fmt.Errorf("%s would put the sidecar back in %s: remove the patch, post-renderer or edit that adds it, or give --force", m.Name, target)
 	}
-	if err := in.plan(ctx, c, inject.Remove, inject.Options{}, nil); err != nil {
+	if err := in.plan(ctx, c, inject.RemoveLive, inject.Options{}, nil); err != nil {
 		return err
 	}
-	// The other notes are about deleting by hand what is deleted here.
-	in.showNotes(slices.DeleteFunc(c.notes, func(note string) bool {
-		return strings.Contains(note, "-rbac") || strings.Contains(note, "RBAC") || strings.Contains(note, "kubectl apply")
-	}))
+	in.showNotes(c.notes)
 	return in.apply(ctx, c)
 }
 

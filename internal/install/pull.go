@@ -49,6 +49,8 @@ func (in *Installer) checkPull(ctx context.Context, c *change) error {
 			return fmt.Errorf("the sidecar %s: check --image, push it with `kubectl profiler push %s`, or give --pull-secret", whyStuck(status), container.Image)
 		case now.Status.Phase == corev1.PodFailed:
 			return fmt.Errorf("the node did not run the pod that checks the image: %s", now.Status.Message)
+		case status.State.Running != nil:
+			return kube.NotReadyError{Why: fmt.Sprintf("%s is running", ref)}
 		}
 		return kube.NotReadyError{Why: fmt.Sprintf("%s %s", ref, whyNotReady(&now))}
 	})

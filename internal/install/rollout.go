@@ -54,18 +54,19 @@ func (in *Installer) rollOut(ctx context.Context, c *change, onFailure func(undo
 		return nil
 	}
 	in.logf("Changed %s. Waiting for the rollout; Ctrl-C undoes it.", ref)
-	if err := in.awaitRollout(ctx, c, applied); err != nil {
+	failing := c.wasFailing(time.Now())
+	if err := in.awaitRollout(ctx, c, applied, failing); err != nil {
 		return err
 	}
-	in.logf("Rolled out %s.", ref)
+	if failing {
+		in.logf("The new pod has started. The operator was failing before, so the pod may not become ready, and old ones may stay until it does.")
+	} else {
+		in.logf("Rolled out %s.", ref)
+	}
 	return nil
 }
 
-func (in *Installer) awaitRollout(ctx context.Context, c *change, applied template) error {
-	failing := c.wasFailing(time.Now())
-	if failing {
-		in.logf("The operator was failing already, so the new pod need not become ready.")
-	}
+func (in *Installer) awaitRollout(ctx context.Context, c *change, applied template, failing bool) error {
 	var doneSince time.Time
 	return in.await(ctx, func(ctx context.Context) error {
 		w, pods, err := in.newPods(ctx, c)
@@ -116,7 +117,7 @@ func (c *change) wasFailing(now time.Time) bool {
 // Beside an operator that was failing, only the profiler's own containers can fail it.
 func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 	for _, condition := range w.Status.Conditions {
-		if condition.Type == "ReplicaFailure" && condition.Status == "True" && w.Status.ObservedGeneration >= w.Metadata.Generation {
+		if condition.Type == "ReplicaFailure" && condition.Status == "True" && w.Observed() {
 			return fmt.Errorf("the new pod was refused: %s", condition.Message)
 		}
 	}
@@ -128,10 +129,12 @@ func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 			}
 		}
 	}
-	if failing && slices.ContainsFunc(pods, hasStarted) || !failing && w.RolledOut() {
+	// A rollout that has stalled may have kept a pod of the template that is now restored.
+	updated, wanted := w.Progress()
+	kept := len(pods) == 0 && updated > 0 && w.Observed()
+	if failing && (kept || slices.ContainsFunc(pods, hasStarted)) || !failing && w.RolledOut() {
 		return nil
 	}
-	updated, wanted := w.Progress()
 	for _, pod := range pods {
 		if !kube.HasCondition(pod, corev1.PodReady) {
 			return kube.NotReadyError{Why: fmt.Sprintf("%s %s", kube.PodRef(pod), whyNotReady(pod))}
@@ -193,7 +196,7 @@ func (in *Installer) rollBack(ctx context.Context, c *change, applied template) 
 		if err != nil {
 			return err
 		}
-		if w.Status.ObservedGeneration < w.Metadata.Generation {
+		if !w.Observed() {
 			return kube.NotReadyError{Why: "restoring the old pods"}
 		}
 		// A StatefulSet replaces no pod that is not ready, even one of a template that it no longer has.

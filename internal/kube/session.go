@@ -86,7 +86,7 @@ func (s *Session) Ping(ctx context.Context) error {
 // Pipe joins a connection to the dashboard's port until either side closes.
 func (s *Session) Pipe(ctx context.Context, conn net.Conn) { s.tunnel.pipe(ctx, conn) }
 
-// Close ends the port-forward.
+// Close ends the port-forward. A later request would start another.
 func (s *Session) Close() { s.tunnel.close() }
 
 // tokenOf returns the token that a profiler is given, as far as the user may read it.
@@ -141,13 +141,13 @@ func (c *Cluster) Find(ctx context.Context, target Ref, token string) (*Session,
 			continue
 		}
 		s.Replicas = len(pods)
-		if standby != nil {
-			standby.Close()
-		}
-		if leads := s.Status.Operator.Leader; leads == nil || *leads {
+		switch leads := s.Status.Operator.Leader; {
+		case leads == nil || *leads:
 			return s, nil
+		case standby == nil:
+			standby = s
 		}
-		standby = s
+		s.Close()
 	}
 	if standby == nil {
 		return nil, firstErr

@@ -110,11 +110,14 @@ func (w *Workload) Progress() (updated, wanted int) {
 	return w.Status.UpdatedReplicas, max(0, w.Spec.Replicas-w.Spec.UpdateStrategy.RollingUpdate.Partition)
 }
 
+// Observed reports whether the status is that of the present spec.
+func (w *Workload) Observed() bool { return w.Status.ObservedGeneration >= w.Metadata.Generation }
+
 // RolledOut reports whether the pods are of the present template, and available.
 func (w *Workload) RolledOut() bool {
 	updated, wanted := w.Progress()
 	switch s := w.Status; {
-	case s.ObservedGeneration < w.Metadata.Generation || updated < wanted:
+	case !w.Observed() || updated < wanted:
 		return false
 	case w.Kind == "DaemonSet":
 		return s.NumberAvailable >= wanted

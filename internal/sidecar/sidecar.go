@@ -211,10 +211,13 @@ func (s *Sidecar) Run(ctx context.Context) {
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownLimit)
 	defer cancel()
 	waitFor(deadline, &sources, shutdownLimit/6)
-	s.conclude(deadline)
+	s.conclude(deadline, s.inPod() && !errors.Is(context.Cause(ctx), ErrDetached))
 	stopSinks()
 	waitFor(deadline, &sinks, shutdownLimit)
 }
+
+// ErrDetached, as the cause that ends Run, says that the pod goes on without the profiler.
+var ErrDetached = errors.New("detached")
 
 const shutdownLimit = 1800 * time.Millisecond
 
@@ -232,9 +235,9 @@ func waitFor(ctx context.Context, group *sync.WaitGroup, limit time.Duration) {
 }
 
 // conclude settles what is open, and writes it where it will outlive the sidecar.
-func (s *Sidecar) conclude(ctx context.Context) {
+func (s *Sidecar) conclude(ctx context.Context, podEnds bool) {
 	s.bus.do(func() {
-		if s.inPod() {
+		if podEnds {
 			s.writeTerminationMessage(s.incidents.Terminating(time.Now()))
 		} else {
 			s.incidents.Settle()

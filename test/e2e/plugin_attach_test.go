@@ -86,6 +86,9 @@ func TestPluginAttachProvesACacheFault(t *testing.T) {
 	if running, roles := attachedProfilers(ns, pod), ns.Kubectl("get", "roles", "-o", "name"); len(running) > 0 || strings.Contains(roles, "profiler") {
 		t.Errorf("detach left %v and %s", running, roles)
 	}
+	if events := ns.Kubectl("get", "events", "--field-selector=reason=ProfilerPodTerminated", "-o", "name"); events != "" {
+		t.Error("detach was reported as the end of the pod")
+	}
 	expectRefusal(t, ns, []string{"report", "deploy/operator"}, "has ended", "attach again")
 	if after := identity(); after != before {
 		t.Errorf("the operator was %s and is %s", before, after)
@@ -111,11 +114,13 @@ spec:
 	ns.Plugin("attach", "pod/agent", "--wait=0")
 	expectChecks(t, ns, "pod/agent", model.AbilityMemory, model.AbilityDetails)
 
+	_, log := ns.Plugin("attach", "pod/agent", "--wait=5s", "--run-as=7:7")
+	expectParts(t, "the progress", log, "memory cannot be read", "kubectl profiler attach -n "+ns.Name+" pod/agent --ptrace")
 	for range 2 {
 		ns.Plugin("attach", "pod/agent", "--wait=0", "--ptrace")
 	}
 	expectChecks(t, ns, "pod/agent", model.AbilityMemory, model.AbilityDetails)
-	if running := attachedProfilers(ns, pod); !slices.Equal(running, []string{"profiler-2"}) {
+	if running := attachedProfilers(ns, pod); !slices.Equal(running, []string{"profiler-3"}) {
 		t.Errorf("after attaching with other options, these run: %v", running)
 	}
 	expectNoneRestarted(t, ns, pod)

@@ -52,7 +52,7 @@ func TestPluginInstallsAndUninstalls(t *testing.T) {
 			}
 
 			diff, _ := ns.Plugin(args...)
-			expectParts(t, "the change", diff, "+  shareProcessNamespace: true", "runAsUser: 1234", "+kind: RoleBinding")
+			expectParts(t, "the change", diff, "+ shareProcessNamespace: true", "runAsUser: 1234", "+kind: RoleBinding")
 			expectChecks(t, ns, target, model.AbilityMemory, model.AbilityPodStatus, model.AbilityConfig)
 			pod := ns.Pod("operator")
 			if _, log := ns.Plugin(append(args, "--no-pull-check")...); !strings.Contains(log, "already") || ns.Pod("operator") != pod {
@@ -138,7 +138,9 @@ func TestPluginInstallsDuringACrashLoop(t *testing.T) {
 	ns := lab.NewRestrictedNamespace(t)
 	w := injectWorkload(t)
 	w.Args = []string{"--do", "exit -code 3 -after 500ms"}
-	ns.Apply(ns.Manifest(w))
+	// With a probe no pod is ever ready, so a rolling update keeps the old one.
+	ns.Apply(strings.NewReplacer("type: Recreate", "type: RollingUpdate", "          env:", "          readinessProbe: {tcpSocket: {port: 1}}\n          env:").Replace(ns.Manifest(w)))
+	restored := expectRestored(t, ns, "deploy/operator")
 	lab.Eventually(t, lab.Patience, func() error {
 		if ns.Kubectl("get", "pods", "-o", "jsonpath={..state.waiting.reason}") != "CrashLoopBackOff" {
 			return errors.New("the operator is not in a crash loop yet")
@@ -152,4 +154,6 @@ func TestPluginInstallsDuringACrashLoop(t *testing.T) {
 		}
 		return nil
 	})
+	ns.Plugin("uninstall", "operator")
+	restored("uninstall")
 }

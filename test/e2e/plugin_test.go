@@ -16,10 +16,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
+// expectParts ignores how the text is wrapped and indented.
 func expectParts(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(text, part) {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), part) {
 			t.Errorf("%s lacks %q:\n%s", what, part, text)
 		}
 	}
