@@ -34,7 +34,15 @@ func newInjectCommand() *cobra.Command {
 RBAC added. It talks to no cluster, and its notes go to standard error.
 
 It takes Deployments, StatefulSets, DaemonSets, Pods, Lists, OLM's
-ClusterServiceVersions and Crossplane's DeploymentRuntimeConfigs.`,
+ClusterServiceVersions and Crossplane's DeploymentRuntimeConfigs, in up to 64 MiB.
+In a bundle it leaves alone, with a note, Helm hooks, what a controller generates,
+stock servers such as Redis, a known operator's webhook, and pods that cannot take
+the sidecar. There --run-as applies only to the workloads that state no UID, if any.
+
+Injecting twice changes nothing, and after an error nothing is written. The rest
+of the text stays as it was, except that an object from a cluster loses its status
+and the server's metadata, the output is UTF-8 with Unix line ends, an alias is
+written out if it must differ from its anchor, and one JSON object becomes a List.`,
 		Example: `  kubectl get deploy my-operator -o yaml | profiler inject --image IMAGE | kubectl apply -f -
   kubectl get deploy my-operator -o yaml | profiler inject --remove | kubectl apply -f -
   helm template my-operator ./chart | profiler inject --image IMAGE -n operators --output patch --output-dir profiler`,

@@ -90,7 +90,7 @@ func watch(cmd *cobra.Command, opts *sidecar.Options, target *collect.Target) er
 	return nil
 }
 
-// untilSignal tells an interrupt, which profiler stop sends, from the kubelet's SIGTERM.
+// untilSignal distinguishes an interrupt, which profiler stop sends, from the kubelet's SIGTERM.
 func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)

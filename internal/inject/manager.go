@@ -55,6 +55,7 @@ func (o object) writtenBy(program string) bool {
 	})
 }
 
+// managerOf knows Argo CD before version 3, and EKS's add-on manager, for certain only by managedFields.
 func managerOf(w *workload) manager {
 	if m := generatorOf(w); m.generates {
 		return m

@@ -15,7 +15,7 @@ import (
 // maxJSONDepth is far beyond the deepest CustomResourceDefinition.
 const maxJSONDepth = 1000
 
-// jsonStart tells JSON, even with a comment, from YAML in braces.
+// jsonStart distinguishes JSON, even with a comment, from YAML in braces.
 var jsonStart = regexp.MustCompile(`^\s*\{\s*["/}]`)
 
 // A jsonParser gives JSON the syntax tree that YAML has. The YAML parser
@@ -138,7 +138,7 @@ func (f *File) asOneValue(edited *File) string {
 	return edited.text
 }
 
-// isWrapper tells the List that asOneValue writes from kubectl's, which has metadata and sorted keys.
+// isWrapper distinguishes the List that asOneValue writes from kubectl's, which has metadata and sorted keys.
 func isWrapper(n *Node) bool {
 	return slices.EqualFunc(n.keys, []string{"kind", "apiVersion", "items"}, func(k *Node, name string) bool { return k.value == name })
 }

@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A source finds syntax nodes in their text. The parser tells only the line
+// A source finds syntax nodes in their text. The parser gives only the line
 // and column at which each starts.
 type source struct {
 	text  string // ends with "\n"
