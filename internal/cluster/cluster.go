@@ -53,7 +53,7 @@ type Cluster struct {
 	pod     *podReader
 	logs    *logStream
 	events  *events
-	names   *names
+	lookup  *lookup
 	loops   *loops
 
 	refreshed atomic.Bool
@@ -65,7 +65,7 @@ func New(opts Options) *Cluster {
 	c := &Cluster{session: s, pod: newPodReader(s)}
 	c.logs = newLogStream(s, c.pod)
 	c.events = newEvents(s, c.pod)
-	c.names = newNames(s)
+	c.lookup = newLookup(s)
 	c.loops = newLoops(s)
 	c.pod.restarted = c.logs.retry.wakeUp
 	return c
@@ -78,7 +78,7 @@ func (c *Cluster) Run(ctx context.Context) {
 	running.Go(func() { giveTurns(ctx, c.session.turns) })
 	start(c.pod.run)
 	start(c.events.run)
-	start(c.names.run)
+	start(c.lookup.run)
 	start(c.loops.run)
 	if c.session.Line != nil {
 		start(c.logs.run)
@@ -100,13 +100,13 @@ func (c *Cluster) Refresh() {
 
 // Lookup finds objects by UID, and returns at once. found is called from another
 // goroutine, once for each UID that is found, and not at all for the others.
-func (c *Cluster) Lookup(uids []string, found func(attribute.Object)) { c.names.ask(uids, found) }
+func (c *Cluster) Lookup(uids []string, found func(attribute.Object)) { c.lookup.ask(uids, found) }
 
 // Observe turns settled incidents, urgent signals and new findings into Events,
 // and learns which kinds the operator reconciles and which objects loop. It never blocks.
 func (c *Cluster) Observe(b model.Batch) {
 	c.events.observe(b)
-	c.names.observe(b)
+	c.lookup.observe(b)
 	c.loops.observe(b)
 	if b.Usage != nil {
 		c.logs.save()

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -118,9 +120,9 @@ func showPath(path []string) string {
 	return strings.TrimPrefix(shown.String(), ".")
 }
 
-var notInManagerName = regexp.MustCompile(`[^\w .:/@+-]`)
+var notInManagerName = regexp.MustCompile(`[^\w .:/+-]`)
 
 // managerName makes plain text of a name that any client may choose.
 func managerName(name string) string {
-	return notInManagerName.ReplaceAllString(name[:min(len(name), 128)], "_")
+	return notInManagerName.ReplaceAllString(names.Controller(name[:min(len(name), 128)]), "_")
 }

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
-	maxNamespaceLength = 63
-	maxNameLength      = 253
+	maxNamespaceLength = names.MaxLabel
+	maxNameLength      = names.MaxSubdomain
 	maxKeyLength       = maxNamespaceLength + 1 + maxNameLength
 	// maxConfirmed bounds the names that one queue remembers, and maxAllConfirmed those of all.
 	maxConfirmed, maxAllConfirmed = 2048, 8192
@@ -62,35 +63,10 @@ func parseKey(s string) key {
 }
 
 func newKey(namespace, name string) key {
-	if namespace != "" && !isNamespace(namespace) || !isName(name) {
+	if namespace != "" && !names.IsNamespace(namespace) || !names.IsObject("", name) {
 		return key{}
 	}
 	return key{namespace, name}
-}
-
-func isNamespace(s string) bool {
-	return len(s) <= maxNamespaceLength && isLabel(s)
-}
-
-// isName admits DNS subdomains, and RBAC's "system:" names. RBAC allows nearly any text, which could be a credential.
-func isName(s string) bool {
-	if len(s) > maxNameLength {
-		return false
-	}
-	if rest, ok := strings.CutPrefix(s, "system:"); ok {
-		s = strings.ReplaceAll(rest, ":", ".")
-	}
-	for label := range strings.SplitSeq(s, ".") {
-		if !isLabel(label) {
-			return false
-		}
-	}
-	return true
-}
-
-func isLabel(s string) bool {
-	return s != "" && s[0] != '-' && s[len(s)-1] != '-' &&
-		!strings.ContainsFunc(s, func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-' })
 }
 
 // confirmed holds the keys that three reads in a row have agreed on. One read can catch a key half

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -161,7 +162,7 @@ func measureBatch(r *goproc.Reader, entries []entry) (size, error) {
 		meta := metadataOf(e.object)
 		namespace := text(meta.field("Namespace", "namespace"))
 		// An object that has been replaced since it was sampled may by now hold other text, so its key must agree.
-		if groups[namespace] == nil && (!isNamespace(namespace) || valid(e.key) && !strings.Contains(text(e.key), namespace+"/")) {
+		if groups[namespace] == nil && (!names.IsNamespace(namespace) || valid(e.key) && !strings.Contains(text(e.key), namespace+"/")) {
 			namespace = ""
 		}
 		if groups[namespace] == nil {

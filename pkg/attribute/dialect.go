@@ -1,8 +1,6 @@
 package attribute
 
 import (
-	"strings"
-
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -52,8 +50,5 @@ func readDialect(l *logline.Line, e *LogEvent) {
 			break
 		}
 		*e = LogEvent{Event: EventNone}
-	}
-	if e.Name = strings.Map(printable, e.Name); e.Name != "" && !e.hasValidName() {
-		e.Namespace, e.Name = "", ""
 	}
 }

@@ -28,7 +28,7 @@ type Engine struct {
 	ledger  ledger
 	pending []*owner
 	runs    runs
-	names   names
+	names   uidCache
 	meter   meter
 	stalls  stalls
 	sockets map[string]socketState
@@ -39,7 +39,7 @@ type Engine struct {
 func NewEngine(parser *Parser, start time.Time) *Engine {
 	return &Engine{
 		parser: parser, byPID: map[int]*proc{}, scanned: start, stalls: stalls{interval: defaultScanInterval},
-		runs: newRuns(start), names: newNames(start), meter: newMeter(start), sockets: map[string]socketState{},
+		runs: newRuns(start), names: newUIDCache(start), meter: newMeter(start), sockets: map[string]socketState{},
 	}
 }
 

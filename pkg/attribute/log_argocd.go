@@ -1,6 +1,9 @@
 package attribute
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -11,7 +14,7 @@ func readArgoCD(l *logline.Line, e *LogEvent) bool {
 	if readApplicationSet(l, e) {
 		return true
 	}
-	if l.Has("controller") || !readKey(l.String("application"), &e.Object) {
+	if key := l.String("application"); key == "" || !namesApplication(l, key) || !readKey(key, &e.Object) {
 		return false
 	}
 	if e.Namespace == "" {
@@ -29,6 +32,21 @@ func readArgoCD(l *logline.Line, e *LogEvent) bool {
 		e.Event = EventActivity
 	}
 	return true
+}
+
+// namesApplication tells Argo CD's field from another program's of that name, which can hold anything.
+func namesApplication(l *logline.Line, key string) bool {
+	if l.Has("controller") {
+		return false
+	}
+	return l.Has("app-namespace") || l.Has("syncId") || l.Has("dest-server") ||
+		hasPhrase(l.Message, "Refreshing app status", "Comparing app state", "GetRepoObjs stats", "Update successful", "No status changes", "Skipping auto-sync") ||
+		isArgoLine(l) && !l.Has("namespace") && (strings.Contains(key, "/") || hasPhrase(l.Message, "Reconciliation completed"))
+}
+
+// isArgoLine reports whether a line has none of what Argo's logrus never writes, and no other place for an object.
+func isArgoLine(l *logline.Line) bool {
+	return l.Level != logline.NoLevel && l.File == "" && l.Logger == "" && !slices.ContainsFunc([]string{"controller", "reconciler kind", "name", "key", "object", "err"}, l.Has)
 }
 
 // readApplicationSet reads the ApplicationSet controller's lines, which tell no start.

@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
@@ -11,16 +12,14 @@ var rolloutsKinds = [...]struct{ key, kind string }{{"rollout", "Rollout"}, {"ex
 
 // readArgoRollouts reads the lines of Argo Rollouts' three controllers.
 func readArgoRollouts(l *logline.Line, e *LogEvent) bool {
-	if l.Has("controller") {
+	if !isArgoLine(l) {
 		return false
 	}
 	for _, k := range rolloutsKinds {
 		if !readKey(l.String(k.key), &e.Object) {
 			continue
 		}
-		if e.Namespace == "" {
-			e.Namespace = l.String("namespace")
-		}
+		e.Namespace = cmp.Or(e.Namespace, l.String("namespace"))
 		e.Event, e.Group, e.Kind = EventActivity, argoGroup, k.kind
 		switch {
 		case hasPhrase(l.Message, "Started syncing"):
@@ -31,7 +30,7 @@ func readArgoRollouts(l *logline.Line, e *LogEvent) bool {
 		case strings.Contains(l.Message, " syncHandler error"):
 			e.Event = EventError
 		}
-		return e.Namespace != ""
+		return l.Has("namespace") || e.Namespace != "" && e.Event != EventActivity
 	}
 	return false
 }

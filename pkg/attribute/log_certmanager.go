@@ -13,6 +13,10 @@ func readCertManager(l *logline.Line, e *LogEvent) bool {
 	}
 	e.Controller = certManagerController(l.Logger)
 	key := l.String("key")
+	// Only two of its kinds have no namespace. Newer versions do not say which controller logs.
+	if !strings.Contains(key, "/") && e.Controller != "" && !hasPhrase(e.Controller, "clusterissuers", "certificatesigningrequests") {
+		key = ""
+	}
 	switch {
 	case l.Message == "syncing item":
 		e.Event, e.endExpected = EventStart, true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -13,7 +14,7 @@ func readControllerRuntime(l *logline.Line, e *LogEvent) bool {
 	inReconcile := readContext(l, e)
 	event, subject, detail := reconcileWording(l.Message, cmp.Or(e.Kind, e.Controller))
 	// A wrong end cuts a reconcile short, so its subject must be a key: "Finished syncing job" job="a/b".
-	mayGuess := event == EventStart || !inReconcile && l.Has(subject)
+	mayGuess := event == EventStart || !inReconcile && l.Has(subject) && comesFirst(l, subject, "name")
 	if subject != "" && !isTheObject(subject, l.Logger, mayGuess, e) {
 		event = EventActivity
 	}
@@ -131,7 +132,10 @@ func isTheObject(subject, logger string, mayGuess bool, e *LogEvent) bool {
 // readOwnKeys finds the object on a start or end line that has no context from controller-runtime.
 func readOwnKeys(l *logline.Line, subject string, e *LogEvent) bool {
 	for _, f := range l.Fields() {
-		if (strings.EqualFold(f.Key, subject) || f.Key == "key" || f.Key == "request") && readRef(f.Value, &e.Object) {
+		if f.Key == "name" {
+			break
+		}
+		if strings.EqualFold(f.Key, subject) && readRef(f.Value, &e.Object) || (f.Key == "key" || f.Key == "request") && readQualifiedRef(f.Value, &e.Object) {
 			if e.Namespace == "" {
 				e.Namespace = l.String("namespace")
 			}
@@ -147,13 +151,13 @@ func readOwnKeys(l *logline.Line, subject string, e *LogEvent) bool {
 func readContext(l *logline.Line, e *LogEvent) bool {
 	readController(l, e)
 	e.ReconcileID = strings.Trim(l.String("reconcileID"), `"`) // logrusr quotes it twice
-	if uid := l.String("uid"); isUID(uid) && l.Has("request") {
+	if uid := l.String("uid"); names.IsUID(uid) && l.Has("request") {
 		e.UID = uid
 	}
 	controlled := e.Controller != "" || e.Kind != "" || e.ReconcileID != ""
 	switch {
 	case controlled && readKindKey(l, e):
-	case controlled && l.Has("request") && readRef(l.Get("request"), &e.Object):
+	case controlled && comesFirst(l, "request", "name") && readQualifiedRef(l.Get("request"), &e.Object):
 	case l.Has("Request.Name"): // operator-sdk's scaffold
 		e.Namespace, e.Name = l.String("Request.Namespace"), l.String("Request.Name")
 	case controlled:
@@ -217,7 +221,7 @@ func readLoggerKey(l *logline.Line, e *LogEvent) {
 	}
 	kind, _, _ = strings.Cut(kind, ".")
 	for _, f := range l.Fields() {
-		if (strings.EqualFold(f.Key, kind) || f.Key == "request") && readRef(f.Value, &e.Object) {
+		if strings.EqualFold(f.Key, kind) && readRef(f.Value, &e.Object) || f.Key == "request" && readQualifiedRef(f.Value, &e.Object) {
 			e.Kind = kind
 			return
 		}

@@ -3,6 +3,7 @@ package attribute
 import (
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -16,7 +17,7 @@ func readCrossplane(l *logline.Line, e *LogEvent) bool {
 	if !strings.Contains(l.String("controller"), "/") || !l.Has("request") && !l.Has("request.name") {
 		// upjet's own clients log the object without the request, and its asynchronous ones under other keys.
 		uid := l.String("uid", "trackerUID")
-		if !l.Has("gvk") || !isUID(uid) {
+		if !l.Has("gvk") || !names.IsUID(uid) {
 			return false
 		}
 		readGVK(l.String("gvk"), &e.Object)

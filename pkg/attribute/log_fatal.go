@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -87,7 +88,7 @@ func readStartupFailure(text string, e *LogEvent) bool {
 			rest = "-" + between(rest, "'", "'")
 		}
 		// The name ends at an equals sign, so that a value is never kept.
-		if name := leading(strings.TrimLeft(rest, `:'" `), alnum+"-_."); strings.HasPrefix(name, "-") && len(name) <= maxLabel {
+		if name := leading(strings.TrimLeft(rest, `:'" `), alnum+"-_."); strings.HasPrefix(name, "-") && len(name) <= names.MaxLabel {
 			// These print -xVALUE whole. So does Go's flag, for which one dash is usual too: there a name must be words.
 			joined := c.opening == "unrecognized arguments" || c.opening == "Unknown option" ||
 				c.opening == "flag provided but not defined" && !consistsOf(name, "abcdefghijklmnopqrstuvwxyz-_.")
@@ -99,13 +100,17 @@ func readStartupFailure(text string, e *LogEvent) bool {
 		}
 	}
 
+	var kind string
 	switch {
 	case strings.Contains(text, "no matches for kind"):
-		e.Cause, e.Detail = CauseUnknownKind, leading(strings.TrimLeft(between(text, "no matches for kind", " in "), `\" `), alnum)
+		e.Cause, kind = CauseUnknownKind, strings.Trim(between(text, "no matches for kind", " in "), `\" `)
 	case containsAny(text, "caches to sync", "cache to sync", "Cache to sync", "cache to be synced", "to sync caches") && !strings.Contains(text, "context canceled"):
 		var watched Object
 		readWatchedType(cmp.Or(between(text, " for Kind ", ": "), between(text, "kind source: ", ": ")), &watched)
-		e.Cause, e.Detail = CauseCacheSync, leading(watched.Kind, alnum)
+		e.Cause, kind = CauseCacheSync, watched.Kind
+	}
+	if isKind(kind) {
+		e.Detail = kind
 	}
 	return e.Cause != ""
 }

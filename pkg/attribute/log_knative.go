@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
@@ -19,13 +20,13 @@ func readKnative(l *logline.Line, e *LogEvent) bool {
 		e.Kind = lastName(kind)
 		e.Group = strings.TrimSuffix(strings.TrimSuffix(kind, e.Kind), ".")
 	}
-	if id := l.String("knative.dev/traceid"); isUID(id) && readKey(l.String("knative.dev/key"), &e.Object) {
+	if id := l.String("knative.dev/traceid"); names.IsUID(id) && readKey(l.String("knative.dev/key"), &e.Object) {
 		e.Event, e.ReconcileID = EventActivity, id
 	}
 
-	if key, found := cutPhrase(l.Message, "Processing from queue"); found && readKey(firstWord(key), &e.Object) {
+	if key, found := cutPhrase(l.Message, "Processing from queue"); found && readKeyBefore(key, " (depth", &e.Object) {
 		e.Event = EventStart
-	} else if key, found := cutPhrase(l.Message, "Requeuing key"); found && strings.Contains(key, "(by request)") && readKey(firstWord(key), &e.Object) {
+	} else if key, found := cutPhrase(l.Message, "Requeuing key"); found && readKeyBefore(key, " (by request)", &e.Object) {
 		e.Event, e.closesOnly = EventEnd, true
 	} else if outcome, found := cutPhrase(l.Message, "Reconcile"); found && e.Name != "" && hasPhrase(outcome, "succeeded", "failed", "error") {
 		if e.Event = EventError; hasPhrase(outcome, "succeeded") {

@@ -22,6 +22,17 @@ func readRef(v logline.Value, o *Object) bool {
 	return name != ""
 }
 
+// readQualifiedRef is readRef for a field such as key or request, where a single word is more likely a token than a name.
+func readQualifiedRef(v logline.Value, o *Object) bool {
+	return (v.IsObject() || strings.Contains(v.String(), "/")) && readRef(v, o)
+}
+
+// comesFirst reports whether a line has a field, and not another before it. A logger's context comes before the caller's fields.
+func comesFirst(l *logline.Line, key, other string) bool {
+	i := slices.IndexFunc(l.Fields(), func(f logline.Field) bool { return f.Key == key || f.Key == other })
+	return i >= 0 && l.Fields()[i].Key == key
+}
+
 // readKey reads a work queue's key: "namespace/name", "/name" or "name". It is
 // strict, because fields called key or request also hold secrets and URLs.
 func readKey(key string, o *Object) bool {
@@ -37,22 +48,10 @@ func readKey(key string, o *Object) bool {
 	return true
 }
 
-// maxLabel is the length of the longest DNS label, and so of a namespace's name.
-const maxLabel = 63
-
-// hasValidName applies the API server's rule for most kinds, a DNS subdomain. RBAC's kinds also take colons.
-func (o Object) hasValidName() bool {
-	alphabet := lowerAlnum + "-."
-	if strings.HasSuffix(o.Kind, "Role") || strings.HasSuffix(o.Kind, "RoleBinding") {
-		alphabet = lowerAlnum + "-.:"
-	}
-	return isName(o.Name, alphabet, maxField) && (o.Namespace == "" || isLabel(o.Namespace))
-}
-
-func isLabel(s string) bool { return isName(s, lowerAlnum+"-", maxLabel) }
-
-func isName(s, alphabet string, limit int) bool {
-	return s != "" && len(s) <= limit && consistsOf(s, alphabet) && len(strings.Trim(s, "-.:")) == len(s)
+// readKeyBefore reads the key that is all of s up to some words.
+func readKeyBefore(s, words string, o *Object) bool {
+	key, _, found := strings.Cut(s, words)
+	return found && readKey(key, o)
 }
 
 func isKind(s string) bool { return isCapitalized(s) && consistsOf(s, alnum) }
@@ -80,7 +79,7 @@ func readGVK(s string, o *Object) bool {
 
 // apiGroup is the group of "group/version", and empty for the core group's "v1".
 func apiGroup(apiVersion string) string {
-	if group, _, found := strings.Cut(apiVersion, "/"); found {
+	if group, version, found := strings.Cut(apiVersion, "/"); found && isAPIVersion(version) {
 		return group
 	}
 	return ""

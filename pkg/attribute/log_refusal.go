@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
 var apiVerbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "impersonate", "bind", "escalate"}
 
-// unquoter removes quotes, however often a client library and a logger have escaped them.
-var unquoter = strings.NewReplacer(`\u0022`, "", `&#34;`, "", `&quot;`, "", `\`, "", `"`, "", `'`, "")
+// plainQuotes spells quotes plainly, however often a client library and a logger have escaped them.
+var plainQuotes = strings.NewReplacer(`\u0022`, `"`, `&#34;`, `"`, `&quot;`, `"`, `\`, "", `'`, `"`)
 
 // readRefusal reads the API server's own sentence, which the clients of every language pass on:
 //
@@ -21,7 +22,8 @@ func readRefusal(text string, r *Refusal) bool {
 	if !found {
 		return false
 	}
-	user, rest, _ := strings.Cut(unquoter.Replace(sentence), " cannot ")
+	sentence = plainQuotes.Replace(sentence)
+	user, rest, _ := strings.Cut(strings.ReplaceAll(sentence, `"`, ""), " cannot ")
 	verb, rest, _ := strings.Cut(rest, " ")
 	rest, modern := strings.CutPrefix(rest, "resource ")
 	resource, rest, _ := strings.Cut(rest, " ")
@@ -33,12 +35,12 @@ func readRefusal(text string, r *Refusal) bool {
 		resource, group, _ = strings.Cut(qualified, ".")
 		resource = strings.TrimSuffix(resource+"/"+subresource, "/")
 	}
-	namespace, namespaced := strings.CutPrefix(rest, "in the namespace ")
-	if namespace = leading(namespace, lowerAlnum+"-"); !namespaced {
-		namespace = ""
+	var namespace string
+	if strings.HasPrefix(rest, "in the namespace ") {
+		namespace = between(sentence, `in the namespace "`, `"`)
 	}
 	if !slices.Contains(apiVerbs, verb) || resource == "" || !consistsOf(resource, lowerAlnum+"-/") || !consistsOf(group, lowerAlnum+"-.") ||
-		!isLabel(namespace) && !strings.HasPrefix(rest, "at the cluster scope") {
+		!names.IsNamespace(namespace) && !strings.HasPrefix(rest, "at the cluster scope") {
 		return false
 	}
 
@@ -61,7 +63,7 @@ func readRefusedWatch(l *logline.Line, e *LogEvent) {
 	}
 	watched, _, _ = strings.Cut(watched, ": ")
 	if readWatchedType(watched, &e.Object); isKind(e.Kind) {
-		e.Group = e.Refusal.Group
+		e.Object = Object{Group: e.Refusal.Group, Kind: e.Kind}.valid()
 	} else {
 		e.Object = Object{}
 	}

@@ -46,7 +46,7 @@ func readSyncFailure(l *logline.Line, e *LogEvent) bool {
 		} else if rest, found := cutPhrase(text, "sync"); found {
 			named = strings.Contains(rest, `" failed`) && readQuotedKey(rest, &e.Object)
 		} else if rest, found := cutPhrase(text, "deletion of namespace"); found {
-			named = strings.Contains(rest, " failed") && readKey(firstWord(rest), &e.Object)
+			named = readKeyBefore(rest, " failed", &e.Object)
 		} else if key, _, found := strings.Cut(text, " failed with : "); found {
 			named = kindsByFile[l.File] != "" && readKey(key, &e.Object)
 		}
@@ -79,19 +79,16 @@ func readSubject(l *logline.Line, rest string, o *Object) bool {
 	if readQuotedKey(rest, o) || readQuotedKey(afterKind, o) {
 		return true
 	}
-	// A key without quotes could as well be a path or an image, unless it follows the kind that is synced here.
-	if synced := kindsByFile[l.File]; synced != "" && len(kind) >= len(synced) && strings.EqualFold(kind[:len(synced)], synced) {
-		if key := firstWord(afterKind); strings.Contains(key, "/") && readKey(key, o) {
-			return true
-		}
-	}
 	for _, f := range l.Fields() {
 		holdsKey := strings.EqualFold(f.Key, kind) || f.Key == "key" || f.Key == "objectReference" || f.Key == "objectName"
-		if holdsKey && (f.IsObject() || strings.Contains(f.String(), "/")) && readRef(f.Value, o) {
+		if holdsKey && readQualifiedRef(f.Value, o) {
 			return true
 		}
 	}
-	return false
+	// A key without quotes could as well be a path or an image, unless it follows the kind that is synced here.
+	synced, key := kindsByFile[l.File], firstWord(afterKind)
+	_, isSynced := cutPrefixFold(kind, synced)
+	return synced != "" && isSynced && strings.Contains(key, "/") && readKey(key, o)
 }
 
 func readQuotedKey(s string, o *Object) bool {

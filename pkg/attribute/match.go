@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -93,7 +94,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 		}
 	default:
 		// Ansible's job ids are no UUIDs, and a job's end is always logged.
-		if ev.Event == EventTaskStart && ev.ReconcileID != "" && !isUID(ev.ReconcileID) {
+		if ev.Event == EventTaskStart && ev.ReconcileID != "" && !names.IsUID(ev.ReconcileID) {
 			r.expect(afterStart)
 		}
 		r.expect(max(afterActivity, ev.lasts))
@@ -180,7 +181,7 @@ func (r *run) awaitsEcho(ev LogEvent, at time.Time) bool {
 	if r.echoed || ev.Event == EventTaskStart {
 		return false
 	}
-	isJob := slices.ContainsFunc(r.ids, func(id string) bool { return !isUID(id) })
+	isJob := slices.ContainsFunc(r.ids, func(id string) bool { return !names.IsUID(id) })
 	return isJob || ev.ReconcileID != "" && (r.Result == ResultError || at.Sub(r.End) < logBlur)
 }
 

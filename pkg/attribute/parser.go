@@ -5,20 +5,17 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// maxField is the most bytes that any extracted string keeps: the length of the longest Kubernetes name.
-const maxField = 253
-
 // A Parser reduces log lines and command lines to the few fields that hold no
 // secret. It keeps no state, and is safe for concurrent use.
 type Parser struct {
-	rules []compiledRule
+	rules           []compiledRule
+	rulesCaptureIDs bool
 }
 
 // NewParser returns a Parser that tries the rules, in order, before what it knows by itself.
@@ -32,7 +29,7 @@ func NewParser(rules []Rule) (*Parser, error) {
 			}
 			return nil, err
 		}
-		p.rules = append(p.rules, compiled)
+		p.rules, p.rulesCaptureIDs = append(p.rules, compiled), p.rulesCaptureIDs || compiled.capturesID
 	}
 	return p, nil
 }
@@ -61,7 +58,7 @@ func (p *Parser) Log(line string) LogEvent {
 	if e.Event = EventNone; !p.readByRule(l, e) {
 		readDialect(l, e)
 	}
-	if e.Event == EventNone {
+	if e.Object = e.valid(); e.Event == EventNone {
 		*e = LogEvent{Event: EventNone, Dialect: e.Dialect, Webhook: servesWebhook(l), Lease: leaseState(l)}
 	}
 	if e.Event == EventActivity && e.ReconcileID == "" {
@@ -75,8 +72,8 @@ func (p *Parser) Log(line string) LogEvent {
 		e.Time = l.RuntimeTime
 	}
 	r := &e.Refusal
-	sanitizeAll(&e.Group, &e.Kind, &e.Namespace, &e.Name, &e.UID, &e.Controller, &e.ReconcileID, &e.Task, &e.Role,
-		&e.Detail, &e.Frame, &r.Verb, &r.Group, &r.Resource, &r.Namespace, &r.Account.Namespace, &r.Account.Name)
+	e.Controller, e.ReconcileID = names.Controller(sanitize(e.Controller)), p.validID(e.ReconcileID)
+	sanitizeAll(&e.Task, &e.Role, &e.Detail, &e.Frame, &r.Verb, &r.Group, &r.Resource, &r.Namespace, &r.Account.Namespace, &r.Account.Name)
 	return *e
 }
 
@@ -96,25 +93,10 @@ func (p *Parser) Command(inv collect.Invocation) Command {
 	}
 	p.ownByRule(inv, &c)
 
-	sanitizeAll(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Group, &c.Version, &c.Kind, &c.Namespace, &c.Name, &c.UID, &c.ReconcileID)
+	if c.Object, c.ReconcileID = c.valid(), p.validID(c.ReconcileID); !isAPIVersion(c.Version) {
+		c.Version = ""
+	}
+	sanitizeAll(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Version)
 	c.runnerDir, c.workspace, c.socket = strings.Clone(c.runnerDir), strings.Clone(c.workspace), strings.Clone(c.socket)
 	return c
-}
-
-// sanitize returns a copy of s that is short, valid UTF-8 and printable.
-func sanitize(s string) string {
-	return strings.Clone(strings.Map(printable, s[:min(len(s), maxField)]))
-}
-
-func sanitizeAll(fields ...*string) {
-	for _, field := range fields {
-		*field = sanitize(*field)
-	}
-}
-
-func printable(r rune) rune {
-	if r == utf8.RuneError || !unicode.IsGraphic(r) {
-		return -1
-	}
-	return r
 }

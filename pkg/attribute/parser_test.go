@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -191,4 +193,45 @@ func FuzzCommand(f *testing.F) {
 			t.Errorf("tool %q", c.Tool)
 		}
 	})
+}
+
+// The sidecar's test of planted secrets covers a dialect only through its samples.
+func TestEveryDialectHasASample(t *testing.T) {
+	rows := sampleRows(t, "*loglines.jsonl")
+	sampled := map[int]bool{}
+	for _, row := range rows {
+		var l logline.Line
+		l.Split(row.Line)
+		sampled[slices.IndexFunc(dialects[:], func(d dialect) bool { return d.read(&l, &LogEvent{Event: EventNone}) })] = true
+	}
+	for i, d := range dialects {
+		if !sampled[i] {
+			t.Errorf("no line in testdata is read as dialect %d, %q", i, d.name)
+		}
+	}
+}
+
+func TestOnlyValidNamesAreKept(t *testing.T) {
+	const secret = "Hunter2-S3cret"
+	p := parserWith(t, Rule{Start: `^begin (?P<group>\S+) (?P<kind>\S+) (?P<uid>\S+) (?P<name>\S+)`, Argv: `^backup (?P<namespace>\S+) (?P<name>\S+)`})
+	for _, parsed := range []any{
+		p.Log("begin " + strings.Repeat(secret+" ", 4)),
+		p.Log(fmt.Sprintf(`{"msg":"Reconciling","controller":"admin:%s","controllerGroup":%[1]q,"controllerKind":%[1]q,"name":%[1]q,"reconcileID":%[1]q}`, secret)),
+		p.Command(collect.Invocation{Argv: []string{"backup", secret, "db"}}),
+		p.Command(collect.Invocation{Argv: []string{"ansible-runner", "run", "/tmp/ansible-operator/runner/a.io/v1/Widget/a/" + secret, "-i", secret}}),
+	} {
+		if text, err := json.Marshal(parsed); err != nil || strings.Contains(string(text), secret) {
+			t.Errorf("kept %s", text)
+		}
+	}
+}
+
+func TestAnUnusualIDStillJoinsLinesAndProcesses(t *testing.T) {
+	const id = "job-of-tuesday"
+	line, command := `{"msg":"Reconciling","reconcileID":"`+id+`"}`, collect.Invocation{Argv: []string{"ansible-runner", "-i", id}}
+	for p, kept := range map[*Parser]bool{parserWith(t): false, parserWith(t, Rule{Env: `^JOB=(?P<id>.*)`}): true} {
+		if got := p.Log(line).ReconcileID; got == "" || got != p.Command(command).ReconcileID || (got == id) != kept {
+			t.Errorf("the line has %q, and the process %q", got, p.Command(command).ReconcileID)
+		}
+	}
 }

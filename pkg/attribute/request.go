@@ -84,8 +84,8 @@ func (e *Engine) ask(r *run, now time.Time) {
 func (e *Engine) Answer(a Answer) {
 	switch a.Need {
 	case NeedWorkspace:
-		if a.Workspace.Name != "" {
-			e.learnName(Object{Kind: sanitize(a.Workspace.Type), Name: sanitize(a.Workspace.Name), UID: a.Key}, true)
+		if o := (Object{Kind: a.Workspace.Type, Name: a.Workspace.Name, UID: a.Key}).valid(); o.Name != "" {
+			e.learnName(o, true)
 		}
 	case NeedSocket:
 		if _, asked := e.sockets[a.Path]; asked {
@@ -108,7 +108,7 @@ func (e *Engine) Answer(a Answer) {
 
 func (e *Engine) noteCreation(r *run, o collect.RunnerObject) {
 	if r.Name != "" {
-		r.identify(Object{UID: sanitize(o.UID)})
+		r.identify(Object{UID: o.UID}.valid())
 	}
 	if e.names.firstReconcile(o.UID, o.Created, e.scanned) {
 		r.WaitSeconds = max(r.Start.Sub(o.Created), time.Millisecond).Seconds()

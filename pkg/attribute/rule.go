@@ -29,6 +29,7 @@ type compiledRule struct {
 	group, kind         string
 	start, end, failure *regexp.Regexp
 	argv, cwd, env      *regexp.Regexp
+	capturesID          bool
 }
 
 // A ruleMatch is what a rule's patterns have captured.
@@ -93,7 +94,7 @@ func (r Rule) compile() (compiledRule, error) {
 				return c, fmt.Errorf("%s: unknown group name %q: use group, kind, namespace, name, uid, id or task", p.key, name)
 			}
 		}
-		*p.into = re
+		*p.into, c.capturesID = re, c.capturesID || re.SubexpIndex("id") >= 0
 	}
 	return c, nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 // A run is a reconcile that is not yet settled. Its Result is empty until known,
@@ -209,7 +211,7 @@ func (r *run) record() Reconcile {
 		out.Result = ResultRunning
 	}
 	for _, id := range r.ids {
-		if out.ReconcileID == "" || !isUID(id) { // the job is what ansible-operator's users know
+		if out.ReconcileID == "" || !names.IsUID(id) { // the job is what ansible-operator's users know
 			out.ReconcileID = id
 		}
 	}
@@ -230,7 +232,7 @@ func (r *run) record() Reconcile {
 // fits tells whether something said of an object, under an id, can be about this run.
 func (r *run) fits(o Object, controller, id string) bool {
 	// A run has at most one id of each form.
-	if id != "" && slices.ContainsFunc(r.ids, func(own string) bool { return isUID(own) == isUID(id) }) {
+	if id != "" && slices.ContainsFunc(r.ids, func(own string) bool { return names.IsUID(own) == names.IsUID(id) }) {
 		return false
 	}
 	return r.isOf(o, controller)

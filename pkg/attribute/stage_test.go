@@ -48,7 +48,7 @@ type stage struct {
 	names     []Object
 	requests  []Request
 	abandoned int
-	stalls []Stall
+	stalls    []Stall
 }
 
 func newStage(t *testing.T, rules ...Rule) *stage { return newStageAt(t, epoch, rules...) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -86,14 +87,10 @@ func readWorkspaceOwner(inv collect.Invocation, c *Command) {
 func cutUID(p string) (uid, dir string) {
 	for dir = p; dir != ""; {
 		i := strings.LastIndexByte(dir, '/')
-		if isUID(dir[i+1:]) {
+		if names.IsUID(dir[i+1:]) {
 			return dir[i+1:], dir
 		}
 		dir = dir[:max(i, 0)]
 	}
 	return "", ""
-}
-
-func isUID(s string) bool {
-	return len(s) == 36 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-' && consistsOf(s, digits+"abcdef-")
 }

@@ -11,6 +11,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -130,7 +132,7 @@ func (p *metricsPage) controllerOf(s *metricSample, of controllerMetric) *contro
 	}
 	c := p.controllers[name]
 	if c == nil && name != "" && len(p.controllers) < maxControllersSeen {
-		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: name}}
+		c = &controllerSamples{ControllerMetrics: ControllerMetrics{Name: names.Controller(name)}}
 		p.controllers[name] = c
 	}
 	return c

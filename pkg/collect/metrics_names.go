@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
+	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -152,6 +153,8 @@ func addAPIRequests(m *OperatorMetrics, sample *metricSample) {
 // addLease counts an operator with several leases as a leader if it holds any.
 func addLease(m *OperatorMetrics, sample *metricSample) {
 	if m.Leader == nil || !*m.Leader {
-		m.Leader, m.Lease = new(sample.value > 0), sample.label("name")
+		if m.Leader, m.Lease = new(sample.value > 0), sample.label("name"); !names.IsSubdomain(m.Lease) {
+			m.Lease = ""
+		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// names remembers which object each UID is. It holds two generations, and drops the older when the newer is full.
-type names struct {
+// A uidCache remembers which object each UID is. It holds two generations, and drops the older when the newer is full.
+type uidCache struct {
 	newer, older map[string]*naming
 	// reconciled holds hashes of the objects created after since that have had a reconcile.
 	reconciled map[uint64]struct{}
@@ -28,11 +28,11 @@ const (
 	maxReconciled      = 50000
 )
 
-func newNames(start time.Time) names {
-	return names{newer: map[string]*naming{}, reconciled: map[uint64]struct{}{}, since: start.Truncate(time.Second)}
+func newUIDCache(start time.Time) uidCache {
+	return uidCache{newer: map[string]*naming{}, reconciled: map[uint64]struct{}{}, since: start.Truncate(time.Second)}
 }
 
-func (n *names) get(uid string) (*naming, bool) {
+func (n *uidCache) get(uid string) (*naming, bool) {
 	known, ok := n.newer[uid]
 	if !ok {
 		if known, ok = n.older[uid]; ok {
@@ -42,7 +42,7 @@ func (n *names) get(uid string) (*naming, bool) {
 	return known, ok
 }
 
-func (n *names) put(known *naming) {
+func (n *uidCache) put(known *naming) {
 	if len(n.newer) >= namesPerGeneration {
 		n.newer, n.older = map[string]*naming{}, n.newer
 	}
@@ -50,7 +50,7 @@ func (n *names) put(known *naming) {
 }
 
 // firstReconcile tells whether an object is new and has not been asked about before.
-func (n *names) firstReconcile(uid string, created, now time.Time) bool {
+func (n *uidCache) firstReconcile(uid string, created, now time.Time) bool {
 	if uid == "" || created.Before(n.since) {
 		return false
 	}

@@ -29,9 +29,9 @@ const (
 	howNamesWork = "looked up in the metadata of the kinds that the operator reconciles"
 )
 
-// names finds the objects behind UIDs. The API server cannot select by UID, so it
+// A lookup finds the objects behind UIDs. The API server cannot select by UID, so it
 // sweeps the metadata of the kinds that the operator reconciles, in bounded rounds.
-type names struct {
+type lookup struct {
 	*session
 	retry *retry
 	work  chan struct{}
@@ -54,15 +54,15 @@ type wantedUID struct {
 	covered bool
 }
 
-func newNames(s *session) *names {
-	return &names{
+func newLookup(s *session) *lookup {
+	return &lookup{
 		session: s, retry: s.newRetry(), work: make(chan struct{}, 1),
 		listers: map[groupKind]*lister{}, kinds: activeKinds{seen: map[groupKind]int{}},
 		wanted: map[string]*wantedUID{}, known: map[string]attribute.Object{},
 	}
 }
 
-func (n *names) observe(b model.Batch) {
+func (n *lookup) observe(b model.Batch) {
 	if len(b.Reconciles) == 0 && b.Metrics == nil {
 		return
 	}
@@ -76,14 +76,14 @@ func (n *names) observe(b model.Batch) {
 }
 
 // startOver gives every UID its sweeps anew, now that there is more to list. The caller holds the lock.
-func (n *names) startOver() {
+func (n *lookup) startOver() {
 	maps.DeleteFunc(n.known, func(_ string, object attribute.Object) bool { return object.Name == "" })
 	for _, w := range n.wanted {
 		w.sweeps = 0
 	}
 }
 
-func (n *names) ask(uids []string, found func(attribute.Object)) {
+func (n *lookup) ask(uids []string, found func(attribute.Object)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, uid := range uids {
@@ -98,7 +98,7 @@ func (n *names) ask(uids []string, found func(attribute.Object)) {
 	notify(n.work)
 }
 
-func (n *names) run(ctx context.Context) {
+func (n *lookup) run(ctx context.Context) {
 	if _, err := n.connect(); err != nil {
 		n.failed(model.AbilityNames, n.retry, err, "")
 	} else {
@@ -121,7 +121,7 @@ func (n *names) run(ctx context.Context) {
 }
 
 // answer settles the UIDs that are known.
-func (n *names) answer() {
+func (n *lookup) answer() {
 	var answers []func()
 	n.mu.Lock()
 	for uid, w := range n.wanted {
@@ -139,7 +139,7 @@ func (n *names) answer() {
 }
 
 // due tells whether some UID has a sweep left, and there is a kind to sweep.
-func (n *names) due() bool {
+func (n *lookup) due() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.wanted) > 0 && len(n.kinds.seen) == 0 {
@@ -156,7 +156,7 @@ func (n *names) due() bool {
 }
 
 // idle waits for work. While a right is missing, it spends its turns on seeing whether that has come.
-func (n *names) idle(ctx context.Context) {
+func (n *lookup) idle(ctx context.Context) {
 	denied := n.anyDenied()
 	var turns <-chan struct{}
 	if denied != nil {
@@ -187,7 +187,7 @@ func (n *names) idle(ctx context.Context) {
 }
 
 // anyDenied returns one of the kinds that cannot be listed, or nil.
-func (n *names) anyDenied() *lister {
+func (n *lookup) anyDenied() *lister {
 	for _, l := range n.listers {
 		if l.denied {
 			return l
@@ -197,7 +197,7 @@ func (n *names) anyDenied() *lister {
 }
 
 // round carries the sweep on until nothing is due or its pages are spent. It begins at most one.
-func (n *names) round(ctx context.Context) error {
+func (n *lookup) round(ctx context.Context) error {
 	pod, err := n.connect()
 	if err != nil {
 		return err
@@ -226,7 +226,7 @@ func (n *names) round(ctx context.Context) error {
 	return nil
 }
 
-func (n *names) listerOf(kind groupKind) *lister {
+func (n *lookup) listerOf(kind groupKind) *lister {
 	if n.listers[kind] == nil {
 		n.listers[kind] = &lister{groupKind: kind}
 	}
@@ -234,7 +234,7 @@ func (n *names) listerOf(kind groupKind) *lister {
 }
 
 // step reads one page. A kind that cannot be listed counts as done, since the UID may be of another.
-func (n *names) step(ctx context.Context, pod collect.Pod, l *lister) (done bool, err error) {
+func (n *lookup) step(ctx context.Context, pod collect.Pod, l *lister) (done bool, err error) {
 	last, err := l.page(ctx, pod, n.remember)
 	switch {
 	case statusCode(err) == http.StatusForbidden && l.resource.Name != "":
@@ -250,7 +250,7 @@ func (n *names) step(ctx context.Context, pod collect.Pod, l *lister) (done bool
 	return last, err
 }
 
-func (n *names) beginSweep() {
+func (n *lookup) beginSweep() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.sweep = n.kinds.latestFirst()
@@ -260,7 +260,7 @@ func (n *names) beginSweep() {
 }
 
 // endKind moves the sweep on. At its end UIDs are given up, unless a missing right may be the cause.
-func (n *names) endKind() {
+func (n *lookup) endKind() {
 	if n.sweep = n.sweep[1:]; len(n.sweep) > 0 {
 		return
 	}
@@ -277,14 +277,14 @@ func (n *names) endKind() {
 	}
 }
 
-func (n *names) remember(object attribute.Object) {
+func (n *lookup) remember(object attribute.Object) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.keep(object)
 }
 
 // keep makes room by forgetting any object that is not wanted. The caller holds the lock.
-func (n *names) keep(object attribute.Object) {
+func (n *lookup) keep(object attribute.Object) {
 	if _, known := n.known[object.UID]; !known && len(n.known) >= maxKnownUIDs {
 		for uid := range n.known {
 			if n.wanted[uid] == nil {
@@ -297,7 +297,7 @@ func (n *names) keep(object attribute.Object) {
 }
 
 // report names a missing right only if it has cost a name.
-func (n *names) report() {
+func (n *lookup) report() {
 	n.mu.Lock()
 	unnamed := len(n.wanted) > 0
 	n.mu.Unlock()

@@ -1,0 +1,198 @@
+//go:build linux
+
+package sidecar
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/operator-profiler/operator-profiler/internal/cluster"
+	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/serviceaccount"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
+)
+
+// init lets this binary play an operator, which starts the command lines on its input, and those children too.
+func init() {
+	switch os.Getenv("PLAY") {
+	case "operator":
+		for in := json.NewDecoder(os.Stdin); ; {
+			child := exec.Cmd{Path: "/proc/self/exe", Env: []string{"PLAY=child", "TOKEN=" + marker}}
+			if in.Decode(&child.Args) != nil {
+				os.Exit(1)
+			}
+			if _, err := child.StdinPipe(); err != nil || child.Start() != nil {
+				os.Exit(2)
+			}
+		}
+	case "child":
+		_, _ = io.Copy(io.Discard, os.Stdin) // until the operator has gone
+		os.Exit(0)
+	}
+}
+
+// An output gathers all that leaves the sidecar by one way.
+type output struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.data = append(o.data, p...)
+	return len(p), nil
+}
+
+func (o *output) ServeHTTP(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(o, r.Body) }
+
+func (o *output) find(text string) (context string, found bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := bytes.Index(o.data, []byte(text))
+	return string(o.data[max(i-80, 0):min(i+80, len(o.data))]), i >= 0
+}
+
+// eventSink returns a real sink whose API server takes every Event.
+func eventSink(t *testing.T, s *Sidecar, to *output) sink {
+	server, account := httptest.NewTLSServer(to), t.TempDir()
+	t.Cleanup(server.Close)
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := errors.Join(os.WriteFile(filepath.Join(account, "ca.crt"), authority, 0o600), os.WriteFile(filepath.Join(account, "token"), []byte(marker), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return events{cluster.New(cluster.Options{
+		Namespace: "ops", Pod: "operator", Emit: s.bus.emit, State: s.store.State,
+		Server: server.Listener.Addr().String(), Account: serviceaccount.Mount(account),
+	})}
+}
+
+// plantedMetrics has secrets in every label but those that name a controller.
+func plantedMetrics(p planter) http.HandlerFunc {
+	page := fmt.Sprintf(`controller_runtime_reconcile_total{controller="widget",result=%q,tenant=%q} 5
+workqueue_depth{controller="widget",name=%q,priority=%q} 2
+workqueue_depth{name="https://user:%s@example.com"} 1
+rest_client_requests_total{code=%q,host=%q,method=%q} 7
+leader_election_master_status{name="Bearer %s"} 1
+go_goroutines{build=%q} 12
+`, slices.Repeat([]any{p.secret()}, 10)...)
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, page) }
+}
+
+// TestPlantedSecretsReachNoOutput gives the parser every planting, and a whole sidecar a seeded choice from each sample.
+func TestPlantedSecretsReachNoOutput(t *testing.T) {
+	p := planter{rand.New(rand.NewPCG(16, 2))}
+	parser, err := attribute.NewParser(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines, commands := plantedLines(t, p, parser), plantedCommands(t, p, parser)
+	t.Logf("%d lines and %d command lines", len(slices.Concat(lines...)), len(commands))
+
+	var log, spans, kubernetesEvents, metrics, report, recording output
+	receiver, operatorMetrics := httptest.NewServer(&spans), httptest.NewServer(plantedMetrics(p))
+	defer receiver.Close()
+	defer operatorMetrics.Close()
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.URL)
+	s, err := New(Options{
+		Mode: ModeRun, Log: slog.New(slog.NewTextHandler(&log, nil)), Listen: "127.0.0.1:0", DataDir: t.TempDir(), MetricsURL: operatorMetrics.URL + "/metrics",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	toEvents := eventSink(t, s, &kubernetesEvents)
+	s.sinks, s.bus.observers = append(s.sinks, toEvents), append(s.bus.observers, toEvents.Observe)
+
+	operator := exec.CommandContext(t.Context(), os.Args[0])
+	operator.Args, operator.Env = []string{"manager", "--token=" + p.secret(), "--zap-log-level", p.secret(), p.secret()}, []string{"PLAY=operator"}
+	input, err := operator.StdinPipe()
+	if err != nil || operator.Start() != nil || s.Attach(collect.Target{PID: operator.Process.Pid}) != nil {
+		t.Fatal("the operator did not start")
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { s.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+	get := func(to io.Writer, path string) {
+		answer := httptest.NewRecorder()
+		s.servers[0].handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://localhost"+path, nil))
+		_, _ = to.Write(answer.Body.Bytes())
+	}
+	await := func(path string, met func(body string) bool) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+			var body strings.Builder
+			if get(&body, path); met(body.String()) {
+				return
+			} else if time.Now().After(deadline) {
+				t.Fatalf("%s stays %s", path, &body)
+			}
+		}
+	}
+
+	const children, linesPerSample = 24, 8
+	for range children {
+		_ = json.NewEncoder(input).Encode(commands[p.IntN(len(commands))])
+	}
+	var logged strings.Builder
+	for _, own := range lines {
+		for range min(len(own), linesPerSample) {
+			logged.WriteString(own[p.IntN(len(own))] + "\n")
+		}
+	}
+	s.ReadOutput(strings.NewReader(logged.String()))
+	await("/api/v1/processes", func(body string) bool {
+		var table model.ProcessTable
+		return json.Unmarshal([]byte(body), &table) == nil && len(table.Processes) > children
+	})
+	await("/api/v1/operator-metrics", func(body string) bool { return strings.Contains(body, "widget") })
+
+	// The cause of an exit goes to every sink.
+	s.ReadOutput(strings.NewReader(fmt.Sprintf("invalid value %q for flag -workers: parse error\n", p.secret())))
+	await("/api/v1/signals?type=fatal", func(body string) bool { return strings.Contains(body, "-workers") })
+	_ = input.Close()
+	_ = operator.Wait()
+	s.Exited(collect.Termination{ExitCode: 1})
+	await("/api/v1/incidents", func(body string) bool { return strings.Contains(body, model.ReasonExited) })
+	stop()
+	running.Wait()
+
+	get(&metrics, "/metrics")
+	get(&report, "/api/v1/report")
+	get(&recording, "/api/v1/recording")
+	for name, c := range map[string]struct {
+		*output
+		// proof shows that the output has seen the input.
+		proof string
+	}{
+		"the log": {&log, "exited"}, "the Events": {&kubernetesEvents, "ProfilerExited"}, "the spans": {&spans, "team-a"},
+		"the metrics": {&metrics, `kind="Widget"`}, "the report": {&report, "team-a"}, "the recording": {&recording, "team-a"},
+	} {
+		if context, found := c.find(marker); found {
+			t.Errorf("a secret is in %s: %q", name, context)
+		}
+		if _, found := c.find(c.proof); !found {
+			t.Errorf("%q is not in %s", c.proof, name)
+		}
+	}
+}
