@@ -87,7 +87,7 @@ func TestLookupIsBoundedAmongManyObjects(t *testing.T) {
 			r.lookUp(fmt.Sprint("gone", i))
 		}
 		r.stop()
-		if known, dropped := len(r.names.known), r.seen().drops["name_lookup_queue_full"]; known > maxKnownUIDs || dropped != 5 {
+		if known, dropped := len(r.lookup.known), r.seen().drops["name_lookup_queue_full"]; known > maxKnownUIDs || dropped != 5 {
 			t.Errorf("%d objects are remembered, and %d UIDs were dropped", known, dropped)
 		}
 	})

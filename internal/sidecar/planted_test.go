@@ -108,12 +108,12 @@ var otherKeys = []string{
 }
 
 // inFields adds a field to a line of any encoding.
-func (p planter) inFields(line string) iter.Seq[planting] {
+func (p planter) inFields(line string, hasName bool) iter.Seq[planting] {
 	return func(yield func(planting) bool) {
 		for _, key := range otherKeys {
-			// In these two, Argo's controllers have the name of their object.
+			// These would be the place of the line's object: Argo CD's, controller-runtime's, and that of an analysis's Rollout.
 			secret := p.secret()
-			if key == "application" && strings.Contains(secret, "/") || key == "rollout" && strings.Contains(line, "analysisrun=") {
+			if (key == "application" || key == "request") && !hasName && strings.Contains(secret, "/") || key == "rollout" && strings.Contains(line, "analysisrun=") {
 				continue
 			}
 			text := fmt.Sprintf("%s %s=%q", line, key, secret)
@@ -151,7 +151,7 @@ func (p planting) leaks(before, after map[string]string) (fields []string, named
 func plantedLines(t *testing.T, p planter, parser *attribute.Parser) (lines [][]string) {
 	for _, s := range samples(t, "*loglines.jsonl") {
 		before, own := kept(parser.Log(s.Line)), []string{}
-		for _, planted := range slices.AppendSeq(slices.Collect(p.inWords(s.Line)), p.inFields(s.Line)) {
+		for _, planted := range slices.AppendSeq(slices.Collect(p.inWords(s.Line)), p.inFields(s.Line, before["Object.Name"] != "")) {
 			if fields, named := planted.leaks(before, kept(parser.Log(planted.text))); len(fields) > 0 {
 				t.Errorf("%s keeps a secret in %v: %s", s.ID, fields, planted.text)
 			} else if !named {
@@ -188,4 +188,3 @@ func plantedCommands(t *testing.T, p planter, parser *attribute.Parser) (command
 	}
 	return commands
 }
-

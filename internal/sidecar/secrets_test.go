@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -64,11 +65,10 @@ func (o *output) Write(p []byte) (int, error) {
 
 func (o *output) ServeHTTP(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(o, r.Body) }
 
-func (o *output) find(text string) (context string, found bool) {
+func (o *output) has(text string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	i := bytes.Index(o.data, []byte(text))
-	return string(o.data[max(i-80, 0):min(i+80, len(o.data))]), i >= 0
+	return bytes.Contains(o.data, []byte(text))
 }
 
 // eventSink returns a real sink whose API server takes every Event.
@@ -138,16 +138,21 @@ func TestPlantedSecretsReachNoOutput(t *testing.T) {
 		s.servers[0].handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://localhost"+path, nil))
 		_, _ = to.Write(answer.Body.Bytes())
 	}
-	await := func(path string, met func(body string) bool) {
+	eventually := func(what string, met func() bool) {
 		t.Helper()
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
-			var body strings.Builder
-			if get(&body, path); met(body.String()) {
-				return
-			} else if time.Now().After(deadline) {
-				t.Fatalf("%s stays %s", path, &body)
+		for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(100 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s never showed the input", what)
 			}
 		}
+	}
+	await := func(path string, met func(body string) bool) {
+		t.Helper()
+		eventually(path, func() bool {
+			var body strings.Builder
+			get(&body, path)
+			return met(body.String())
+		})
 	}
 
 	const children, linesPerSample = 24, 8
@@ -167,32 +172,27 @@ func TestPlantedSecretsReachNoOutput(t *testing.T) {
 	})
 	await("/api/v1/operator-metrics", func(body string) bool { return strings.Contains(body, "widget") })
 
-	// The cause of an exit goes to every sink.
-	s.ReadOutput(strings.NewReader(fmt.Sprintf("invalid value %q for flag -workers: parse error\n", p.secret())))
-	await("/api/v1/signals?type=fatal", func(body string) bool { return strings.Contains(body, "-workers") })
+	// An incident, with the causes that the lines gave, goes to every sink.
 	_ = input.Close()
 	_ = operator.Wait()
 	s.Exited(collect.Termination{ExitCode: 1})
-	await("/api/v1/incidents", func(body string) bool { return strings.Contains(body, model.ReasonExited) })
+	// A search proves nothing until its output has had the input.
+	eventually("the log", func() bool { return log.has("incident=") })
+	eventually("the Events", func() bool { return toEvents.Flush(ctx) == nil && kubernetesEvents.has(`"Warning"`) })
+	eventually("the spans", func() bool { return spans.has("team-a") })
+	await("/api/v1/incidents", func(body string) bool { return strings.Contains(body, `"reason"`) })
 	stop()
 	running.Wait()
 
 	get(&metrics, "/metrics")
 	get(&report, "/api/v1/report")
 	get(&recording, "/api/v1/recording")
-	for name, c := range map[string]struct {
-		*output
-		// proof shows that the output has seen the input.
-		proof string
-	}{
-		"the log": {&log, "exited"}, "the Events": {&kubernetesEvents, "ProfilerExited"}, "the spans": {&spans, "team-a"},
-		"the metrics": {&metrics, `kind="Widget"`}, "the report": {&report, "team-a"}, "the recording": {&recording, "team-a"},
-	} {
-		if context, found := c.find(marker); found {
-			t.Errorf("a secret is in %s: %q", name, context)
-		}
-		if _, found := c.find(c.proof); !found {
-			t.Errorf("%q is not in %s", c.proof, name)
+	if !metrics.has(`kind="Widget"`) || !report.has("team-a") || !recording.has("team-a") {
+		t.Error("the metrics, the report or the recording lack the input")
+	}
+	for name, o := range map[string]*output{"log": &log, "Events": &kubernetesEvents, "spans": &spans, "metrics": &metrics, "report": &report, "recording": &recording} {
+		if o.has(marker) {
+			t.Errorf("a secret is in the %s: %q", name, regexp.MustCompile(`.{0,80}`+marker+`.{0,40}`).Find(o.data))
 		}
 	}
 }

@@ -38,7 +38,7 @@ type Engine struct {
 // NewEngine returns an engine that starts its accounts at the given time.
 func NewEngine(parser *Parser, start time.Time) *Engine {
 	return &Engine{
-		parser: parser, byPID: map[int]*proc{}, scanned: start, stalls: stalls{interval: defaultScanInterval},
+		parser: parser, byPID: map[int]*proc{}, scanned: start,
 		runs: newRuns(start), names: newUIDCache(start), meter: newMeter(start), sockets: map[string]socketState{},
 	}
 }

@@ -41,12 +41,13 @@ func namesApplication(l *logline.Line, key string) bool {
 	}
 	return l.Has("app-namespace") || l.Has("syncId") || l.Has("dest-server") ||
 		hasPhrase(l.Message, "Refreshing app status", "Comparing app state", "GetRepoObjs stats", "Update successful", "No status changes", "Skipping auto-sync") ||
-		isArgoLine(l) && !l.Has("namespace") && (strings.Contains(key, "/") || hasPhrase(l.Message, "Reconciliation completed"))
+		isArgoLine(l) && !slices.ContainsFunc([]string{"namespace", "key", "rollout"}, l.Has) &&
+			(strings.Contains(key, "/") || hasPhrase(l.Message, "Reconciliation completed"))
 }
 
 // isArgoLine reports whether a line has none of what Argo's logrus never writes, and no other place for an object.
 func isArgoLine(l *logline.Line) bool {
-	return l.Level != logline.NoLevel && l.File == "" && l.Logger == "" && !slices.ContainsFunc([]string{"controller", "reconciler kind", "name", "key", "object", "err"}, l.Has)
+	return l.Level != logline.NoLevel && l.File == "" && l.Logger == "" && !slices.ContainsFunc([]string{"controller", "reconciler kind", "name", "object", "err"}, l.Has)
 }
 
 // readApplicationSet reads the ApplicationSet controller's lines, which tell no start.

@@ -26,7 +26,9 @@ func readCrossplane(l *logline.Line, e *LogEvent) bool {
 		return true
 	}
 
-	readContext(l, e)
+	if !readContext(l, e) && e.UID == "" {
+		return false
+	}
 	e.Event = EventActivity
 	switch message := l.Message; {
 	case message == "Reconciling":

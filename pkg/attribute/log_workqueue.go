@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
@@ -79,16 +80,15 @@ func readSubject(l *logline.Line, rest string, o *Object) bool {
 	if readQuotedKey(rest, o) || readQuotedKey(afterKind, o) {
 		return true
 	}
-	for _, f := range l.Fields() {
-		holdsKey := strings.EqualFold(f.Key, kind) || f.Key == "key" || f.Key == "objectReference" || f.Key == "objectName"
-		if holdsKey && readQualifiedRef(f.Value, o) {
-			return true
-		}
+	inField := func(holdsKey func(string) bool) bool {
+		return slices.ContainsFunc(l.Fields(), func(f logline.Field) bool { return holdsKey(f.Key) && readQualifiedRef(f.Value, o) })
 	}
 	// A key without quotes could as well be a path or an image, unless it follows the kind that is synced here.
 	synced, key := kindsByFile[l.File], firstWord(afterKind)
 	_, isSynced := cutPrefixFold(kind, synced)
-	return synced != "" && isSynced && strings.Contains(key, "/") && readKey(key, o)
+	return inField(func(field string) bool { return strings.EqualFold(field, kind) }) ||
+		synced != "" && isSynced && strings.Contains(key, "/") && readKey(key, o) ||
+		inField(func(field string) bool { return field == "key" || field == "objectReference" || field == "objectName" })
 }
 
 func readQuotedKey(s string, o *Object) bool {

@@ -35,8 +35,10 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 	if ev.provisional {
 		ev.Event = EventActivity
 	}
-	r := e.runs.byID[ev.ReconcileID]
-	if r == nil || r.gone() {
+	r, earlyEnd := e.runs.byID[ev.ReconcileID], e.runs.takeEarlyEnd(ev)
+	if earlyEnd != nil {
+		r = e.begin(ev.Object, ev.Controller, at)
+	} else if r == nil || r.gone() {
 		if r = e.runOfLine(ev, at); r == nil {
 			return
 		}
@@ -49,6 +51,9 @@ func (e *Engine) Log(ev LogEvent, received time.Time) {
 	}
 	r.Controller, r.Effect, r.logged = cmp.Or(r.Controller, ev.Controller), cmp.Or(r.Effect, ev.Effect), true
 	e.apply(ev, r, at)
+	if earlyEnd != nil {
+		e.apply(*earlyEnd, r, at)
+	}
 }
 
 // lineTime prefers a fine stamp in the line to when it was read, unless the line is an old one.
@@ -75,6 +80,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 	switch ev.Event {
 	case EventStart:
 		r.Start, r.startLogged, r.promised = earlier(r.Start, at), true, r.promised || ev.endExpected
+		r.stamps.start = orderingStamp(ev)
 		if len(e.runs.starting) < maxKinds {
 			e.runs.starting[strings.ToLower(r.Kind)] = true
 		}
@@ -88,6 +94,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 			e.runs.ending[controller] = true
 		}
 		r.conclude(ResultSuccess)
+		r.noteEnd(ev)
 		if r.echoed = r.endLogged; !r.endLogged {
 			r.endLogged = true
 			r.close(at, later(at, e.scanned))
@@ -159,9 +166,12 @@ func (r *run) takes(ev LogEvent, at time.Time) bool {
 		if r.startLogged { // the framework's start line, and the operator's own
 			return r.open() && (ev.ReconcileID == "") != (len(r.ids) == 0) && at.Sub(r.Start) < logBlur
 		}
-		return !r.endLogged && at.Sub(r.Start) < 4*logBlur // its process was seen first
+		if r.endLogged {
+			return startsBy(ev, r.stamps.end)
+		}
+		return at.Sub(r.Start) < 4*logBlur // its process was seen first
 	case EventEnd, EventError:
-		if r.Start.After(at) || !r.logged && at.Sub(r.Start) < logBlur {
+		if r.Start.After(at) || r.startedAfter(ev) || !r.logged && at.Sub(r.Start) < logBlur {
 			return false
 		}
 		// Where starts are logged, an error with none since the last end is that run's.

@@ -30,6 +30,7 @@ type run struct {
 	// promised is set where its start is of a dialect that always logs the end.
 	promised bool
 	round    round
+	stamps   stamps
 	failure  failure
 
 	// aliveAt is the latest scan with a process of its own; ledAt, with one that it waits for.

@@ -1,8 +1,11 @@
 package attribute
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
-// A Stall is a break in the samples. CPU of that time whose owner is unknown is unattributed.
+// A Stall is a break of over three seconds in the samples. CPU of that time whose owner is unknown is unattributed.
 type Stall struct {
 	// Time is that of the sample after it.
 	Time time.Time
@@ -22,7 +25,6 @@ const (
 )
 
 const (
-	defaultScanInterval = time.Second
 	// stallMargin is how late a sample may be, and how far the clock may be set.
 	stallMargin = 2 * time.Second
 	// catchUp is how long after a stall its log lines are still expected.
@@ -31,16 +33,16 @@ const (
 
 // stalls is what the engine knows of the breaks in its samples.
 type stalls struct {
-	interval time.Duration
+	// shortest is the least time that there has been between two samples.
+	shortest time.Duration
 	// justEnded is set while the latest sample is the first after a break in which processes came and went unseen.
 	justEnded bool
 	// from and to are the samples around the last such break.
 	from, to time.Time
 }
 
-// ExpectScanWithin sets the longest planned time between two samples, which is a second by default.
-// A sample that comes more than two seconds later than that ends a [Stall].
-func (e *Engine) ExpectScanWithin(interval time.Duration) { e.stalls.interval = interval }
+// limit is the longest time between two samples that is no stall. A caller may never sample as often as once a second.
+func (s *stalls) limit() time.Duration { return max(s.shortest, time.Second) + stallMargin }
 
 // noteStall compares the latest sample's time with the one before.
 func (e *Engine) noteStall() {
@@ -56,8 +58,12 @@ func (e *Engine) noteStall() {
 	case jump < -stallMargin:
 		report(StallClockBack, -jump)
 	}
+	limit := e.stalls.limit()
+	if elapsed > 0 {
+		e.stalls.shortest = min(cmp.Or(e.stalls.shortest, elapsed), elapsed)
+	}
 	switch {
-	case elapsed > e.stalls.interval+stallMargin:
+	case elapsed > limit:
 		report(StallPaused, elapsed)
 	case elapsed < -stallMargin:
 		report(StallClockBack, -elapsed)
@@ -76,7 +82,7 @@ func (e *Engine) backlog(now time.Time) time.Duration {
 	switch s := e.stalls; {
 	case !s.to.IsZero() && now.Sub(s.to) < catchUp:
 		return max(now.Sub(s.from), 0)
-	case now.Sub(e.scanned) > s.interval+stallMargin:
+	case now.Sub(e.scanned) > s.limit():
 		return now.Sub(e.scanned)
 	}
 	return 0

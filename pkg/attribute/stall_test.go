@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 func stampedLine(at time.Time, msg, name string, id int) string {
@@ -72,15 +74,13 @@ func TestAKnownOwnerKeepsItsCPUThroughAStall(t *testing.T) {
 	s.wantBooked(Accounts[float64]{Operator: 1, Reconciles: 3})
 }
 
-func TestAPlannedSleepIsNoStall(t *testing.T) {
-	s := newStage(t)
-	s.engine.ExpectScanWithin(10 * time.Second)
-	for _, sleep := range []time.Duration{11 * time.Second, 13 * time.Second} {
-		s.now = s.now.Add(sleep)
-		s.pass(time.Second)
+func TestASlowPaceIsNoStall(t *testing.T) {
+	engine := NewEngine(mustParser(), epoch)
+	for _, second := range []time.Duration{0, 3, 8, 13, 18, 30, 33} {
+		engine.Sample(&collect.Sample{Time: epoch.Add(second * time.Second)})
 	}
-	if len(s.stalls) != 1 || s.stalls[0].Duration != 13*time.Second+50*ms {
-		t.Errorf("got %+v", s.stalls)
+	if got := engine.Close(epoch.Add(time.Minute)).Stalls; len(got) != 1 || got[0].Duration != 12*time.Second {
+		t.Errorf("got %+v", got)
 	}
 }
 
