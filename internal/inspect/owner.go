@@ -51,8 +51,12 @@ func (f *finder) followController(g goproc.Goroutine, i int, isWorker bool) *que
 	if !q.owner.known() {
 		q.owner.describe(controller)
 		q.owner.ref = refOf(controller)
-		if t := controller.Field("Do").Indirect().Type(); t.Kind() == reflect.Struct {
+		do := controller.Field("Do").Indirect()
+		if t := do.Type(); t.Kind() == reflect.Struct {
 			q.owner.reconciler = fmt.Sprintf("%s.(*%s).Reconcile", t.PkgPath(), t.Name())
+		} else {
+			function, _ := do.Func() // empty unless it is a reconcile.Func
+			q.owner.reconciler = cmp.Or(function, "Reconcile")
 		}
 	}
 	if isWorker {

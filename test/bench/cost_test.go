@@ -126,13 +126,13 @@ func statRead(t *testing.T, p *lab.Local) time.Duration {
 	}
 	defer file.Close()
 	const reads = 10000
-	fd, buf, began := int(file.Fd()), make([]byte, 1024), time.Now()
+	fd, buf, began := int(file.Fd()), make([]byte, 1024), lab.CPU(t, os.Getpid())
 	for range reads {
 		if _, err := unix.Pread(fd, buf, 0); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return time.Since(began) / reads
+	return (lab.CPU(t, os.Getpid()) - began) / reads
 }
 
 // TestLogCost feeds JSON lines that each name a reconcile, and so take the longest path.
