@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,9 @@ func (r *accountReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	if *faults {
 		return misbehave(ctx, request.Name), nil
 	}
+	if *backendDelay > 0 {
+		return ctrl.Result{RequeueAfter: time.Minute}, registerAccount(ctx)
+	}
 	if !*configMap {
 		return ctrl.Result{}, nil
 	}
@@ -29,4 +33,14 @@ func (r *accountReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	})
 	ctrl.LoggerFrom(ctx).Info("Settings are in place", "result", result)
 	return ctrl.Result{}, err
+}
+
+// registerAccount stands for a call to a slow service.
+func registerAccount(ctx context.Context) error {
+	select {
+	case <-time.After(*backendDelay):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -36,6 +36,9 @@ var (
 	faults = flag.Bool("faults", false, "hang on the service account frozen, and loop and leak on leaky")
 	quiet  = flag.Bool("quiet", false, "log nothing")
 
+	backendDelay = flag.Duration("backend-delay", 0, "have each reconcile wait this long for a backend")
+	workers      = flag.Int("max-concurrent-reconciles", 1, "how many service accounts to reconcile at once")
+
 	leaderElect = flag.Bool("leader-elect", false, "wait for the lease kubebuilt")
 	readRate    = flag.Float64("read-rate", 0, "read the API server's answers at this many MiB a second")
 
@@ -105,6 +108,7 @@ func options() ctrl.Options {
 
 		LeaderElection: *leaderElect, LeaderElectionID: "kubebuilt",
 	}
+	o.Controller.MaxConcurrentReconciles = *workers
 	if *faults {
 		o.Controller.MaxConcurrentReconciles = 2
 	}

@@ -6,6 +6,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"os"
@@ -15,10 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
@@ -26,6 +29,8 @@ var (
 	namespace   = flag.String("namespace", "default", "whose objects to reconcile")
 	group       = flag.String("group", "", "the API group of Gizmos")
 	metricsAddr = flag.String("metrics-bind-address", "0", "where to serve /metrics")
+	busy        = flag.Bool("busy", false, "compute in each reconcile, instead of sleeping")
+	specOnly    = flag.Bool("spec-only", false, "reconcile a Gizmo only when its spec changes, which ends a loop by its status")
 	rival       = flag.String("rival", "", "be the rival, under this manager name")
 )
 
@@ -51,15 +56,29 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if builder := ctrl.NewControllerManagedBy(mgr); *rival != "" {
-		err = builder.For(&corev1.ConfigMap{}).Complete(setBack(client.WithFieldOwner(mgr.GetClient(), *rival)))
+	var filters []predicate.Predicate
+	if *specOnly {
+		filters = append(filters, predicate.GenerationChangedPredicate{})
+	}
+	if controller := ctrl.NewControllerManagedBy(mgr); *rival != "" {
+		err = controller.For(&corev1.ConfigMap{}).Complete(setBack(client.WithFieldOwner(mgr.GetClient(), *rival)))
 	} else {
-		err = builder.For(newGizmo()).Owns(&corev1.ConfigMap{}).Complete(loop(mgr.GetClient()))
+		err = controller.For(newGizmo(), builder.WithPredicates(filters...)).Owns(&corev1.ConfigMap{}).Complete(loop(mgr.GetClient()))
 	}
 	if err != nil {
 		return err
 	}
 	return mgr.Start(ctrl.SetupSignalHandler())
+}
+
+func doWork() {
+	if !*busy {
+		time.Sleep(work)
+		return
+	}
+	for began := time.Now(); time.Since(began) < work; {
+		sha256.Sum256(make([]byte, 16<<10))
+	}
 }
 
 func newGizmo() *unstructured.Unstructured {
@@ -72,7 +91,7 @@ func loop(c client.Client) reconcile.Func {
 		if err := c.Get(ctx, request.NamespacedName, gizmo); err != nil {
 			return ctrl.Result{}, client.IgnoreNotFound(err)
 		}
-		time.Sleep(work)
+		doWork()
 		switch how, _, _ := unstructured.NestedString(gizmo.Object, "spec", "loop"); how {
 		case "status":
 			gizmo.Object["status"] = map[string]any{"lastSeen": time.Now().Format(time.RFC3339Nano)}
