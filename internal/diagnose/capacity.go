@@ -31,16 +31,23 @@ func (c capacity) share(quantity float64) float64 { return ratio(quantity, c.amo
 // container is the newest reading of the operator's cgroup. Just after a
 // restart, only the incident has one.
 func (w *window) container() model.Container {
-	usages := [][]model.Usage{w.detail.usage}
-	for _, i := range w.incidents {
-		usages = append(usages, i.Usage)
+	c := lastContainer(w.detail.usage)
+	for i := 0; c == nil && i < len(w.incidents); i++ {
+		c = lastContainer(w.incidents[i].Usage)
 	}
-	for _, usage := range usages {
-		if read := filter(usage, func(u model.Usage) bool { return u.Container != nil }); len(read) > 0 {
-			return *read[len(read)-1].Container
+	if c == nil {
+		return model.Container{}
+	}
+	return *c
+}
+
+func lastContainer(usage []model.Usage) *model.Container {
+	for i := len(usage) - 1; i >= 0; i-- {
+		if c := usage[i].Container; c != nil {
+			return c
 		}
 	}
-	return model.Container{}
+	return nil
 }
 
 func (w *window) cpuCapacity() capacity {

@@ -174,7 +174,7 @@ func (m *moment) diagnose(ctx context.Context) (err error) {
 	if !m.at.IsZero() && m.at.Before(at) {
 		at = m.at
 	}
-	if m.window, err = load(ctx, m.rec, at, m.open); err == nil {
+	if m.window, err = load(ctx, m.rec, at, m.open, nil); err == nil {
 		m.fresh = m.window.diagnose()
 	}
 	return err
@@ -197,7 +197,7 @@ func (m *moment) restate(ctx context.Context) error {
 		then, found := first(m.fresh, sameID(f))
 		if !found && tooNew(f) && revisited < maxRevisited {
 			revisited++
-			w, err := load(ctx, m.rec, f.Raised, []model.Finding{f})
+			w, err := load(ctx, m.rec, f.Raised, []model.Finding{f}, nil)
 			if err != nil {
 				return err
 			}

@@ -56,7 +56,7 @@ func (w *window) unasked(c model.Cache) bool {
 func readCache(w *window, s model.CacheSample) *draft {
 	caches := descending(filter(s.Caches, func(c model.Cache) bool { return c.Count > 0 }), cacheBytes)
 	c, ok := first(caches, func(c model.Cache) bool {
-		return w.isLargeCache(c.Kind, float64(c.Bytes), 1) || w.isLargeCache(c.Kind, float64(c.Bytes), unaskedFactor) && w.unasked(c)
+		return w.isLargeCache(c.Kind, float64(c.Bytes), unaskedFactor) && (w.isLargeCache(c.Kind, float64(c.Bytes), 1) || w.unasked(c))
 	})
 	if !ok {
 		return nil

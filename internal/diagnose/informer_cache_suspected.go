@@ -111,10 +111,10 @@ func (w *window) settled(held float64) bool {
 
 // largestStep is the most that the operator's memory rose within stepSpan. What it held when first seen counts as one.
 func (w *window) largestStep(h history) (step float64) {
-	before, earlier := float64(bareProcess), h.usage
+	before, older := float64(bareProcess), h.usage
 	for _, u := range h.usage {
-		for u.Time.Sub(earlier[0].Time) >= stepSpan {
-			before, earlier = w.ownMemory(earlier[0]), earlier[1:]
+		for u.Time.Sub(older[0].Time) >= stepSpan {
+			before, older = w.ownMemory(older[0]), older[1:]
 		}
 		step = max(step, w.ownMemory(u)-before)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
+	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 // How much of each kind a window holds at most.
@@ -34,13 +35,16 @@ type loader struct {
 	since time.Time
 	// until is the last moment whose events count.
 	until time.Time
+	older *older
 	err   error
 }
 
-// load reads the window that ends at now, in which the open findings stand.
-func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding) (*window, error) {
-	l := loader{window: &window{now: now, at: now, open: open}, rec: rec}
-	for _, step := range []func(context.Context){l.operatorRun, l.gaps, l.histories, l.tables, l.totals, l.identity, l.events, l.failures, l.readCaches, l.readQueues, l.index} {
+// load reads the window that ends at now, at which some findings were open. It reuses and updates kept, which can be nil.
+func load(ctx context.Context, rec *store.Recording, now time.Time, open []model.Finding, kept *older) (*window, error) {
+	l := loader{window: &window{now: now, at: now, open: open}, rec: rec, older: cmp.Or(kept, &older{})}
+	for _, step := range []func(context.Context){
+		l.operatorRun, l.histories, l.gaps, l.readOlder, l.tables, l.totals, l.identity, l.events, l.failures, l.readCaches, l.readQueues, l.index,
+	} {
 		if step(ctx); l.err != nil {
 			return nil, fmt.Errorf("reading the recording: %w", l.err)
 		}
@@ -96,8 +100,13 @@ func (l *loader) operatorRun(ctx context.Context) {
 	}
 }
 
-// gaps finds when the sidecar last came back from being frozen, or its clock jumped.
+// gaps finds when the sidecar last came back from being stopped or frozen, or its clock jumped.
 func (l *loader) gaps(ctx context.Context) {
+	for i, u := range l.detail.usage {
+		if began := u.Time.Add(-seconds(u.Seconds)); i > 0 && began.Sub(l.detail.usage[i-1].Time) >= minGap {
+			l.resumed = began
+		}
+	}
 	for _, s := range list(ctx, l, l.rec.Signals, model.Query{Type: string(model.SignalStall), Range: l.sinceStart(trendSpan), Limit: maxTotals}) {
 		if seconds(s.Seconds) >= minGap {
 			// The next usage spans the gap.
@@ -118,26 +127,25 @@ func (l *loader) index(context.Context) {
 	}
 }
 
-func (l *loader) history(ctx context.Context, r model.Range, points int) history {
-	usage, err := l.rec.Usage(ctx, r, points)
-	l.note(err)
+func (l *loader) scrapesOver(ctx context.Context, r model.Range, points int) []collect.OperatorMetrics {
 	metrics, err := l.rec.OperatorMetrics(ctx, r, points)
 	l.note(err)
-	return newHistory(usage, metrics)
+	return metrics
 }
 
 func (l *loader) histories(ctx context.Context) {
-	recorded := min(l.age(), l.at.Sub(l.status.Recorded.From))
-	l.detail = l.history(ctx, l.sinceStart(detailSpan), detailPoints)
+	usage, err := l.rec.Usage(ctx, l.sinceStart(detailSpan), detailPoints)
+	l.note(err)
+	l.detail = newHistory(usage, l.scrapesOver(ctx, l.sinceStart(detailSpan), detailPoints))
 	l.trend, l.startup = l.detail, l.detail
-	if recorded > detailSpan {
-		l.trend, l.startup = l.history(ctx, l.sinceStart(trendSpan), trendPoints), history{}
-		if l.age() <= trendSpan {
-			l.startup = l.history(ctx, model.Range{From: l.start, To: l.start.Add(detailSpan)}, detailPoints)
-		}
+	if min(l.age(), l.at.Sub(l.status.Recorded.From)) <= detailSpan {
+		return
 	}
-	if recorded > trendSpan {
-		l.long = l.history(ctx, l.sinceStart(longSpan), trendPoints)
+	usage, err = l.rec.UsageTotals(ctx, l.sinceStart(trendSpan), trendPoints)
+	l.note(err)
+	l.trend, l.startup = newHistory(usage, l.scrapesOver(ctx, l.sinceStart(trendSpan), trendPoints)), history{}
+	if l.age() <= trendSpan {
+		l.startup = l.totalsOver(ctx, model.Range{From: l.start, To: l.start.Add(detailSpan)}, detailPoints)
 	}
 }
 
@@ -180,10 +188,7 @@ func (l *loader) totals(ctx context.Context) {
 	if len(l.reconciles) == maxReconciles {
 		l.retrace(ctx, totals.Range)
 	}
-	l.hourKinds = l.kinds
-	if l.watched(churnSpan) > totalsSpan && l.stillChurning() {
-		l.hourKinds = list(ctx, l, l.rec.Kinds, model.Query{Range: l.last(churnSpan), Limit: maxTotals, Clip: true})
-	}
+	l.readHourKinds(ctx)
 	if then := l.at.Add(-l.span(stuckAfter)); then.After(l.start) {
 		running := l.runs(ctx, model.Query{Range: model.Range{From: then, To: then}, Limit: maxReconciles})
 		l.overdue = filter(running, func(r attribute.Reconcile) bool {
@@ -249,74 +254,5 @@ func (l *loader) events(ctx context.Context) {
 			l.note(err)
 			l.incidents = append(l.incidents, whole)
 		}
-	}
-}
-
-func (l *loader) readCaches(ctx context.Context) {
-	// sampleOf returns the one that held at a time, of the operator that started at another.
-	sampleOf := func(start, at time.Time) model.CacheSample {
-		s, err := l.rec.Caches(ctx, at)
-		if l.note(err); !s.Time.After(start) {
-			return model.CacheSample{}
-		}
-		return s
-	}
-	if kill, killed := l.incident(model.ReasonOOMKilled); killed {
-		q := model.Query{Type: string(model.SignalOperatorStarted), Range: model.Range{To: kill.Time.Add(-time.Millisecond)}, Limit: 1}
-		for _, s := range list(ctx, l, l.rec.Signals, q) {
-			l.killedStart = s.Time
-		}
-		l.fatalCaches = sampleOf(l.killedStart, kill.Time)
-	}
-	if l.caches = sampleOf(l.start, l.at); l.caches.Time.IsZero() {
-		return
-	}
-	for _, ago := range []time.Duration{longSpan, time.Hour} {
-		if l.age() > trendSpan {
-			l.cacheHistory = append(l.cacheHistory, sampleOf(l.start, later(l.at.Add(-ago), l.start.Add(detailSpan))))
-		}
-	}
-	// The last minutes are read apart, and so more finely.
-	for _, r := range []model.Range{{From: l.sinceStart(trendSpan).From, To: l.sinceStart(detailSpan).From}, l.sinceStart(detailSpan)} {
-		samples, err := l.rec.CacheHistory(ctx, r, samplePoints/2)
-		l.note(err)
-		l.cacheHistory = append(l.cacheHistory, samples...)
-	}
-	l.cacheHistory = filter(l.cacheHistory, func(s model.CacheSample) bool { return !s.Time.IsZero() })
-	if cachedBytes(l.caches) < smallestCache {
-		return
-	}
-	started := l.start.Add(time.Minute)
-	if warm := l.warm(); warm.Before(started) && l.age() <= trendSpan {
-		started = warm
-	}
-	if l.age() > trendSpan {
-		l.startup = l.history(ctx, model.Range{From: l.start, To: l.start.Add(detailSpan)}, samplePoints)
-	}
-	l.startCaches = sampleOf(l.start, started)
-}
-
-func (l *loader) readQueues(ctx context.Context) {
-	l.loopCauses = list(ctx, l, l.rec.LoopCauses, model.Query{Range: l.sinceStart(trendSpan), Limit: maxTotals})
-	s, err := l.rec.Queues(ctx, l.at)
-	if l.note(err); !s.Time.After(l.start) {
-		return
-	}
-	l.queues = s
-	l.queueHistory, err = l.rec.QueueHistory(ctx, l.sinceStart(detailSpan), samplePoints)
-	l.note(err)
-	work := func(from, to time.Time) model.Work {
-		w, err := l.rec.Work(ctx, model.Range{From: from, To: to})
-		l.note(err)
-		return w
-	}
-	span := l.sinceStart(workSpan)
-	if l.work = work(span.From, span.To); len(l.work.Controllers) == 0 {
-		return
-	}
-	part := span.To.Sub(span.From) / workParts
-	for i := range workParts {
-		from := span.From.Add(time.Duration(i) * part)
-		l.workParts = append(l.workParts, work(from, from.Add(part)))
 	}
 }

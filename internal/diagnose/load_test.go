@@ -16,7 +16,7 @@ import (
 )
 
 // BenchmarkDiagnose measures a sidecar's diagnoses of a provider with five reconciles a second: a sound
-// one, and one whose every controller is in trouble. The millicores are those at the slowest interval.
+// one, and one whose every controller is in trouble. The millicores are those at its longest interval.
 func BenchmarkDiagnose(b *testing.B) {
 	for _, p := range []provider{
 		{100, 6 * time.Hour, false}, {1000, 15 * time.Minute, false}, {1000, 6 * time.Hour, false},
@@ -34,7 +34,7 @@ func BenchmarkDiagnose(b *testing.B) {
 			}
 			each := (cpuTime(b) - began) / time.Duration(b.N)
 			b.ReportMetric(each.Seconds()*1000, "CPU-ms/op")
-			b.ReportMetric(1000*each.Seconds()/slowInterval.Seconds(), "millicores")
+			b.ReportMetric(1000*each.Seconds()/w.longest.Seconds(), "millicores")
 		})
 	}
 }
@@ -132,7 +132,7 @@ func cpuTime(tb testing.TB) time.Duration {
 func TestWorkGrowsNoFasterThanTheControllers(t *testing.T) {
 	allocated := func(controllers int) float64 {
 		rec, now := provider{controllers, 2 * time.Minute, true}.record(t)
-		w, err := load(t.Context(), rec, now, nil)
+		w, err := load(t.Context(), rec, now, nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,7 +16,10 @@ const (
 	// While something happens, the operator is diagnosed every fastInterval, or as
 	// seldom as slowInterval if a diagnosis takes over a thousandth of that time.
 	fastInterval, slowInterval = 10 * time.Second, 25 * time.Second
-	// Some faults show only as time passes, so the pace holds this long after the last change.
+	// A diagnosis costs in proportion to the controllers, so for each manyControllers the
+	// longest interval is another slowInterval, up to maxInterval.
+	manyControllers, maxInterval = 400, time.Minute
+	// Some faults show only as time passes, so that interval holds this long after the last change.
 	settleTime = 40 * time.Second
 	// At rest it is diagnosed every idleInterval, or openInterval while a finding might clear.
 	idleInterval, openInterval = 10 * time.Minute, time.Minute
@@ -39,16 +42,20 @@ type Options struct {
 type Watcher struct {
 	opts Options
 	due  chan time.Time
-	cost chan time.Duration
+	// intervals carries the one that the cost of the last diagnosis allows.
+	intervals chan time.Duration
 
 	// Observe's own.
-	pace           time.Duration
+	interval       time.Duration
 	asked, changed time.Time
 	pending, open  bool
 	levels         levels
 
 	// Run's own.
 	standing []standing
+	older    older
+	// longest is the interval for an operator of this size.
+	longest time.Duration
 }
 
 // levels are the gauges whose movement is worth a diagnosis.
@@ -69,7 +76,7 @@ type standing struct {
 
 // NewWatcher returns a watcher of a recording that emits its findings.
 func NewWatcher(o Options) *Watcher {
-	return &Watcher{opts: o, pace: fastInterval, due: make(chan time.Time, 1), cost: make(chan time.Duration, 1)}
+	return &Watcher{opts: o, interval: fastInterval, longest: slowInterval, due: make(chan time.Time, 1), intervals: make(chan time.Duration, 1)}
 }
 
 // Observe notes whether anything has happened, and has Run diagnose when it is time. It never blocks.
@@ -86,21 +93,20 @@ func (w *Watcher) Observe(b model.Batch) {
 		w.changed, w.pending = now, false
 	}
 	select {
-	case cost := <-w.cost:
-		w.pace = min(max(1000*cost, fastInterval), slowInterval)
+	case w.interval = <-w.intervals:
 	default:
 	}
-	pace := idleInterval
+	interval := idleInterval
 	switch quiet := now.Sub(w.changed); {
-	case quiet < settleTime, w.open && quiet < totalsSpan+settleTime && now.Sub(w.asked) >= slowInterval:
-		pace = w.pace
+	case quiet < settleTime, w.changed.After(w.asked), w.open && quiet < totalsSpan+settleTime && now.Sub(w.asked) >= slowInterval:
+		interval = w.interval
 	case w.open:
-		pace = openInterval
+		interval = openInterval
 	}
 	if w.asked.IsZero() || now.Before(w.asked) { // the first usage, or a clock set back
 		w.asked = now
 	}
-	if now.Sub(w.asked) >= pace {
+	if now.Sub(w.asked) >= interval {
 		select {
 		case w.due <- now:
 			w.asked = now
@@ -166,7 +172,7 @@ func (w *Watcher) Run(ctx context.Context) {
 			began := time.Now()
 			w.check(ctx, w.diagnose(ctx, now))
 			select {
-			case w.cost <- time.Since(began):
+			case w.intervals <- min(max(1000*time.Since(began), fastInterval), w.longest):
 			default:
 			}
 		}
@@ -201,10 +207,12 @@ func (w *Watcher) adopt(ctx context.Context) error {
 }
 
 func (w *Watcher) diagnose(ctx context.Context, now time.Time) error {
-	win, err := load(ctx, w.opts.Recording, now, each(w.standing, func(s standing) model.Finding { return s.Finding }))
+	win, err := load(ctx, w.opts.Recording, now, each(w.standing, func(s standing) model.Finding { return s.Finding }), &w.older)
 	if err != nil {
 		return err
 	}
+	controllers := max(len(win.queues.Queues), len(win.caches.Caches), len(win.scrapes))
+	w.longest = min(max(slowInterval*time.Duration(controllers)/manyControllers, slowInterval), maxInterval)
 	if changed := w.settle(win); len(changed) > 0 {
 		w.opts.Emit(model.Batch{Findings: changed})
 	}

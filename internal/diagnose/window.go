@@ -74,7 +74,7 @@ type window struct {
 	// caches and queues are the newest samples of this operator's memory. Their Time is zero if there is none.
 	caches model.CacheSample
 	queues model.QueueSample
-	// cacheHistory covers trendSpan, with a few samples from before it, and queueHistory detailSpan.
+	// cacheHistory covers trendSpan, with a few samples from before it. queueHistory covers detailSpan, while a queue is deep or failing.
 	cacheHistory []model.CacheSample
 	queueHistory []model.QueueSample
 	// startCaches is the sample at the end of the operator's start, if that was recorded.
@@ -217,6 +217,13 @@ func takenSince(captures []model.Capture, t time.Time) []model.Capture {
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
 		return b
 	}
 	return a

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const maxControllers = 20
@@ -51,14 +49,13 @@ func (r *Report) addControllers(ctx context.Context, rec *store.Recording, statu
 // measureLoads takes each figure from the operator's metrics, or else from its queues. Without
 // either it goes by the reconciles of each kind. The controllers in trouble come first, and then the busiest.
 func measureLoads(ctx context.Context, rec *store.Recording, status *model.Status, within model.Range) ([]Load, error) {
-	scrapes, scrapesErr := rec.OperatorMetrics(ctx, within, 60)
+	all := loads{}
+	scrapesErr := rec.AllControllers(ctx, model.Query{Range: within}, all.addTotal)
 	queues, queuesErr := rec.Queues(ctx, within.To)
 	work, workErr := rec.Work(ctx, within)
 	if err := errors.Join(scrapesErr, queuesErr, workErr); err != nil {
 		return nil, err
 	}
-	all := loads{}
-	all.addScrapes(scrapes, status.Operator.Started, within)
 	all.addQueues(queues.Queues, work)
 	if len(all) == 0 {
 		kinds, err := rec.Kinds(ctx, model.Query{Range: within, Sort: "runs", Limit: maxKinds, Clip: true})
@@ -87,60 +84,24 @@ func orZero[T any](p *T) (value T) {
 	return value
 }
 
-// A rise is what a controller's counters gained from one scrape to a later one.
-type rise struct {
-	from, to                    time.Time
-	last                        collect.ControllerMetrics
-	reconciles, errors, retries float64
-}
-
-// rises adds up each controller's counters, which start again when the operator does. If the
-// time is not zero, they all stood at zero then.
-func rises(scrapes []collect.OperatorMetrics, zeroAt time.Time) map[string]*rise {
-	all := map[string]*rise{}
-	for _, m := range scrapes {
-		for _, c := range m.Controllers {
-			r := all[c.Name]
-			switch {
-			case r == nil && zeroAt.IsZero():
-				r = &rise{from: m.Time, last: c}
-			case r == nil:
-				r = &rise{from: zeroAt}
-			case c.Reconciles < r.last.Reconciles:
-				r.last = collect.ControllerMetrics{}
-			}
-			r.reconciles += c.Reconciles - r.last.Reconciles
-			r.errors += max(c.Errors-r.last.Errors, 0)
-			r.retries += max(c.Retries-r.last.Retries, 0)
-			r.to, r.last, all[c.Name] = m.Time, c, r
-		}
+func (all loads) addTotal(total *model.ControllerTotal) error {
+	l, c := all.of(total.Name), *total
+	if !c.NoQueue {
+		l.QueueDepth, l.BusyWorkers = &c.QueueDepth, &c.ActiveWorkers
 	}
-	return all
-}
-
-func (all loads) addScrapes(scrapes []collect.OperatorMetrics, started time.Time, within model.Range) {
-	if len(scrapes) == 0 || started.Before(within.From) || started.After(scrapes[0].Time) {
-		started = time.Time{}
+	if c.MaxWorkers > 0 {
+		l.Workers = &c.MaxWorkers
 	}
-	for name, r := range rises(scrapes, started) {
-		l, c := all.of(name), &r.last
-		if !c.NoQueue {
-			l.QueueDepth, l.BusyWorkers = &c.QueueDepth, &c.ActiveWorkers
-		}
-		if c.MaxWorkers > 0 {
-			l.Workers = &c.MaxWorkers
-		}
-		if !r.to.After(r.from) {
-			continue
-		}
-		l.ReconcilesPerMinute = new(r.reconciles / r.to.Sub(r.from).Minutes())
-		if !c.NoResults {
-			l.Errors = &r.errors
-		}
-		if !c.NoQueue {
-			l.Retries = &r.retries
-		}
+	if c.Seconds > 0 {
+		l.ReconcilesPerMinute = &c.ReconcilesPerMinute
 	}
+	if c.Seconds > 0 && !c.NoResults {
+		l.Errors = &c.Errors
+	}
+	if c.Seconds > 0 && !c.NoQueue {
+		l.Retries = &c.Retries
+	}
+	return nil
 }
 
 func (all loads) addQueues(queues []model.Queue, work model.Work) {

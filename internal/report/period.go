@@ -10,7 +10,6 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
 const (
@@ -51,7 +50,7 @@ type Heap struct {
 // Measure adds up a range of a recording.
 func Measure(ctx context.Context, rec *store.Recording, o Options) (Period, error) {
 	r := o.Range
-	usage, err := rec.Usage(ctx, r, periodPoints)
+	usage, err := rec.UsageTotals(ctx, r, periodPoints)
 	if err != nil {
 		return Period{}, fmt.Errorf("reading usage: %w", err)
 	}
@@ -61,13 +60,16 @@ func Measure(ctx context.Context, rec *store.Recording, o Options) (Period, erro
 	p := Period{Findings: []string{}}
 	p.addUsage(usage)
 
-	var metrics []collect.OperatorMetrics
+	var counted float64
 	var vitals Vitals
 	var last diagnose.Diagnosis
 	errs := make([]error, 7)
 	p.Kinds, errs[0] = items(rec.Kinds(ctx, model.Query{Range: r, Limit: maxKinds, Clip: true}))
 	p.Tasks, errs[1] = items(rec.Tasks(ctx, model.Query{Range: r, Limit: maxTasks, Clip: true}))
-	metrics, errs[2] = rec.OperatorMetrics(ctx, r, periodPoints)
+	errs[2] = rec.AllControllers(ctx, model.Query{Range: r}, func(c *model.ControllerTotal) error {
+		counted += c.Reconciles
+		return nil
+	})
 	p.Heap, errs[3] = lastHeap(ctx, rec, r)
 	errs[4] = diagnose.Cleared(ctx, rec, r, p.addFinding)
 	last, errs[5] = diagnose.Diagnose(ctx, rec, o.view())
@@ -79,7 +81,7 @@ func Measure(ctx context.Context, rec *store.Recording, o Options) (Period, erro
 	for _, k := range p.Kinds {
 		p.Reconciles += k.Runs
 	}
-	p.Reconciles = max(p.Reconciles, countReconciles(metrics))
+	p.Reconciles = max(p.Reconciles, int(counted))
 	p.PeakMemoryBytes = orZero(vitals.PeakMemoryBytes)
 	// A process's figure includes its program's file, which the container counts as page cache.
 	p.PeakOperatorMemoryBytes = min(p.PeakOperatorMemoryBytes, p.PeakMemoryBytes)
@@ -132,11 +134,3 @@ func (p *Period) addUsage(usage []model.Usage) {
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-func countReconciles(metrics []collect.OperatorMetrics) int {
-	var count float64
-	for _, r := range rises(metrics, time.Time{}) {
-		count += r.reconciles
-	}
-	return int(count)
-}

@@ -19,6 +19,7 @@ import (
 // How many of each a report lists.
 const (
 	maxCostliest = 10
+	maxGaps      = 10
 	maxIncidents = 20
 	maxCleared   = 100
 )
@@ -102,9 +103,16 @@ func Build(ctx context.Context, rec *store.Recording, o Options) (Report, error)
 	return r, nil
 }
 
-// addGaps lists the newest times at which the sidecar was stalled.
+// addGaps lists the newest stretches of the range that lie between two recorded ones.
 func (r *Report) addGaps(ctx context.Context, rec *store.Recording) error {
+	recorded, err := rec.Recorded(ctx, r.Range)
+	if err != nil {
+		return fmt.Errorf("reading the gaps: %w", err)
+	}
 	r.Gaps = []model.Range{}
+	for i := max(1, len(recorded.Items)-maxGaps); i < len(recorded.Items); i++ {
+		r.Gaps = append(r.Gaps, model.Range{From: recorded.Items[i-1].To, To: recorded.Items[i].From})
+	}
 	return nil
 }
 

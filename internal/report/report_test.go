@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/operator-profiler/operator-profiler/internal/diagnose"
+	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -205,13 +206,51 @@ func TestCompareRangesOfTheSameLoad(t *testing.T) {
 }
 
 func TestCountReconcilesAcrossARestart(t *testing.T) {
-	var metrics []collect.OperatorMetrics
-	for _, total := range []float64{100, 130, 5, 15} {
-		metrics = append(metrics, collect.OperatorMetrics{Controllers: []collect.ControllerMetrics{{Name: "widget", Reconciles: total}}})
+	var scrapes []model.Batch
+	for i, total := range []float64{100, 130, 5, 15} {
+		scrapes = append(scrapes, model.Batch{Metrics: &collect.OperatorMetrics{
+			Time: at(5 * (i + 1)), Controllers: []collect.ControllerMetrics{{Name: "widget", Reconciles: total}},
+		}})
 	}
-	if got := countReconciles(metrics); got != 45 {
+	if got := measured(t, record(t, "acme", 100, 0, scrapes...), model.Range{}).Reconciles; got != 45 {
 		t.Errorf("got %d, want 45", got)
 	}
+}
+
+func TestCompareTellsKindsApartByGroup(t *testing.T) {
+	kind := func(group, name string, cpu float64) model.KindTotal {
+		return model.KindTotal{Group: group, Kind: name, Totals: model.Totals{Runs: 10, CPUSeconds: cpu}}
+	}
+	a := Period{Kinds: []model.KindTotal{kind("a.example.com", "Cluster", 40), kind("b.example.com", "Cluster", 20), kind("", "Widget", 10)}}
+	b := Period{Kinds: []model.KindTotal{kind("a.example.com", "Cluster", 20), kind("b.example.com", "Cluster", 30), kind("example.com", "Widget", 10)}}
+	var got []string
+	for _, c := range Compare(a, b).Kinds {
+		got = append(got, c.Subject+" "+c.relative())
+	}
+	if diff := cmp.Diff([]string{"Cluster.a.example.com -50%", "Cluster.b.example.com +50%", "Widget +0%"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAReconcileAcrossTheEdgeCountsForItsPart(t *testing.T) {
+	long := usageOf(func(_ int, u *model.Usage) { u.MemoryBytes.Operator, u.CPUSeconds.Reconciles = 1<<20, 1 })
+	long = append(long, model.Batch{Reconciles: []attribute.Reconcile{{
+		ID: "long", Object: attribute.Object{Kind: "Widget", Name: "a"}, Start: at(0), End: at(20), Result: attribute.ResultSuccess, CPUSeconds: 20,
+	}}})
+	rec, within := record(t, "acme", 100, 0, long...), model.Range{From: at(5), To: at(8)}
+	r, err := Build(t.Context(), rec, Options{Range: within})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantText(t, r.compose, "Widget a 0 (+1 begun earlier) 0 3 s")
+	if p := measured(t, rec, within); p.CPUSeconds != 3 || human.Number(p.Kinds[0].CPUSeconds) != "3" {
+		t.Errorf("got %+v, want 3 s of CPU", p)
+	}
+}
+
+func TestAGapIsReported(t *testing.T) {
+	later := model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: at(200), Seconds: 1}}}
+	wantText(t, built(t, later).compose, "Gap: 2026-03-01T12:00:20Z to 2026-03-01T12:03:19Z", "Nothing is known of the gaps")
 }
 
 func TestManyNewerRecordsHideNoOldOne(t *testing.T) {

@@ -57,8 +57,8 @@ func MeasureVitals(ctx context.Context, rec *store.Recording, within model.Range
 }
 
 func measureVitals(ctx context.Context, rec *store.Recording, status *model.Status, within model.Range) (Vitals, error) {
-	whole, wholeErr := rec.Usage(ctx, within, 1)
-	last, lastErr := rec.Usage(ctx, recentPart(within, status.Recorded), 2*int(recent.Seconds()))
+	whole, wholeErr := rec.UsageTotals(ctx, within, 1)
+	last, lastErr := rec.UsageTotals(ctx, recentPart(within, status.Recorded), 2*int(recent.Seconds()))
 	if err := errors.Join(wholeErr, lastErr); err != nil {
 		return Vitals{}, fmt.Errorf("reading the vital signs: %w", err)
 	}
