@@ -10,19 +10,19 @@ import (
 )
 
 const (
-	// hotSpan tells a loop from the burst that follows a change.
+	// hotSpan distinguishes a loop from the burst that follows a change.
 	hotSpan = 30 * time.Second
 	// maxBusiest bounds the objects among which peers are counted.
 	maxBusiest = 200
 	// maxRetraced bounds those whose own reconciles are read, where the newest of all may not reach them.
 	maxRetraced = 10
-	// recentPauses is how many of an object's newest pauses tell its usual one.
+	// recentPauses is how many of an object's newest pauses give its usual one.
 	recentPauses = 10
 )
 
 // A population is how often the objects of one kind have lately been reconciled, by the log or by a queue.
 type population struct {
-	// controller is empty where the log does not tell it.
+	// controller is empty where the log does not give it.
 	controller, kind string
 	// objects are the busiest, first to last. Each of the others runs othersRate times a minute.
 	objects    []activity
@@ -158,7 +158,7 @@ func (w *window) pauses(o attribute.Object) []float64 {
 	return pauses
 }
 
-// mayBackOff reports pauses that keep growing, or failures with too few pauses to tell.
+// mayBackOff reports pauses that keep growing, or failures with too few pauses to judge.
 // The usual back-off makes a dozen tries in its first minute, and then slows by itself.
 func mayBackOff(pauses []float64, failing bool) bool {
 	if len(pauses) < 3 {

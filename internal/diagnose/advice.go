@@ -108,7 +108,7 @@ func (w *window) wantObjects(d *draft) {
 func (w *window) wantMemory(d *draft, shows string) {
 	check, made := first(w.status.Abilities, func(a model.Ability) bool { return a.Name == model.AbilityMemory })
 	if made && !check.Working && check.Remedy != "" && !w.operator().NotGo() {
-		d.unseen("Its memory would show %s, but is not being read: profiler doctor gives the step.", shows)
+		d.unseen("The operator's memory would show %s, but is not being read: profiler doctor says how to fix that.", shows)
 	}
 }
 
@@ -116,11 +116,11 @@ func (w *window) wantMemory(d *draft, shows string) {
 func (w *window) wantProfile(d *draft, profile, shows string) {
 	switch id := w.operator(); {
 	case w.works(model.AbilityPprof), w.works(model.AbilityMemory) && profile != "CPU":
-		d.unseen("No %s profile of this has been taken yet; one would show %s. The dashboard's Profiles page takes one.", profile, shows)
+		d.unseen("No %s profile of this has been taken yet; one would show %s. You can take one on the dashboard, under Profiles.", profile, shows)
 	case id.NotGo():
 		d.unseen("The operator is written in %s, so only a profiler for that language would show %s.", id.Language, shows)
 	case id.Facts().Pprof.Port != 0 && !id.Facts().Pprof.Off:
-		d.unseen("A %s profile would show %s, but the operator's pprof is not being read: profiler doctor gives the step.", profile, shows)
+		d.unseen("A %s profile would show %s, but the operator's pprof is not being read: profiler doctor says how to fix that.", profile, shows)
 	default:
 		d.unseen("A %s profile would show %s, but pprof is off: %s.", profile, shows, id.Advise(family.ServePprof, "").Remedy())
 	}

@@ -34,7 +34,7 @@ func TestInformerCacheInProfiles(t *testing.T) {
 		}},
 		"the largest of several": {"Secret", []string{"heap-mixed-list"}, want{culprit: "ConfigMap", mentions: []string{"Secret", "(unnamed)"}}},
 		"unstructured": {"Widget", []string{"heap-unstructured-list"}, want{
-			culprit: "unnamed custom kinds or unstructured objects", severity: model.SeverityInfo, mentions: []string{"cannot tell custom kinds apart"},
+			culprit: "unnamed custom kinds or unstructured objects", severity: model.SeverityInfo, mentions: []string{"cannot distinguish custom kinds"},
 		}},
 		"metadata only":     {"ConfigMap", []string{"heap-metadata-only"}, want{}},
 		"nothing cached":    {"ServiceAccount", []string{"heap-none"}, want{}},

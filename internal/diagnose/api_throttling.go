@@ -20,7 +20,7 @@ var (
 	minRejections = number(codeAPIThrottling, "rejections", 10) // in a minute
 )
 
-// defaultRates are the requests a second that client-go and controller-runtime allow unless told otherwise.
+// defaultRates are the requests a second that client-go and controller-runtime allow by default.
 var defaultRates = []float64{5, 20}
 
 // apiThrottling finds time lost in client-go's rate limiter, or to the API server's.

@@ -35,7 +35,7 @@ func backgroundCPU(w *window) []model.Finding {
 	}
 	busy, runs, known := w.workersAtWork()
 	own := h.rate(operatorCPU) > cores/2
-	if runs > 0 && busy == 0 { // nothing tells how long they take, so each is allowed a second
+	if runs > 0 && busy == 0 { // nothing shows how long they take, so each is allowed a second
 		busy, known = runs, false
 	}
 	explained := len(w.found[codeHotLoop]) > 0 || busy >= cores/4
@@ -61,7 +61,7 @@ func backgroundCPU(w *window) []model.Finding {
 		d.Suspected = true
 		d.unseen("Neither its log, its metrics nor its memory show when its workers are busy.")
 	}
-	d.evidence("It began at %s UTC or earlier, and goes on, against %s.", began.UTC().Format(time.TimeOnly), w.cpuCapacity())
+	d.evidence("It began at %s UTC or earlier, and is still going on. It can use up to %s.", began.UTC().Format(time.TimeOnly), w.cpuCapacity())
 	idle := known && runs < 1 && busy < cores/20
 	switch webhook := slices.ContainsFunc(w.detail.metrics, func(m collect.OperatorMetrics) bool { return m.Webhook }); {
 	case webhook && cores < 3*level:

@@ -17,7 +17,7 @@ func childLeak(w *window) []model.Finding {
 	if !grows || len(w.found[codeLeakedHelper]) > 0 {
 		return nil
 	}
-	// Where only the load rises, the children are all young.
+	// Where only the load rises, the children are all recent.
 	old := filter(w.processes, func(p attribute.Process) bool {
 		return !p.Zombie && p.Account != attribute.AccountOperator && !w.within(min(g.span()/2, 10*time.Minute), p.Start)
 	})

@@ -54,7 +54,7 @@ func childMemory(w *window) []model.Finding {
 		d.evidence("%s: %s.", model.ProgramName(h.Program), countTimesSize(h))
 	}
 	if leaked := peak.used - peak.total; leaked > 0 {
-		d.evidence("Leaked helpers hold %s of the container's %s. The remedy assumes that they are gone.", human.Bytes(leaked), human.Bytes(peak.used))
+		d.evidence("Leaked helpers hold %s of the container's %s. The fix assumes that they are gone.", human.Bytes(leaked), human.Bytes(peak.used))
 	}
 	if peak.children > peak.used {
 		d.evidence("Their sizes include their programs' files, which the container's %s leaves out.", human.Bytes(peak.used))
@@ -63,7 +63,7 @@ func childMemory(w *window) []model.Finding {
 	perRun := ratio(max(peak.total-peak.fixed, peak.children*peak.total/(peak.children+peak.fixed)), peak.running)
 	fit := int(ratio(targetFill*room-peak.fixed, perRun))
 	if peak.running > 0 {
-		d.evidence("%s in flight at about %s each, beside %s for the operator and its helpers.",
+		d.evidence("%s running at about %s each, beside %s for the operator and its helpers.",
 			human.Count(peak.running, "reconcile"), human.Bytes(perRun), human.Bytes(peak.fixed))
 	}
 	switch {

@@ -38,7 +38,7 @@ const (
 	codeStuckReconcile = "stuck-reconcile"
 	// Raised for a cache of `size`, or `ofLimit` of a small limit but at least 4 MiB; two thirds of that if no controller watches it. A
 	// watched cache is info until it takes a quarter of the limit or 256 MiB, or the next start would not fit. It is critical after an OOM
-	// kill that it explains. A heap profile cannot tell custom kinds apart. With neither that nor the operator's memory, it is suspected
+	// kill that it explains. A heap profile cannot distinguish custom kinds. With neither that nor the operator's memory, it is suspected
 	// from memory that came within 30 s and stayed.
 	codeInformerCache = "informer-cache"
 	// Raised in the operator's first 15 minutes if it took `start` to serve and was caught waiting for discovery, or at any time if

@@ -146,11 +146,11 @@ func describeSaturation(w *window, h history, end time.Time) *draft {
 	}
 	switch {
 	case w.crowdedOut(h):
-		d.remedy("A busy node shares its CPU by requests: with resources.requests.cpu: %.0f, and no lower limit, the present load would fit.", cores)
+		d.remedy("A busy node shares its CPU by requests: with resources.requests.cpu: %.0f, and no lower limit, the current load would fit.", cores)
 	case cpu.isLimit:
-		d.remedy("With resources.limits.cpu: %.0f the present load would fit.", cores)
+		d.remedy("With resources.limits.cpu: %.0f the current load would fit.", cores)
 	default:
-		d.remedy("The present load would need a node with %s to spare.", human.Count(cores, "core"))
+		d.remedy("The current load would need a node with %s to spare.", human.Count(cores, "core"))
 	}
 	if kinds > fit {
 		d.explain("Even one worker for each kind needs %s.", human.Count(kinds, "core"))

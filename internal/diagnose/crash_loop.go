@@ -81,7 +81,7 @@ func adviseOnCrash(w *window, d *draft, exit model.Incident) {
 	case attribute.CauseUnknownFlag:
 		d.remedy("Remove that flag from its arguments: this release does not have it.")
 	case attribute.CauseInvalidFlag:
-		d.remedy("Correct that flag's value; its help text gives the form.")
+		d.remedy("Correct that flag's value; its help text shows the format.")
 	case attribute.CausePanic, attribute.CauseException:
 		d.remedy("If it began with an upgrade or a new object, roll that back. The log of its previous container has the stack trace.")
 		d.maintainer("Fix the fault in %s.", cmp.Or(exit.Detail, "that trace"))

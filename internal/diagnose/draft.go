@@ -96,7 +96,7 @@ func (w *window) objectName(o attribute.Object) string {
 	return model.ObjectName(o)
 }
 
-// queuedName is objectName, with the controller where a queue does not tell the kind.
+// queuedName is objectName, with the controller where a queue does not give the kind.
 func (w *window) queuedName(o attribute.Object, controller string) string {
 	if o.Kind == "" && controller != "" {
 		return w.objectName(o) + " of controller " + controller

@@ -55,9 +55,9 @@ func expensiveTask(w *window) []model.Finding {
 		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, name))
 		d.Object = of.object()
 		if burns {
-			d.summary("%q takes %s of the CPU of %s reconciles: %s a run.", t.Name, human.Percent(cpuShare), name, human.Seconds(cpu))
+			d.summary("%q takes %s of the CPU of %s reconciles: %s per run.", t.Name, human.Percent(cpuShare), name, human.Seconds(cpu))
 		} else {
-			d.summary("%q takes %s of the time of %s reconciles: %s a run.", t.Name, human.Percent(min(1, wallShare)), name, human.Seconds(wall))
+			d.summary("%q takes %s of the time of %s reconciles: %s per run.", t.Name, human.Percent(min(1, wallShare)), name, human.Seconds(wall))
 		}
 		d.evidence("%s in %s, each with %s of CPU in %s, and up to %s of memory.", human.Count(t.Runs, "run"),
 			human.Duration(w.watched(totalsSpan)), human.Seconds(cpu), human.Seconds(wall), human.Bytes(t.PeakMemoryBytes))

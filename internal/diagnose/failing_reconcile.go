@@ -16,8 +16,8 @@ import (
 var (
 	failuresInARow = number(codeFailingReconcile, "failures", 6)
 	failingFor     = duration(codeFailingReconcile, "lasting", 45*time.Second)
-	// impatientTimer tells waiting for something from polling on purpose.
-	impatientTimer = duration(codeFailingReconcile, "timer", 15*time.Second)
+	// shortTimer distinguishes waiting for something from polling on purpose.
+	shortTimer = duration(codeFailingReconcile, "timer", 15*time.Second)
 )
 
 // failingReconcile finds work that keeps failing, or was abandoned. The log and the
@@ -82,7 +82,7 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 		d.summary("%s has kept failing for at least %s%s.", d.Culprit, human.Duration(w.at.Sub(s.since())), s.inTask()+withClass(class))
 	}
 	if len(streaks) > 1 {
-		d.Summary += fmt.Sprintf(" At least %s of its controller failed likewise.", human.Count(len(streaks)-1, "other object"))
+		d.Summary += fmt.Sprintf(" At least %s of its controller failed in the same way.", human.Count(len(streaks)-1, "other object"))
 	}
 	for _, s := range streaks[:min(len(streaks), 5)] {
 		then := "it is still retried"
@@ -152,7 +152,7 @@ func describeWaitingController(w *window, s streak, c controller) *draft {
 	period := seconds(ratio(max(objects, 1), c.perSecond()))
 	// Many objects that poll look like one with a very short timer.
 	unknown := !sampled && (c.Successes > 0 && objects == 0 || period < 900*time.Millisecond)
-	if period > w.span(impatientTimer) || unknown {
+	if period > w.span(shortTimer) || unknown {
 		return nil
 	}
 
@@ -168,11 +168,11 @@ func describeWaitingController(w *window, s streak, c controller) *draft {
 		d.Object = seen[0]
 	}
 	d.Suspected = true
-	d.summary("For %s, no reconcile of %s has finished its work: each asked for another, as if waiting for something that does not come.",
+	d.summary("For %s, no reconcile of %s has finished its work: each asked for another, as if waiting for something that never happens.",
 		human.Duration(w.at.Sub(s.since())), d.Culprit)
 	d.evidence("Its counters show %s on a timer and no success since %s.", human.Count(s.count, "requeue"), clock(s.since()))
 	if sampled {
-		d.evidence("Its queue holds %s, so each comes round about every %s.", human.Count(objects, "object"), human.Duration(period))
+		d.evidence("Its queue holds %s, so each is reconciled about every %s.", human.Count(objects, "object"), human.Duration(period))
 	}
 	d.unseen("A controller that polls on purpose counts the same.")
 	d.remedy("See what its objects wait for in their status conditions and Events. If it polls on purpose, silence this finding for the controller.")
@@ -197,7 +197,7 @@ func (w *window) objectsOf(controller string) (objects []attribute.Object) {
 }
 
 func describeErrorLines(w *window, s streak, _ controller) *draft {
-	// With objects in the log, their own streaks have told whether any keeps failing.
+	// With objects in the log, their own streaks have shown whether any keeps failing.
 	if slices.ContainsFunc(slices.Concat(w.failed...), func(r attribute.Reconcile) bool { return r.Controller == s.controller }) {
 		return nil
 	}

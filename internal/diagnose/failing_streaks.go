@@ -38,7 +38,7 @@ func (s streak) inTask() string {
 }
 
 // persists reports whether a streak is long enough, and its next failure is not overdue.
-// Success is seldom logged, so that is all that tells a back-off from a recovery.
+// Success is seldom logged, so that is all that distinguishes a back-off from a recovery.
 func (w *window) persists(s streak) bool {
 	if len(s.times) < 2 || s.count < w.level(failuresInARow) {
 		return false

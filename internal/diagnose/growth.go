@@ -126,7 +126,7 @@ func describeTimeToLimit(w *window, d *draft, g growth) {
 	}
 }
 
-// excuseWarmUp makes a mere note of a rise that nothing proves to be a leak, in a young operator with room to spare.
+// excuseWarmUp makes a mere note of a rise that nothing proves to be a leak, in a newly started operator with room to spare.
 func (w *window) excuseWarmUp(d *draft) {
 	if d.Suspected && w.age() < earlyPeriod && w.memoryCapacity().share(w.usedMemory(w.detail.latest())) < targetFill {
 		d.Severity = model.SeverityInfo

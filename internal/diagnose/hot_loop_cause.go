@@ -72,14 +72,14 @@ func (w *window) wantLoopWatch(d *draft, c model.LoopCause) {
 	}
 	switch {
 	case w.status.Pod.Name == "":
-		d.unseen("What wakes it is unknown. In a pod, a sidecar injected with --watch-loops %s would %s.", group, whatAWatchShows)
+		d.unseen("What wakes it is unknown. In a pod, a sidecar installed with --watch-loops %s would %s.", group, whatAWatchShows)
 	case len(w.status.WatchLoops) == 0:
-		d.unseen("What wakes it is unknown. profiler inject --watch-loops %s grants the RBAC permissions to watch its metadata, which would %s.", group, whatAWatchShows)
+		d.unseen("What wakes it is unknown. Installing the sidecar with --watch-loops %s grants the RBAC permissions to watch its metadata, which would %s.", group, whatAWatchShows)
 	case c.Cause == model.LoopNotFound:
-		d.unseen("It is not of exactly one kind in the API groups that may be watched (%s). With its group in profiler inject --watch-loops, a watch would %s.",
+		d.unseen("It is not of exactly one kind in the API groups that may be watched (%s). With its group in --watch-loops, a watch would %s.",
 			strings.Join(w.status.WatchLoops, ", "), whatAWatchShows)
 	case c.Cause == model.LoopForbidden:
-		d.unseen("The sidecar may not get and watch it. Apply the RBAC that profiler inject --watch-loops writes, and a watch will %s.", whatAWatchShows)
+		d.unseen("The sidecar may not get and watch it. Apply the RBAC permissions that come with --watch-loops, and a watch will %s.", whatAWatchShows)
 	case c.Cause == model.LoopFailed:
 		d.unseen("The API server did not let a watch on it run to its end. The next will %s.", whatAWatchShows)
 	default:

@@ -60,7 +60,7 @@ func measuredLoop(w *window) []model.Finding {
 	return d.done()
 }
 
-// runsAreNamed reports that the log or the queue tells whose a controller's runs are, and so would have shown a loop.
+// runsAreNamed reports that the log or the queue shows whose a controller's runs are, and so would have shown a loop.
 func (w *window) runsAreNamed(c controller) bool {
 	kinds := map[string]bool{"": true}
 	for i := range w.reconciles {

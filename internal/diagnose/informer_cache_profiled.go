@@ -42,7 +42,7 @@ func profiledCache(w *window, profile model.Capture) *draft {
 	case kind == model.UnnamedType:
 		d.Culprit, d.Object.Kind = "unnamed custom kinds or unstructured objects", ""
 		d.summary("The informer cache holds %s of %s, %s of the heap.", size, d.Culprit, human.Percent(ratio(cache.Bytes, profile.Total)))
-		d.unseen("A heap profile cannot tell custom kinds apart.")
+		d.unseen("A heap profile cannot distinguish custom kinds.")
 		describeWatches(w, d)
 	case declared:
 		describeDeclaration(d, watch)
@@ -51,7 +51,7 @@ func profiledCache(w *window, profile model.Capture) *draft {
 		d.Summary += " No controller declared a watch on them: a read through the cached client started it."
 		describeWatches(w, d)
 	case w.watchesCutShort():
-		d.unseen("The operator has too many watches to tell whether a controller declared this one.")
+		d.unseen("The operator has too many watches to know whether a controller declared this one.")
 	default:
 		d.unseen("The log has no 'Starting EventSource' lines, so whether a controller declared this watch is unknown.")
 	}

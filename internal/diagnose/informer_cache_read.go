@@ -139,7 +139,7 @@ func describeCache(w *window, d *draft, s model.CacheSample, c model.Cache) {
 	}
 	d.linkAt("The caches", "caches", s.Time)
 
-	// An informer gets its handlers once it has filled. Until then only the log, or a reconcile that waits for it, tells.
+	// An informer gets its handlers once it has filled. Until then only the log, or a reconcile that waits for it, shows that.
 	_, _, awaited := w.waiting(w.killedStart, awaitsInformer)
 	unasked := w.unasked(c) || c.Filling && (w.undeclared(c.Kind) || awaited)
 	watch, declared := w.declaration(c.Kind)

@@ -50,7 +50,7 @@ func (w *window) linkRows(d *draft, title, route string, r model.Range, o attrib
 	d.linkRange(title, route, r, "group", w.groupFilter(o), "kind", o.Kind, "namespace", o.Namespace, "name", o.Name, "uid", o.UID)
 }
 
-// groupFilter is the value of a query's group that tells an object's kind from others of its name.
+// groupFilter is the value of a query's group that distinguishes an object's kind from others of its name.
 func (w *window) groupFilter(o attribute.Object) string {
 	if o.Group == "" && w.kindNames.Shared(o.Kind) {
 		return model.CoreGroup

@@ -18,7 +18,7 @@ const (
 	maxStreak = 50
 )
 
-// faults is the part of a window that tells what went wrong, newest first.
+// faults is the part of a window that shows what went wrong, newest first.
 type faults struct {
 	// refusals and exits cover failureSpan, across the operator's restarts. errors and abandoned are this operator's.
 	refusals, errors, abandoned []model.Signal

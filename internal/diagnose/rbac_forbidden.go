@@ -37,9 +37,9 @@ func rbacForbidden(w *window) []model.Finding {
 	d := newDraft(model.SeverityWarning, top.resource())
 	d.summary("RBAC forbids the operator to %s.", top)
 	if top.ofWatch() && slices.Contains(top.verbs(), "list") {
-		d.Summary += " Until it may, that cache cannot sync, and the controllers that need it do nothing."
+		d.Summary += " Until that is granted, its cache cannot sync, and the controllers that need it do nothing."
 	} else if top.ofWatch() {
-		d.Summary += " Until it may, it sees changes late, and only by listing them all again."
+		d.Summary += " Until that is granted, it sees changes late, and only by listing them all again."
 	}
 	if len(denials) > 1 {
 		d.Summary += fmt.Sprintf(" It is also refused %s.", human.List(each(denials[1:], denial.resource), 3))

@@ -63,7 +63,7 @@ func (w *window) silenced(code string, o attribute.Object, controller string) bo
 	return settings.Off || slices.ContainsFunc(settings.Silences, func(s model.Silence) bool {
 		kind := s.Kind == "" || strings.EqualFold(s.Kind, o.Kind) || o.Kind == "" && controls(controller, s.Kind)
 		itsController := s.Controller == "" || strings.EqualFold(s.Controller, controller) || controller == "" && controls(s.Controller, o.Kind)
-		// Few logs and no metrics give the group, so beside a kind it only tells two of one name apart.
+		// Few logs and no metrics give the group, so beside a kind it only distinguishes two of one name.
 		group := s.Group == "" || strings.EqualFold(s.Group, o.Group) || o.Group == "" && s.Kind != ""
 		return kind && itsController && group && (s.Namespace == "" || s.Namespace == o.Namespace) && (s.Name == "" || s.Name == o.Name)
 	})

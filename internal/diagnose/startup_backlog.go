@@ -140,7 +140,7 @@ func (w *window) drainsSlowly(c controller) bool {
 
 // holdsRepeats reports a queue that is not made of new objects.
 func (w *window) holdsRepeats(c controller) bool {
-	// Where new objects cannot be told from old, only a queue that dates from the start counts.
+	// Where new objects cannot be distinguished from old, only a queue that dates from the start counts.
 	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.start) < time.Minute && !c.fallsBehind() &&
 		!slices.ContainsFunc(w.scrapes[c.Name], func(s scrape) bool { return s.QueueDepth == 0 && s.time.Sub(w.start) >= 20*time.Second })
 	if !fromStart && !w.operator().Facts().DatesObjects && !w.isOpen(codeStartupBacklog) {

@@ -98,7 +98,7 @@ func (w *window) idleShare(k model.KindTotal) float64 {
 	if known := k.Changed + k.Unchanged; 2*known >= k.Runs {
 		return ratio(k.Unchanged, known)
 	}
-	// Where the log is silent, Terraform's commands tell.
+	// Where the log is silent, Terraform's commands show it.
 	commands := filter(w.tasks, func(t model.TaskTotal) bool { return t.Group == k.Group && t.Kind == k.Kind && t.Module == "terraform" })
 	if len(commands) == 0 {
 		return 0

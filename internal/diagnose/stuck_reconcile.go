@@ -39,7 +39,7 @@ func (w *window) overrun(o attribute.Object, age time.Duration) bool {
 	return age.Seconds() >= w.level(stuckFactor)*median(took)
 }
 
-// leaves are the living children that have none of their own. Only they tell of
+// leaves are the living children that have none of their own. Only they show
 // progress: Ansible's runner and playbook poll for as long as they wait.
 func leaves(processes []attribute.Process) []attribute.Process {
 	alive := filter(processes, func(p attribute.Process) bool { return !p.Zombie })

@@ -91,7 +91,7 @@ func causeOf(findings []model.Finding, i int) int {
 			return cause
 		}
 	}
-	// Those that explain one incident tell one story, which the first in the order of checks leads.
+	// Those that explain one incident belong together, and the first in the order of checks leads.
 	return slices.IndexFunc(findings[:i], func(cause model.Finding) bool {
 		return slices.ContainsFunc(cause.Links, func(l model.Link) bool {
 			return isIncidentLink(l) && slices.ContainsFunc(symptom.Links, func(m model.Link) bool { return m.Path == l.Path })

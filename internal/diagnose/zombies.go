@@ -20,8 +20,8 @@ const (
 
 // zombies finds children that have exited and are never reaped.
 func zombies(w *window) []model.Finding {
-	dead := filter(w.processes, func(p attribute.Process) bool { return p.Zombie })
-	if old := filter(dead, func(p attribute.Process) bool { return w.idle(p) >= w.required(zombieAge) }); float64(len(old)) < w.level(minZombies) {
+	exited := filter(w.processes, func(p attribute.Process) bool { return p.Zombie })
+	if old := filter(exited, func(p attribute.Process) bool { return w.idle(p) >= w.required(zombieAge) }); float64(len(old)) < w.level(minZombies) {
 		return nil
 	}
 	names := map[int]string{}
@@ -34,16 +34,16 @@ func zombies(w *window) []model.Finding {
 		}
 		return fmt.Sprintf("%s under PID %d", p.Tool, p.PPID)
 	}
-	groups := descending(groupBy(dead, parentage), func(g []attribute.Process) int { return len(g) })
+	groups := descending(groupBy(exited, parentage), func(g []attribute.Process) int { return len(g) })
 	// The table is bounded, and the count is not.
-	count, top := max(len(dead), w.detail.latest().Zombies), groups[0][0]
+	count, top := max(len(exited), w.detail.latest().Zombies), groups[0][0]
 
 	d := newDraft(model.SeverityWarning, parentage(top))
 	d.summary("%s never reaped, mostly %s.", human.Count(count, "exited process"), d.Culprit)
 	for _, g := range groups[:min(len(groups), 5)] {
 		d.evidence("%d × %s.", len(g), parentage(g[0]))
 	}
-	oldest, _ := largest(dead, w.idle)
+	oldest, _ := largest(exited, w.idle)
 	d.evidence("The oldest has waited for about %s.", human.Duration(w.idle(oldest)))
 	d.remedy("Each of the %d holds a PID until its parent exits, so a restart frees them. "+
 		"If they are orphans that it adopted as PID 1, start it under an init such as tini.", count)

@@ -90,15 +90,15 @@ func (end *termination) explain(incident *model.Incident) {
 // blameProbe names the probe for which kubelet stopped the container. Pod status does not say so:
 // it takes a signal from outside, or an exit with status 0 just when a probe that never passed runs out.
 func (end *termination) blameProbe(incident *model.Incident) {
-	how, lived := end.how, end.how.Finished.Sub(end.how.Started)
+	how, ran := end.how, end.how.Finished.Sub(end.how.Started)
 	signalled := how.ExitCode != 0
 	var probe collect.Probe
 	switch {
-	case runsOutAt(how.Startup, lived, how.ExitCode):
+	case runsOutAt(how.Startup, ran, how.ExitCode):
 		incident.Cause, probe = model.CauseStartupProbe, how.Startup
-	case runsOutAt(how.Liveness, lived, how.ExitCode), signalled && how.Liveness.Period > 0 && lived >= earliestFailure(how.Liveness):
+	case runsOutAt(how.Liveness, ran, how.ExitCode), signalled && how.Liveness.Period > 0 && ran >= earliestFailure(how.Liveness):
 		incident.Cause, probe = model.CauseLivenessProbe, how.Liveness
-	case how.Liveness.Period > 0 && lived >= earliestFailure(how.Liveness):
+	case how.Liveness.Period > 0 && ran >= earliestFailure(how.Liveness):
 		incident.Evidence = append(incident.Evidence, "It has a liveness probe. If that failed, the pod has an Event with the reason Unhealthy.")
 		return
 	default:
@@ -106,7 +106,7 @@ func (end *termination) blameProbe(incident *model.Incident) {
 	}
 	incident.Probable = true
 	incident.Evidence = append(incident.Evidence, fmt.Sprintf(
-		"The pod was not being deleted. The probe runs every %s from %s on, with a timeout of %s, and kubelet stops the container after %d failures.",
+		"The pod was not being deleted. The probe runs every %s from %s on, with a timeout of %s, and the kubelet stops the container after %d failures.",
 		probe.Period, probe.InitialDelay, probe.Timeout, probe.FailureThreshold))
 }
 
@@ -114,12 +114,12 @@ func earliestFailure(p collect.Probe) time.Duration {
 	return p.InitialDelay + time.Duration(p.FailureThreshold-1)*p.Period - clockSlack
 }
 
-// runsOutAt reports whether a container that lived so long can have been stopped for a probe that failed from the start.
-func runsOutAt(p collect.Probe, lived time.Duration, status int) bool {
+// runsOutAt reports whether a container that ran so long can have been stopped for a probe that failed from the start.
+func runsOutAt(p collect.Probe, ran time.Duration, status int) bool {
 	if status == statusKilled {
-		lived -= p.Grace
+		ran -= p.Grace
 	}
 	// The first probe comes up to a period late, and each can take its timeout.
 	latest := p.InitialDelay + time.Duration(p.FailureThreshold)*max(p.Period, p.Timeout) + p.Timeout + sameMoment
-	return p.Period > 0 && lived >= earliestFailure(p) && lived <= latest
+	return p.Period > 0 && ran >= earliestFailure(p) && ran <= latest
 }

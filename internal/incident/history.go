@@ -25,8 +25,6 @@ const (
 	peakLifetime = 30 * time.Second
 	// nearPeak is the share of a peak at which a newer table is the better evidence.
 	nearPeak = 0.95
-	// dyingTime is how long before a termination is noticed its reconciles can be seen to end.
-	dyingTime = 2 * time.Second
 )
 
 // A history keeps the recent past, from which a snapshot is taken when a process ends.
@@ -40,7 +38,7 @@ type history struct {
 	caches    caches
 	// podLimit is the memory limit in the pod's spec, for want of the cgroup's.
 	podLimit int64
-	// since is when the previous operator died.
+	// since is when the previous operator exited.
 	since time.Time
 }
 
@@ -92,7 +90,7 @@ func (h *history) tick(u model.Usage) {
 	h.usage = append(h.usage, trim(u))
 
 	maps.DeleteFunc(h.inFlight, func(_ string, r attribute.Reconcile) bool {
-		return r.Result != attribute.ResultRunning && !near(u.Time, r.End, dyingTime)
+		return r.Result != attribute.ResultRunning && !near(u.Time, r.End, exitTime)
 	})
 	// A table holds until the next one.
 	h.consider(model.ProcessTable{Time: u.Time, Processes: h.table.Processes}, u.Container)
@@ -101,7 +99,7 @@ func (h *history) tick(u model.Usage) {
 // consider makes a table the peak if it is as high, or the peak is stale.
 func (h *history) consider(table model.ProcessTable, container *model.Container) {
 	if !slices.ContainsFunc(table.Processes, func(p attribute.Process) bool { return p.Operator && !p.Zombie && p.MemoryBytes > 0 }) {
-		return // the operator is dying or dead
+		return // the operator is exiting or gone
 	}
 	h.container = cmp.Or(container, h.container)
 	next := peak{table: table, container: h.container}

@@ -10,7 +10,7 @@ import (
 const (
 	// episodeLength is how long kills of children count as one incident.
 	episodeLength = 5 * time.Minute
-	// exitTime is how long a killed process of ordinary size takes to disappear.
+	// exitTime is how long a killed process of ordinary size takes to disappear. Its reconciles can be seen to end meanwhile.
 	exitTime = 2 * time.Second
 )
 
@@ -23,7 +23,7 @@ type kills struct {
 }
 
 // waitTime is how long the operator must outlive a kill to be cleared as its
-// victim. Freeing a large heap takes a dying process seconds.
+// victim. Freeing a large heap takes an exiting process seconds.
 func (k *kills) waitTime() time.Duration {
 	if k.snapshot.operatorIsLargest() || k.snapshot.killsGroup() {
 		return 2 * sameMoment
@@ -69,7 +69,7 @@ func (e *episode) incident(settled bool) model.Incident {
 	sentence := victims + " OOM-killed" + e.snapshot.atKill()
 	incident.Summary, incident.Culprit = e.snapshot.blameMemory(sentence)
 	if incident.Culprit == model.TheOperator && e.snapshot.farFromLimit() {
-		// The operator lives on at its old size, so it is not what filled the rest.
+		// The operator keeps running at its old size, so it is not what filled the rest.
 		incident.Culprit = "a child too brief to see"
 		if holder := incident.Memory.LargestHolder(); holder.Count > 0 {
 			incident.Culprit = holder.Phrase()

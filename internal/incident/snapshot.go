@@ -47,7 +47,7 @@ func (s *snapshot) catchUp(b model.Batch) {
 
 func (s *snapshot) addReconcile(r attribute.Reconcile) {
 	// One that the termination cut short can be seen to end just before it, and never well.
-	cutShort := r.Result != attribute.ResultSuccess && near(r.End, s.at, dyingTime)
+	cutShort := r.Result != attribute.ResultSuccess && near(r.End, s.at, exitTime)
 	inFlight := !r.Start.After(s.at) && (r.End.IsZero() || r.End.After(s.at) || cutShort)
 	known := slices.ContainsFunc(s.reconciles, func(other attribute.Reconcile) bool { return other.ID == r.ID })
 	if inFlight && !known && len(s.reconciles) < maxReconciles {

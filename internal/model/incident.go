@@ -61,7 +61,7 @@ type Incident struct {
 	Pod      string    `json:"pod,omitempty" anon:"name"`
 	Eviction *Eviction `json:"eviction,omitempty"`
 	// Victim is the process that the OOM killer chose, as it was last seen. The kernel
-	// does not tell a container which that was, so it is inferred unless only the operator can have been.
+	// does not name it to the container, so it is inferred unless only the operator can have been.
 	Victim         *attribute.Process `json:"victim,omitempty"`
 	VictimInferred bool               `json:"victim_inferred,omitempty"`
 	// WholeContainer is set where every other process was killed with it.

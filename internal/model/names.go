@@ -21,7 +21,7 @@ func ProgramName(p attribute.Program) string {
 	return strings.Join(strings.Fields(p.Tool+" "+p.Detail+" "+p.Version), " ")
 }
 
-// KindNames tells apart the kinds that share a name. Its zero value knows none.
+// KindNames distinguishes the kinds that share a name. Its zero value knows none.
 type KindNames struct {
 	groups map[string]string
 	shared map[string]bool

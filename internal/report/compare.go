@@ -111,7 +111,7 @@ func taskTotals(p Period, names *model.KindNames) map[string]model.Totals {
 	return totals
 }
 
-// kindNames tells apart the kinds of one name in some lists. A kind that has no group in one list
+// kindNames distinguishes the kinds of one name in some lists. A kind that has no group in one list
 // and has one in another is the same kind, since not every log gives the group.
 func kindNames(lists ...[]model.KindTotal) *model.KindNames {
 	var all model.KindNames
