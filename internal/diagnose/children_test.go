@@ -292,7 +292,7 @@ func TestExpensiveTask(t *testing.T) {
 	t.Run("a task", func(t *testing.T) {
 		s := newScenario(t, "ansible-operator")
 		runs(s, 3, 6*time.Second, 0.9, 4, 0.8)
-		s.want(want{code: codeExpensiveTask, culprit: "Render of Widget", mentions: []string{"70%", "4 s a run", "main.yml:4"}})
+		s.want(want{code: codeExpensiveTask, culprit: "Render of Widget", mentions: []string{"70%", "4 s per run", "main.yml:4"}})
 	})
 	t.Run("the start-up", func(t *testing.T) {
 		s := newScenario(t, "ansible-operator")

@@ -81,6 +81,7 @@ const (
 	// Raised, as critical, for `exits` exits or lost leases in 20 minutes. It clears once the operator has run for twice the time between
 	// the last two, which is at least a minute and at most ten.
 	codeCrashLoop = "crash-loop"
-	// Raised, as critical, for `evictions` by the kubelet `within` that time. A drain or a preemption does not count.
+	// Raised, as critical, for `evictions` by the kubelet `within` that time. A drain or a preemption does not count. It clears once
+	// the operator has run for three times the usual time between them, and at least an hour.
 	codeRepeatedEviction = "repeated-eviction"
 )

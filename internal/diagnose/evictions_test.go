@@ -36,6 +36,9 @@ func TestRepeatedEviction(t *testing.T) {
 			"evicted 3 times", "each time because the node was low on memory", "terraform-provider from 100 MiB to 550 MiB",
 			"operator-id-1", "operator-id-3", "resources.requests.memory: 1024Mi",
 		}})
+		s.now = s.now.Add(time.Hour)
+		s.play(5, nil)
+		s.wantNone()
 	})
 	t.Run("mostly for a volume", func(t *testing.T) {
 		s := newScenario(t, "provider")

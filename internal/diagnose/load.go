@@ -246,7 +246,7 @@ func (l *loader) events(ctx context.Context) {
 	}
 
 	whole.From = later(l.since, l.at.Add(-totalsSpan))
-	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true, model.ReasonEvicted: true} // whose last minutes prove no finding
+	reasons := map[string]bool{model.ReasonExited: true, model.ReasonPodTerminated: true, model.ReasonEvicted: true} // which no check reads whole
 	for _, i := range list(ctx, l, l.rec.Incidents, model.Query{Range: whole, Limit: maxIncidents}) {
 		if !reasons[i.Reason] {
 			reasons[i.Reason] = true

@@ -61,7 +61,7 @@ func (l *loader) failures(ctx context.Context) {
 		span = failureSpan
 	}
 	if len(l.errors) > 0 || slices.ContainsFunc(l.kinds, func(k model.KindTotal) bool { return k.Errors > 0 }) {
-		for _, o := range list(ctx, l, l.rec.Objects, model.Query{Range: l.sinceStart(span), Sort: "errors", Limit: maxRetraced, Clip: true}) {
+		for _, o := range list(ctx, l, l.rec.Objects, model.Query{Range: l.sinceStart(span), Sort: "errors", Limit: maxRetraced}) {
 			if o.Errors > 0 && o.Name != "" && !slices.ContainsFunc(objects, sameName(o.Object)) {
 				objects = append(objects, o.Object)
 			}

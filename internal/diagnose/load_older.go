@@ -66,7 +66,7 @@ func (l *loader) readHourKinds(ctx context.Context) {
 	if idle == 0 || l.watched(churnSpan) <= totalsSpan || !l.stillChurning() {
 		return
 	}
-	q := model.Query{Range: l.last(churnSpan), Limit: maxTotals, Clip: true}
+	q := model.Query{Range: l.last(churnSpan), Limit: maxTotals}
 	if l.watched(churnSpan) <= trendSpan {
 		l.hourKinds = list(ctx, l, l.rec.Kinds, q)
 		return

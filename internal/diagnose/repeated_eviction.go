@@ -18,7 +18,7 @@ const maxEvictionsListed = 5
 
 // repeatedEviction finds a workload whose pods the kubelet keeps evicting.
 func repeatedEviction(w *window) []model.Finding {
-	if len(w.evictions) == 0 || float64(len(w.evictions)) < w.level(minEvictions) {
+	if len(w.evictions) == 0 || float64(len(w.evictions)) < w.level(minEvictions) || w.outlivedEvictions() {
 		return nil
 	}
 	alike, _ := largest(groupBy(w.evictions, func(i model.Incident) model.Eviction {
@@ -46,6 +46,13 @@ func repeatedEviction(w *window) []model.Finding {
 	d.linkRecord("The last eviction", "incidents/"+last.ID)
 	d.linkSpan("The evictions", "incidents", oldest.Time.Add(-time.Second), w.evictions[0].Time)
 	return d.done()
+}
+
+// outlivedEvictions reports an operator that has now run for much longer than its evicted pods did.
+func (w *window) outlivedEvictions() bool {
+	newest, oldest := w.evictions[0].Time, w.evictions[len(w.evictions)-1].Time
+	usual := newest.Sub(oldest) / time.Duration(max(1, len(w.evictions)-1))
+	return w.start.After(newest) && w.age() >= max(time.Hour, 3*usual)
 }
 
 func adviseOnEviction(d *draft, alike []model.Incident) {

@@ -261,7 +261,7 @@ func (s *snapshot) memoryEvidence() (lines []string) {
 			when = "as of the collection"
 		}
 		lines = append(lines, fmt.Sprintf("A heap profile %s %s earlier shows %s in use, %s of it %s.",
-			when, s.at.Sub(heap.AsOf()).Round(10*time.Millisecond), human.Bytes(heap.Total), human.Bytes(bytes), name))
+			when, human.Duration(s.at.Sub(heap.AsOf())), human.Bytes(heap.Total), human.Bytes(bytes), name))
 	}
 	return append(lines, s.caches.evidence(s.at)...)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -102,7 +103,8 @@ func (v Vitals) composeControllers(p page) {
 			cmp.Or(l.Controller, unnamed), rate, figure(l.Errors, human.Number), figure(l.Retries, human.Number), figure(l.QueueDepth, strconv.Itoa), workers,
 		})
 	}
-	p.paragraph("Controllers in the last " + human.Seconds(min(recent.Seconds(), cmp.Or(v.Seconds, recent.Seconds()))) + ":")
+	oldest := slices.MinFunc(v.Controllers, func(a, b Load) int { return a.Since.Compare(b.Since) })
+	p.paragraph("Controllers since " + clock(oldest.Since) + ":")
 	p.table([]string{"Controller", "Reconciles a minute", "Errors", "Retries", "Queue", "Busy workers"}, rows)
 	if v.OtherControllers > 0 {
 		p.paragraph(fmt.Sprintf("Not listed: %s with fewer errors or less to do.", human.Count(v.OtherControllers, "controller")))

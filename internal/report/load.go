@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
@@ -21,6 +22,8 @@ type Load struct {
 	Estimated bool     `json:"estimated"`
 	Errors    *float64 `json:"errors"`
 	Retries   *float64 `json:"retries"`
+	// Since is when those three begin: the first scrape, where the operator's metrics give them.
+	Since time.Time `json:"since"`
 	// These are the latest.
 	QueueDepth  *int `json:"queue_depth"`
 	BusyWorkers *int `json:"busy_workers"`
@@ -67,6 +70,9 @@ func measureLoads(ctx context.Context, rec *store.Recording, status *model.Statu
 
 	list := make([]Load, 0, len(all))
 	for _, l := range all {
+		if l.Since.IsZero() {
+			l.Since = slices.MaxFunc([]time.Time{within.From, status.Recorded.From}, time.Time.Compare)
+		}
 		list = append(list, *l)
 	}
 	slices.SortFunc(list, func(a, b Load) int {
@@ -86,6 +92,7 @@ func orZero[T any](p *T) (value T) {
 
 func (all loads) addTotal(total *model.ControllerTotal) error {
 	l, c := all.of(total.Name), *total
+	l.Since = c.Since
 	if !c.NoQueue {
 		l.QueueDepth, l.BusyWorkers = &c.QueueDepth, &c.ActiveWorkers
 	}

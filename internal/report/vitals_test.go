@@ -111,7 +111,8 @@ func TestControllersFromMetrics(t *testing.T) {
 			{Name: "no-queue", Reconciles: total / 2, NoQueue: true},
 		}}})
 	}
-	wantText(t, built(t, scrapes...).composeVitals, "widget 240 6 12 7 1 of 4 no-results 240 unknown 0 0 0 no-queue 120 0 unknown unknown unknown")
+	wantText(t, built(t, scrapes...).composeVitals, "Controllers since 2026-03-01T12:00:05Z",
+		"widget 180 3 6 7 1 of 4 no-results 180 unknown 0 0 0 no-queue 90 0 unknown unknown unknown")
 }
 
 func TestNoAllClearForWhatWasNotChecked(t *testing.T) {
