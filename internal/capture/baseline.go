@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// longestStartUp is the number of readings after which an operator that is never calm gets its baseline anyway.
+	// longestStartUp is the number of readings after which an operator that is never steady gets its baseline anyway.
 	longestStartUp = 30
 	// baselineLifetime renews the baseline before retention takes it.
 	baselineLifetime = 6 * time.Hour
@@ -29,13 +29,13 @@ func newBaselineGate() gate { return gate{cooldown: 15 * time.Second, budget: 20
 // takeBaseline marks the end of the start-up, and orders a baseline of each source whose own is due.
 func (c *Capturer) takeBaseline() (ordered bool) {
 	v := &c.view
-	calm := v.calm() && !v.unserved
-	if v.settled == 0 && (calm || len(v.history) >= longestStartUp) {
+	steady := v.steady() && !v.unserved
+	if v.settled == 0 && (steady || len(v.history) >= longestStartUp) {
 		v.settled = v.latest(ownMemory)
 	}
 	due := slices.DeleteFunc(c.usable(model.ProfileHeap), func(s *slot) bool {
 		last, exists := s.baselines[model.ProfileHeap]
-		return v.settled == 0 || exists && (!calm || v.now.Sub(last.taken) <= baselineLifetime)
+		return v.settled == 0 || exists && (!steady || v.now.Sub(last.taken) <= baselineLifetime)
 	})
 	if !c.baselineGate.pass(v.now, len(due) > 0) {
 		return false

@@ -53,7 +53,7 @@ type Capturer struct {
 	// sampling is the CPU profile in progress.
 	sampling *model.Capture
 
-	// These start afresh with each life of the operator.
+	// These start afresh with each start of the operator.
 	view   view
 	race   race
 	retake *retake
@@ -136,7 +136,7 @@ func (c *Capturer) note(now time.Time, s model.Signal) {
 }
 
 func (c *Capturer) forgetOperator() {
-	c.view = view{node: c.view.node, sighted: c.view.sighted, podQuota: c.view.podQuota, unserved: c.view.unserved}
+	c.view = view{node: c.view.node, visible: c.view.visible, podQuota: c.view.podQuota, unserved: c.view.unserved}
 	c.retake = nil
 	for _, s := range c.slots {
 		clear(s.baselines)
@@ -174,7 +174,7 @@ func (c *Capturer) judge() {
 func (c *Capturer) respond(r *rule, result verdict) {
 	v := &c.view
 	// A step taken while memory still moves stays due, so that the last profile shows where it ended.
-	if r.name == ruleMemoryStep && v.calm() {
+	if r.name == ruleMemoryStep && v.steady() {
 		v.settled = v.latest(ownMemory)
 	}
 	if result.byChildren {

@@ -34,15 +34,15 @@ type verdict struct {
 	summary string
 	// byChildren is set where a profile of the Go process would explain nothing.
 	byChildren bool
-	// blind says why the rule cannot tell.
+	// blind says why the rule cannot be checked.
 	blind string
 }
 
 func met(format string, args ...any) verdict { return verdict{summary: fmt.Sprintf(format, args...)} }
 
 func checkCPU(v *view, r *rule) verdict {
-	if !v.sighted {
-		return verdict{blind: "the operator's processes are out of sight"}
+	if !v.visible {
+		return verdict{blind: "the operator's processes are not visible"}
 	}
 	quota, used, own := v.quota(), v.mean(allCores, 3), v.mean(ownCores, 3)
 	level := r.level(cmp.Or(quota, float64(max(v.node.CPUs, 1))))
@@ -67,9 +67,9 @@ func checkCPU(v *view, r *rule) verdict {
 }
 
 func checkMemory(v *view, r *rule) verdict {
-	level := r.level(v.ceiling())
+	level := r.level(v.capacity())
 	if level == 0 {
-		return verdict{blind: noCeiling}
+		return verdict{blind: noCapacity}
 	}
 	if v.latest(allMemory) < level {
 		return verdict{}
@@ -82,7 +82,7 @@ func checkMemory(v *view, r *rule) verdict {
 	return result
 }
 
-const noCeiling = "neither a memory limit nor the node's memory is known"
+const noCapacity = "neither a memory limit nor the node's memory is known"
 
 func checkGrowth(v *view, r *rule) verdict {
 	rate, byChildren := v.growth()
@@ -96,11 +96,11 @@ func checkGrowth(v *view, r *rule) verdict {
 }
 
 func checkTimeToLimit(v *view, r *rule) verdict {
-	if v.ceiling() == 0 {
-		return verdict{blind: noCeiling}
+	if v.capacity() == 0 {
+		return verdict{blind: noCapacity}
 	}
 	rate, byChildren := v.growth()
-	room := max(v.ceiling()-v.latest(allMemory), 0)
+	room := max(v.capacity()-v.latest(allMemory), 0)
 	if rate == 0 || room/rate > r.threshold.Value {
 		return verdict{}
 	}
@@ -110,7 +110,7 @@ func checkTimeToLimit(v *view, r *rule) verdict {
 // growth is the bytes per second by which memory keeps rising. Children come in
 // waves, so they must keep it up for longer than the operator itself.
 func (v *view) growth() (rate float64, byChildren bool) {
-	if used := v.latest(allMemory); used < smallMemory && (v.ceiling() == 0 || used < v.ceiling()/2) {
+	if used := v.latest(allMemory); used < smallMemory && (v.capacity() == 0 || used < v.capacity()/2) {
 		return 0, false
 	}
 	rate = v.climb(ownMemory, 1)

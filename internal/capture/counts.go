@@ -36,7 +36,7 @@ func (c *Capturer) askForCounts() {
 		offer(c.counts, func(ctx context.Context) { c.retakeIfPublished(ctx, r) })
 	}
 	scraped := v.metrics.Goroutines > 0 && v.now.Sub(v.metricsAt) < metricsLifetime/2
-	if scraped || len(v.history) < calmSpan || v.now.Sub(c.countAsked) < countInterval-jitter {
+	if scraped || len(v.history) < steadySpan || v.now.Sub(c.countAsked) < countInterval-jitter {
 		return
 	}
 	if slots := c.offering(model.ProfileGoroutine); len(slots) > 0 {
@@ -82,7 +82,7 @@ func (c *Capturer) retakeIfPublished(ctx context.Context, r *retake) {
 	if ok && counts.Collections >= r.after && c.retake == r {
 		c.retake = nil
 		// A later baseline would hide any growth since the first.
-		if v := &c.view; r.capture.Trigger != model.TriggerBaseline || len(v.history) > 0 && v.latest(ownMemory)-v.settled < calmRise {
+		if v := &c.view; r.capture.Trigger != model.TriggerBaseline || len(v.history) > 0 && v.latest(ownMemory)-v.settled < steadyRise {
 			r.offer()
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	waitLeadership   = "leadership"
 )
 
-// waits tells what a goroutine waits for by the frames on its stack. The first match wins.
+// waits says what a goroutine waits for by the frames on its stack. The first match wins.
 var waits = []struct {
 	what   string
 	frames []string

@@ -220,7 +220,7 @@ func (c *Capturer) take(ctx context.Context, r request) {
 	switch {
 	case err != nil:
 		capture.State, capture.Error = model.CaptureFailed, err.Error()
-	case !capture.Time.Before(c.view.started): // else it shows the operator's previous life
+	case !capture.Time.Before(c.view.started): // else it shows the operator before its restart
 		r.slot.compare(&capture, functions)
 		c.view.standby = c.view.standby || awaitsLeadership(capture)
 		if again != nil || capture.ForcedGC {

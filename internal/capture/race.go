@@ -40,7 +40,7 @@ type Memory struct {
 type race struct {
 	// mark is where the last step was, or the foot of the climb.
 	mark Memory
-	// highest is the highest level at which this life of the operator was profiled.
+	// highest is the highest level at which the operator, since its start, was profiled.
 	highest int64
 	// announced is set once the climb has had its signal.
 	announced bool
@@ -117,7 +117,7 @@ func (r *race) byChildren(m Memory) bool {
 }
 
 // affords keeps half of the budget, and every step near the limit, from the
-// cooldown: memory that swings must not use up the profile before a death.
+// cooldown: memory that swings must not use up the profile before an OOM kill.
 func (r *race) affords(m Memory, g *gate) bool {
 	left := g.left(m.Time)
 	if float64(m.Used-r.highest) >= narrowestStep*float64(m.Limit) {

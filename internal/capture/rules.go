@@ -8,19 +8,32 @@ import (
 
 // The rules' names, as in the config file.
 const (
-	ruleCPU          = "cpu"
-	ruleMemory       = "memory"
+	// ruleCPU fires when CPU over 3 s reaches this share of the CPU limit, or 0.4 cores without one
+	ruleCPU = "cpu"
+	// ruleMemory fires when memory, less page cache, reaches this share of the limit, or of the node without one
+	ruleMemory = "memory"
+	// ruleMemoryGrowth fires when memory keeps growing by this much a second, or leaps by 128 MiB in 5 s
 	ruleMemoryGrowth = "memory-growth"
-	ruleTimeToLimit  = "time-to-limit"
-	ruleMemoryStep   = "memory-step"
-	ruleRace         = "oom-race"
-	ruleGoroutines   = "goroutines"
-	ruleSockets      = "sockets"
-	ruleLeak         = "leak"
-	ruleChildren     = "children"
-	ruleStuck        = "stuck"
-	ruleSlowStart    = "slow-start"
-	ruleThrottled    = "throttled"
+	// ruleTimeToLimit fires when memory would run out this soon at its present growth
+	ruleTimeToLimit = "time-to-limit"
+	// ruleMemoryStep fires when the operator's own memory is this far, and 20%, above its last steady level
+	ruleMemoryStep = "memory-step"
+	// ruleRace fires when memory climbs past each step from this share of the limit
+	ruleRace = "oom-race"
+	// ruleGoroutines fires when the operator has this many goroutines
+	ruleGoroutines = "goroutines"
+	// ruleSockets fires when it has this many sockets
+	ruleSockets = "sockets"
+	// ruleLeak fires when it keeps gaining this many goroutines or sockets a minute
+	ruleLeak = "leak"
+	// ruleChildren fires when it has this many child processes
+	ruleChildren = "children"
+	// ruleStuck fires when the oldest reconcile, or the mean wait in a work queue, is this long
+	ruleStuck = "stuck"
+	// ruleSlowStart fires when it is idle and not serving its metrics this long after its start, unless it waits for a lease
+	ruleSlowStart = "slow-start"
+	// ruleThrottled fires when it logs a wait this long in client-go's rate limiter
+	ruleThrottled = "throttled"
 )
 
 const mebibyte = 1 << 20
@@ -46,11 +59,11 @@ type rule struct {
 	custom bool
 	gate
 	plan plan
-	// urgent is set where the pod may be about to die.
+	// urgent is set where the pod may be about to be killed.
 	urgent bool
 	// check is nil for the race, which goes by peeks and not by the second.
 	check func(*view, *rule) verdict
-	// blind says why the last check could not tell.
+	// blind says why the last check could not be made.
 	blind string
 }
 

@@ -73,10 +73,10 @@ func (c *Capturer) offering(kind string) (slots []*slot) {
 
 // usable lists those that can give it without harm to the operator.
 func (c *Capturer) usable(kind string) []*slot {
-	return slices.DeleteFunc(c.offering(kind), func(s *slot) bool { return s.source.Intrusive() && c.cramped() })
+	return slices.DeleteFunc(c.offering(kind), func(s *slot) bool { return s.source.Intrusive() && c.nearLimit() })
 }
 
-// cramped reports whether the memory that serving a profile takes could be what kills the operator.
-func (c *Capturer) cramped() bool {
+// nearLimit reports whether the memory that serving a profile takes could be what kills the operator.
+func (c *Capturer) nearLimit() bool {
 	return !c.race.mark.Time.IsZero() && c.race.room < minHeadroom
 }

@@ -125,9 +125,9 @@ func (s stack) innermost(origins ...origin) (string, bool) {
 	return unknown, false
 }
 
-// spender is the function to charge with memory or CPU. The standard library's
+// charged is the function to charge with memory or CPU. The standard library's
 // share goes to its caller, since "bytes.Repeat" tells nobody what to change.
-func (s stack) spender() string {
+func (s stack) charged() string {
 	name, _ := s.innermost(fromFramework, fromStandardLibrary, fromRuntime)
 	return name
 }

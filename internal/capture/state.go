@@ -57,12 +57,12 @@ func (c *Capturer) Rules() []model.RuleState {
 	states := make([]model.RuleState, len(c.rules))
 	for i, r := range c.rules {
 		states[i] = model.RuleState{Name: r.name, Threshold: c.thresholdInWords(r), LastFired: r.lastFired(), BudgetLeft: r.left(now)}
-		states[i].State, states[i].Why = c.standing(r, now)
+		states[i].State, states[i].Why = c.stateOf(r, now)
 	}
 	return states
 }
 
-func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
+func (c *Capturer) stateOf(r *rule, now time.Time) (state, why string) {
 	const noSource = "there is no pprof endpoint, and the operator's memory gives no such profile"
 	kind := model.ProfileGoroutine
 	if r.plan&planHeap != 0 {
@@ -78,7 +78,7 @@ func (c *Capturer) standing(r *rule, now time.Time) (state, why string) {
 		renewed := recent[len(recent)-r.budget].Add(budgetPeriod)
 		return "spent", fmt.Sprintf("it has used its budget of %d an hour, and can fire again at %s", r.budget, clock(renewed))
 	case len(c.view.history) == 0:
-		return "blind", "no operator is in sight"
+		return "blind", "no operator process is visible"
 	case r == c.raceRule && len(c.offering(kind)) == 0:
 		return "blind", noSource
 	case r.blind != "":

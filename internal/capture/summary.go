@@ -87,13 +87,13 @@ func addUp(capture *model.Capture, samples []*profile.Sample, column int) tally 
 		}
 		switch capture.Profile {
 		case model.ProfileHeap:
-			functions.add(s.spender(), value)
+			functions.add(s.charged(), value)
 			types.add(s.cachedType(), value)
 			if s.readsList() {
 				capture.ListBytes += value
 			}
 		case model.ProfileCPU:
-			functions.add(s.spender(), value)
+			functions.add(s.charged(), value)
 			reconcilers.add(s.reconciler(), value)
 		case model.ProfileGoroutine:
 			functions.add(s.caller(), value)

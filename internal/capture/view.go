@@ -15,9 +15,9 @@ const (
 	historyLength = 61
 	// metricsLifetime is how long a scrape, or a count of goroutines, stands.
 	metricsLifetime = time.Minute
-	// calmSpan is the number of readings over which memory must gain less than calmRise to count as calm.
-	calmSpan = 10
-	calmRise = 4 * mebibyte
+	// steadySpan is the number of readings over which memory must gain less than steadyRise to count as steady.
+	steadySpan = 10
+	steadyRise = 4 * mebibyte
 )
 
 // A gauge is one figure of a reading.
@@ -39,13 +39,13 @@ type reading struct {
 	values [gauges]float64
 }
 
-// A view is what is known of the operator that runs now. Each of its lives starts a new one.
+// A view is what is known of the operator that runs now. Each restart begins a new one.
 type view struct {
 	node model.Node
-	// sighted is set once any operator's process has been seen.
-	sighted bool
+	// visible is set once any operator's process has been seen.
+	visible bool
 	now     time.Time
-	// peekLimit is the last peek's limit, which pod status can tell where the cgroup cannot be read.
+	// peekLimit is the last peek's limit, which pod status can give where the cgroup cannot be read.
 	peekLimit int64
 	// podQuota is the CPU limit in the pod's spec.
 	podQuota float64
@@ -67,14 +67,14 @@ type view struct {
 	throttledAt time.Time
 	// unserved is set while the operator has announced a port and does not answer on it.
 	unserved, standby bool
-	// settled is the operator's own memory when it was last calm, and zero during its start-up.
+	// settled is the operator's own memory when it was last steady, and zero during its start-up.
 	settled float64
 }
 
 // addUsage reports whether there was an operator to take a reading of.
 func (v *view) addUsage(now time.Time, u *model.Usage) bool {
 	v.now, v.usage = now, *u
-	if v.sighted = v.sighted || u.MemoryBytes.Operator > 0; !v.sighted && now.Sub(v.metricsAt) < metricsLifetime {
+	if v.visible = v.visible || u.MemoryBytes.Operator > 0; !v.visible && now.Sub(v.metricsAt) < metricsLifetime {
 		// Without a shared process namespace, the operator's metrics are all that shows of it.
 		v.usage.MemoryBytes.Operator = v.metrics.HeapBytes
 	}
@@ -137,8 +137,8 @@ func (v *view) quota() float64 { return cmp.Or(v.container().CPULimitCores, v.po
 
 func (v *view) limit() int64 { return cmp.Or(v.container().MemoryLimitBytes, v.peekLimit) }
 
-// ceiling is the memory at which the operator dies: its limit, else the node's. It is zero if unknown.
-func (v *view) ceiling() float64 {
+// capacity is the memory at which the operator is killed: its limit, else the node's. It is zero if unknown.
+func (v *view) capacity() float64 {
 	return float64(cmp.Or(v.limit(), v.node.MemoryBytes))
 }
 
@@ -180,7 +180,7 @@ func (v *view) climbToNewHigh(g gauge, span int) float64 {
 	return v.climb(g, span)
 }
 
-// calm reports whether the operator's own memory has stopped rising.
-func (v *view) calm() bool {
-	return len(v.history) > calmSpan && v.rise(ownMemory, calmSpan) < calmRise
+// steady reports whether the operator's own memory has stopped rising.
+func (v *view) steady() bool {
+	return len(v.history) > steadySpan && v.rise(ownMemory, steadySpan) < steadyRise
 }

@@ -3,7 +3,7 @@
 // what wakes an object that loops.
 //
 // It starts no informer and runs no full discovery. At rest it holds the log stream
-// open and makes less than one request a minute, whichever rights are missing.
+// open and makes less than one request a minute, whichever permissions are missing.
 package cluster
 
 import (
@@ -59,7 +59,7 @@ type Cluster struct {
 	refreshed atomic.Bool
 }
 
-// New returns a Cluster that does nothing until it is Run. What it cannot do, it reports as abilities.
+// New returns a Cluster that does nothing until it is Run. What it cannot do, it reports as checks.
 func New(opts Options) *Cluster {
 	s := newSession(opts)
 	c := &Cluster{session: s, pod: newPodReader(s)}
@@ -88,7 +88,7 @@ func (c *Cluster) Run(ctx context.Context) {
 	c.session.disconnect()
 }
 
-// Refresh tells that the operator has started or died, so that its status and log are worth a look now.
+// Refresh says that the operator has started or terminated, so that its status and log are worth a look now.
 func (c *Cluster) Refresh() {
 	if c.refreshed.Swap(true) {
 		c.pod.expectRestart()

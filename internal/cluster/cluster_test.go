@@ -58,14 +58,14 @@ func TestMissingRightsAreNamedAndNoticedOnceGranted(t *testing.T) {
 			model.AbilityPodStatus: {"pods", "--verb=get --resource=pods"},
 			model.AbilityEvents:    {"events", "--verb=create --resource=events"},
 		}
-		for ability, rule := range rules {
-			r.wantAbility(ability, false, fmt.Sprintf("kubectl -n ops create role manager-profiler-%[1]s %[2]s && "+
+		for check, rule := range rules {
+			r.wantAbility(check, false, fmt.Sprintf("kubectl -n ops create role manager-profiler-%[1]s %[2]s && "+
 				"kubectl -n ops create rolebinding manager-profiler-%[1]s --role=manager-profiler-%[1]s --serviceaccount=ops:manager", rule[0], rule[1]))
 		}
 		r.api.forbid()
 		pass(turnInterval + time.Second)
-		for ability := range rules {
-			r.wantAbility(ability, true, "")
+		for check := range rules {
+			r.wantAbility(check, true, "")
 		}
 	})
 }
@@ -77,8 +77,8 @@ func TestNoTokenIsNamed(t *testing.T) {
 		}
 		r.runWith(collect.Endpoint{})
 		pass(time.Second)
-		for _, ability := range []string{model.AbilityLogs, model.AbilityPodStatus, model.AbilityEvents, model.AbilityNames} {
-			r.wantAbility(ability, false, serviceaccount.MountRemedy)
+		for _, check := range []string{model.AbilityLogs, model.AbilityPodStatus, model.AbilityEvents, model.AbilityNames} {
+			r.wantAbility(check, false, serviceaccount.MountRemedy)
 		}
 	})
 }
@@ -143,7 +143,7 @@ func TestTokenRotation(t *testing.T) {
 		case token = <-accepted:
 			r.writeToken("second")
 		case <-deadline:
-			t.Fatalf("the new token was not used: %+v", r.seen().abilities)
+			t.Fatalf("the new token was not used: %+v", r.seen().checks)
 		}
 	}
 }
@@ -214,8 +214,8 @@ func TestAnEventOutlastsAnOutage(t *testing.T) {
 		r.api.setDown(true)
 		r.Observe(model.Batch{Incidents: []model.Incident{{Reason: model.ReasonLeaderLost, Settled: true}}})
 		pass(10 * time.Minute)
-		if a := r.seen().abilities[model.AbilityEvents]; a.Working || a.Why != "the API server does not answer: connection refused" {
-			t.Errorf("during the outage, the ability is %+v", a)
+		if a := r.seen().checks[model.AbilityEvents]; a.Working || a.Why != "the API server does not answer: connection refused" {
+			t.Errorf("during the outage, the check is %+v", a)
 		}
 		r.api.setDown(false)
 		pass(10 * time.Second)

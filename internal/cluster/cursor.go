@@ -36,7 +36,7 @@ type cursor struct {
 
 func (c *cursor) advance(m mark) { c.Last, c.Newest = m, max(c.Newest, m.Stamp) }
 
-// precedes tells whether a line with the stamp is too new to be a repeat.
+// precedes reports whether a line with the stamp is too new to be a repeat.
 func (c cursor) precedes(stamp int64) bool {
 	// Once the node's clock has been set back, old lines have stamps in the future, and new ones do not.
 	setBack := c.Newest-c.Last.Stamp > int64(maxDisorder)
@@ -45,7 +45,7 @@ func (c cursor) precedes(stamp int64) bool {
 
 func (c cursor) time() time.Time { return time.Unix(0, c.Last.Stamp) }
 
-// A replay follows one request's lines, which start before the cursor, and tells the new ones.
+// A replay follows one request's lines, which start before the cursor, and picks the new ones.
 type replay struct {
 	from cursor
 	at   mark

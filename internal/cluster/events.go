@@ -34,7 +34,7 @@ type event struct {
 	reason, message string
 }
 
-// events sends Events in two lanes, so that findings never use up the rate that a death needs.
+// events sends Events in two lanes, so that findings never use up the rate that a termination needs.
 type events struct {
 	*session
 	pod              *podReader
@@ -58,7 +58,7 @@ func (e *events) observe(b model.Batch) {
 	}
 	for _, finding := range b.Findings {
 		if finding.New {
-			e.add(e.findings, time.Now(), finding.Severity != model.SeverityInfo, finding.Code, finding.Summary+" Remedy: "+finding.Remedy)
+			e.add(e.findings, time.Now(), finding.Severity != model.SeverityInfo, finding.Code, finding.Summary+" How to fix: "+finding.Remedy)
 		}
 	}
 }
@@ -84,7 +84,7 @@ func eventReason(code string) string {
 }
 
 func (e *events) run(ctx context.Context) {
-	// A dry run shows whether the right is there, before a death needs it.
+	// A dry run shows whether the permission is there, before a termination needs it.
 	e.insist(ctx, e.newRetry(), event{time: time.Now(), reason: "ProfilerCheck"}, "?dryRun=All")
 	var lanes sync.WaitGroup
 	for _, l := range []*lane{e.urgent, e.findings} {

@@ -11,8 +11,8 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// maxKinds bounds the kinds that are remembered.
-const maxKinds = 256
+// maxKinds bounds the kinds that are remembered. The largest Crossplane providers have about a thousand.
+const maxKinds = 2048
 
 // A groupKind names a kind, in lower case, which is all that some sources give.
 type groupKind struct{ group, kind string }
@@ -23,7 +23,7 @@ type activeKinds struct {
 	clock int
 }
 
-// learn returns whether the batch tells of a kind that was not known.
+// learn returns whether the batch has a kind that was not known.
 func (k *activeKinds) learn(b model.Batch) bool {
 	known := len(k.seen)
 	k.clock++

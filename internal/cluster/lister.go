@@ -37,7 +37,7 @@ type lister struct {
 	denied bool
 }
 
-// page calls each for the objects of the next page, and tells whether it was the last.
+// page calls each for the objects of the next page, and reports whether it was the last.
 func (l *lister) page(ctx context.Context, pod collect.Pod, each func(attribute.Object)) (last bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

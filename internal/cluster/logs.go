@@ -95,14 +95,14 @@ func (l *logStream) run(ctx context.Context) {
 			l.failed(model.AbilityLogs, l.retry, err, l.Account.Grant("logs", "--verb=get --resource=pods/log"))
 		}
 		if isDenial(err) {
-			// What was logged meanwhile is history by the time that someone grants the right.
+			// What was logged meanwhile is history by the time that someone grants the permission.
 			l.start = time.Now().Add(-lookBack)
 		}
 		l.retry.after(ctx, err)
 	}
 }
 
-// isNotRunning tells kubelet's refusals that say only that there is no container to read yet.
+// isNotRunning recognises kubelet's refusals that say only that there is no container to read yet.
 func isNotRunning(err error) bool {
 	return statusCode(err) == http.StatusBadRequest && (strings.Contains(err.Error(), "is waiting to start") ||
 		strings.Contains(err.Error(), "is not available") || strings.Contains(err.Error(), "is terminated"))
@@ -144,14 +144,14 @@ func (l *logStream) follow(ctx context.Context) error {
 		l.silence = firstSilence
 	}
 	progressed := l.cursor != before || time.Since(opened) >= steadyStream
-	// Kubelet may remove a dead container before it tells of the next, and then sends only a complaint.
+	// Kubelet may remove a dead container before it reports the next, and then sends only a complaint.
 	if removed := !progressed && !lines.found && errors.Is(err, collect.ErrLogUnavailable); !removed {
 		l.drained = err == nil && (progressed || lines.found || l.drained) || errors.Is(context.Cause(ctx), errSilent)
 	}
 	switch {
 	case progressed && err == nil:
 		l.retry.reset()
-		l.pod.expectRestart() // the container has ended, which nothing else tells without a shared process namespace
+		l.pod.expectRestart() // the container has ended, which nothing else shows without a shared process namespace
 	case progressed && errors.Is(err, collect.ErrLogUnavailable):
 		l.retry.delay.Duration = brokenDelay
 	case progressed:
@@ -213,7 +213,7 @@ func (l *logStream) join(ctx context.Context, first, opened time.Time) bool {
 		return false
 	}
 	// A file that was read to its end may be gone without loss, if its container is dead or nothing was logged since.
-	if before == (cursor{}) || l.drained && (restarted || first.After(opened) || l.diedSince(ctx, before.time())) {
+	if before == (cursor{}) || l.drained && (restarted || first.After(opened) || l.endedSince(ctx, before.time())) {
 		return true
 	}
 	if !lines.found {
@@ -227,9 +227,9 @@ func (l *logStream) join(ctx context.Context, first, opened time.Time) bool {
 	return true
 }
 
-// diedSince reports whether the container that ran at a time is dead. The lack of a previous
+// endedSince reports whether the container that ran at a time is dead. The lack of a previous
 // log does not rule that out: kubelet may remove a container while it starts the next.
-func (l *logStream) diedSince(ctx context.Context, at time.Time) bool {
+func (l *logStream) endedSince(ctx context.Context, at time.Time) bool {
 	status, err := l.pod.fetch(ctx)
 	return err == nil && (!status.Running || status.Started.After(at))
 }

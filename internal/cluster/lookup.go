@@ -26,6 +26,9 @@ const (
 	// is for an object that was created behind the first, or whose kind was learnt late.
 	maxSweeps = 2
 
+	// maxNamedResources bounds the resources in the command that grants the permission.
+	maxNamedResources = 32
+
 	howNamesWork = "looked up in the metadata of the kinds that the operator reconciles"
 )
 
@@ -138,12 +141,12 @@ func (n *lookup) answer() {
 	}
 }
 
-// due tells whether some UID has a sweep left, and there is a kind to sweep.
+// due reports whether some UID has a sweep left, and there is a kind to sweep.
 func (n *lookup) due() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.wanted) > 0 && len(n.kinds.seen) == 0 {
-		n.Emit(model.Missing(model.AbilityNames, "neither the operator's log nor its metrics have told which kinds it reconciles",
+		n.Emit(model.Missing(model.AbilityNames, "neither the operator's log nor its metrics show which kinds it reconciles",
 			"make the log-level or the operator-metrics check pass"))
 		return false
 	}
@@ -155,7 +158,7 @@ func (n *lookup) due() bool {
 	return false
 }
 
-// idle waits for work. While a right is missing, it spends its turns on seeing whether that has come.
+// idle waits for work. While a permission is missing, it spends its turns on seeing whether that has come.
 func (n *lookup) idle(ctx context.Context) {
 	denied := n.anyDenied()
 	var turns <-chan struct{}
@@ -259,7 +262,7 @@ func (n *lookup) beginSweep() {
 	}
 }
 
-// endKind moves the sweep on. At its end UIDs are given up, unless a missing right may be the cause.
+// endKind moves the sweep on. At its end UIDs are given up, unless a missing permission may be the cause.
 func (n *lookup) endKind() {
 	if n.sweep = n.sweep[1:]; len(n.sweep) > 0 {
 		return
@@ -296,7 +299,7 @@ func (n *lookup) keep(object attribute.Object) {
 	n.known[object.UID] = object
 }
 
-// report names a missing right only if it has cost a name.
+// report names a missing permission only if it has cost a name.
 func (n *lookup) report() {
 	n.mu.Lock()
 	unnamed := len(n.wanted) > 0
@@ -312,7 +315,7 @@ func (n *lookup) report() {
 		return
 	}
 	slices.Sort(resources)
-	list := strings.Join(resources, ",")
+	list := strings.Join(resources[:min(len(resources), maxNamedResources)], ",")
 	denial := &collect.StatusError{Code: http.StatusForbidden, Message: "the service account may not list " + list}
 	n.failed(model.AbilityNames, n.retry, denial, n.Account.GrantInCluster("list-"+resources[0], "--verb=list --resource="+list))
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// Kubelet reports a start or a death a second or so late, and later under load.
+// Kubelet reports a start or a termination a second or so late, and later under load.
 // So after one, the pod is read until it shows a new container running.
 const (
-	// minChase outlasts the report of a start that a death has already overtaken.
+	// minChase outlasts the report of a start that a termination has already overtaken.
 	minChase = 3 * time.Second
 	maxChase = 30 * time.Second
 )

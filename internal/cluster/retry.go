@@ -17,8 +17,8 @@ const (
 	firstDelay = 250 * time.Millisecond
 	// A loop doubles its delay up to one of these, and then waits for turns.
 	// A denial gets a moment, in case the binding is being applied with the pod.
-	deniedCeiling = time.Second
-	quickCeiling  = 16 * time.Second
+	maxDeniedDelay = time.Second
+	maxQuickDelay  = 16 * time.Second
 )
 
 // giveTurns lets one waiting loop go in each interval, in the order that they came.
@@ -64,18 +64,18 @@ func notify(c chan<- struct{}) {
 func (r *retry) reset() { r.delay.Duration = firstDelay }
 
 // patient is true for the first few attempts, whose failure is not yet worth a report.
-func (r *retry) patient() bool { return r.delay.Duration <= deniedCeiling }
+func (r *retry) patient() bool { return r.delay.Duration <= maxDeniedDelay }
 
 // after waits as long as suits the outcome of an attempt. It returns false once ctx has ended.
 func (r *retry) after(ctx context.Context, err error) bool {
-	ceiling := quickCeiling
+	longest := maxQuickDelay
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		// Nothing reaches the API server, and its return should not go unnoticed for long.
-		r.delay.Duration = min(r.delay.Duration, ceiling/2)
+		r.delay.Duration = min(r.delay.Duration, longest/2)
 	} else if isDenial(err) {
-		ceiling = deniedCeiling
+		longest = maxDeniedDelay
 	}
-	if r.delay.Duration > ceiling {
+	if r.delay.Duration > longest {
 		return r.rest(ctx)
 	}
 	return r.wait(ctx, time.After(r.delay.Step()), nil)

@@ -33,19 +33,19 @@ type rig struct {
 }
 
 type output struct {
-	lines     []string
-	gaps      []model.Signal
-	statuses  []PodStatus
-	causes    []model.LoopCause
-	abilities map[string]model.Ability
-	drops     map[string]int64
-	state     map[string][]byte
+	lines    []string
+	gaps     []model.Signal
+	statuses []PodStatus
+	causes   []model.LoopCause
+	checks   map[string]model.Ability
+	drops    map[string]int64
+	state    map[string][]byte
 }
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{t: t, api: &fakeAPI{changed: make(chan struct{})}, account: serviceaccount.Mount(t.TempDir())}
-	r.out = output{abilities: map[string]model.Ability{}, drops: map[string]int64{}, state: map[string][]byte{}}
+	r.out = output{checks: map[string]model.Ability{}, drops: map[string]int64{}, state: map[string][]byte{}}
 	r.writeToken("first")
 	return r
 }
@@ -98,7 +98,7 @@ func (r *rig) emit(b model.Batch) {
 		o.causes = append(o.causes, b.LoopCauses...)
 		maps.Copy(o.state, b.State)
 		for _, a := range b.Abilities {
-			o.abilities[a.Name] = a
+			o.checks[a.Name] = a
 		}
 		for cause, n := range b.Drops {
 			o.drops[cause] += n
@@ -109,7 +109,7 @@ func (r *rig) emit(b model.Batch) {
 func (r *rig) seen() (o output) {
 	r.record(func(out *output) {
 		o = *out
-		o.abilities, o.drops, o.state = maps.Clone(o.abilities), maps.Clone(o.drops), maps.Clone(o.state)
+		o.checks, o.drops, o.state = maps.Clone(o.checks), maps.Clone(o.drops), maps.Clone(o.state)
 	})
 	return o
 }
@@ -135,7 +135,7 @@ func (r *rig) write(n int) {
 
 func (r *rig) wantAbility(name string, working bool, remedy string) {
 	r.t.Helper()
-	if got := r.seen().abilities[name]; got.Name != name || got.Working != working || got.Remedy != remedy || got.Why == "" {
-		r.t.Errorf("ability %s is %+v, want working: %v, remedy: %s", name, got, working, remedy)
+	if got := r.seen().checks[name]; got.Name != name || got.Working != working || got.Remedy != remedy || got.Why == "" {
+		r.t.Errorf("check %s is %+v, want working: %v, remedy: %s", name, got, working, remedy)
 	}
 }

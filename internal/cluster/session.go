@@ -29,7 +29,7 @@ type session struct {
 
 	mu  sync.Mutex
 	api collect.Endpoint
-	// denied holds the loops that wait for a right, by ability.
+	// denied holds the loops that wait for a permission, by check.
 	denied map[string]*retry
 }
 
@@ -89,30 +89,30 @@ func apiServer(server string, account serviceaccount.Mount) (collect.Endpoint, e
 	}}, nil
 }
 
-// working reports that an ability works. Rights tend to be granted together, so
+// working reports that a check works. Permissions tend to be granted together, so
 // if this one was missing, the loops that wait for others try again.
-func (s *session) working(ability, how string) {
-	s.Emit(model.Working(ability, how))
+func (s *session) working(check, how string) {
+	s.Emit(model.Working(check, how))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.denied[ability] == nil {
+	if s.denied[check] == nil {
 		return
 	}
-	delete(s.denied, ability)
+	delete(s.denied, check)
 	for _, r := range s.denied {
 		r.wakeUp()
 	}
 }
 
-// failed reports why an ability does not work. grant is the command that gives its right.
-func (s *session) failed(ability string, r *retry, err error, grant string) {
+// failed reports why a check does not work. grant is the command that gives its permission.
+func (s *session) failed(check string, r *retry, err error, grant string) {
 	if isDenial(err) {
 		s.mu.Lock()
-		s.denied[ability] = r
+		s.denied[check] = r
 		s.mu.Unlock()
 	}
 	why, remedy := s.explain(err, grant)
-	s.Emit(model.Missing(ability, why, remedy))
+	s.Emit(model.Missing(check, why, remedy))
 }
 
 func (s *session) explain(err error, grant string) (why, remedy string) {
@@ -148,7 +148,7 @@ func statusCode(err error) int {
 	return 0
 }
 
-// isDenial tells the failures that only a person can mend.
+// isDenial recognises the failures that only a person can fix.
 func isDenial(err error) bool {
 	return statusCode(err) == http.StatusForbidden || statusCode(err) == http.StatusNotFound ||
 		errors.Is(err, errNoToken) || errors.Is(err, errNoServer) || errors.Is(err, collect.ErrNoContainer)

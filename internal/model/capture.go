@@ -44,19 +44,24 @@ type Capture struct {
 	ForcedGC bool `json:"forced_gc,omitempty"`
 	// AgeSeconds is how long before Time the state was that such a profile shows, where that is known.
 	AgeSeconds float64 `json:"age_seconds,omitempty"`
-	// Total is bytes in use, nanoseconds or goroutines. So is every Value below.
-	Total int64   `json:"total"`
-	Top   []Share `json:"top,omitempty"`
-	// Pruned is the part of Total that is in stacks too small to keep, which a large profile has under a frame named "(pruned)".
+	// Total is the bytes in use, CPU nanoseconds or goroutines. The figures below have the same unit.
+	Total int64 `json:"total"`
+	// Top is the ten largest functions. The standard library's share goes to its caller.
+	Top []Share `json:"top,omitempty"`
+	// Pruned is the part of the total in stacks that a large profile had no room for.
 	Pruned int64 `json:"pruned,omitempty"`
-	// Growth is by function, since the capture whose ID is Baseline.
-	Baseline    string       `json:"baseline,omitempty" anon:"keep"`
-	Growth      []Share      `json:"growth,omitempty"`
+	// Baseline is the ID of the capture with which this one is compared.
+	Baseline string `json:"baseline,omitempty" anon:"keep"`
+	// Growth is the functions that have gained most since then.
+	Growth []Share `json:"growth,omitempty"`
+	// CachedTypes is the decoded objects by Kubernetes type. A profile cannot name custom kinds, which are "(unnamed)".
 	CachedTypes []CachedType `json:"cached_types"`
-	// ListBytes is held by LIST responses that an informer is still reading.
-	ListBytes   int64            `json:"list_bytes,omitempty"`
-	Reconcilers []Share          `json:"reconcilers,omitempty"`
-	Goroutines  []GoroutineGroup `json:"goroutines,omitempty"`
+	// ListBytes is the memory of LIST responses that an informer is still reading.
+	ListBytes int64 `json:"list_bytes,omitempty"`
+	// Reconcilers is the CPU of each Reconcile method.
+	Reconcilers []Share `json:"reconcilers,omitempty"`
+	// Goroutines is up to 20 groups, by what they wait for and where.
+	Goroutines []GoroutineGroup `json:"goroutines,omitempty"`
 	// Data is the gzipped profile, on the record that is done.
 	Data []byte `json:"-"`
 }

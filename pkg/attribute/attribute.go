@@ -1,5 +1,5 @@
-// Package attribute turns process samples and log lines into reconciles and a
-// ledger in which every bit of an operator's CPU time is booked exactly once.
+// Package attribute turns process samples and log lines into reconciles and CPU
+// accounts in which every bit of an operator's CPU time is counted exactly once.
 //
 // It does no I/O, reads no clock and starts no goroutine, so a trace of its
 // inputs replays to the same result. A [Parser] reduces raw text to an allowlist

@@ -25,14 +25,14 @@ type Engine struct {
 	// justFailed is the run that the latest line of a reconcile failed, else nil.
 	justFailed *run
 
-	ledger  ledger
-	pending []*owner
-	runs    runs
-	names   uidCache
-	meter   meter
-	stalls  stalls
-	sockets map[string]socketState
-	report  Report
+	accounting accounting
+	pending    []*owner
+	runs       runs
+	names      uidCache
+	meter      meter
+	stalls     stalls
+	sockets    map[string]socketState
+	report     Report
 }
 
 // NewEngine returns an engine that starts its accounts at the given time.
@@ -70,7 +70,7 @@ type proc struct {
 // working is the least growth that counts as work: an idle runtime's timers stay below it.
 const working = 2 * time.Millisecond
 
-// Sample books one scan. The engine keeps nothing of s.
+// Sample counts one scan. The engine keeps nothing of s.
 func (e *Engine) Sample(s *collect.Sample) {
 	first := e.lastScanned.IsZero()
 	e.lastScanned, e.scanned = e.scanned, s.Time
@@ -78,14 +78,14 @@ func (e *Engine) Sample(s *collect.Sample) {
 		e.noteStall()
 	}
 	if s.Root != e.root && s.Root != (collect.ProcessID{}) {
-		e.openBooks(s)
+		e.startAccounting(s)
 	}
 	wrappers := e.noteOperator(s)
 	for i := range s.Processes {
 		e.read(&s.Processes[i], s, wrappers)
 	}
-	e.bury(s)
-	e.balanceBooks(s)
+	e.removeExited(s)
+	e.attributeUnseen(s)
 	e.inferPending(s.Time)
 	e.measure()
 }
@@ -137,7 +137,7 @@ func (e *Engine) read(r *collect.Process, s *collect.Sample, wrappers []int) {
 		p.active = s.Time
 	}
 	p.rest, p.reaped, p.recent = p.rest+reaped, reaped > 0, own+reaped
-	e.book(p, own)
+	e.count(p, own)
 	if p.State == 'Z' {
 		e.retire(p)
 	}
@@ -154,13 +154,13 @@ func (e *Engine) admit(r *collect.Process, attached bool) *proc {
 	return p
 }
 
-// bury takes out the processes that the sample no longer holds, children first.
-func (e *Engine) bury(s *collect.Sample) {
+// removeExited takes out the processes that the sample no longer holds, children first.
+func (e *Engine) removeExited(s *collect.Sample) {
 	gone := func(p *proc) bool { return !p.seen.Equal(s.Time) }
 	for _, p := range slices.Backward(e.procs) {
 		if gone(p) {
 			e.retire(p)
-			e.bequeath(p)
+			e.handOver(p)
 			if e.byPID[p.PID] == p {
 				delete(e.byPID, p.PID)
 			}
@@ -199,7 +199,7 @@ func (e *Engine) Flush(now time.Time) Report {
 // Close is a last Flush, which settles every reconcile as it stands.
 func (e *Engine) Close(now time.Time) Report {
 	e.inferPending(now.Add(wrapperHold))
-	e.closeBooks()
+	e.finishAccounting()
 	e.runs.sweep()
 	for _, r := range e.runs.all {
 		if r.running(e.scanned) {

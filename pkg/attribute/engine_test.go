@@ -34,9 +34,9 @@ func (s *stage) want(lines ...string) {
 	}
 }
 
-func (s *stage) wantBooked(want Accounts[float64]) {
+func (s *stage) wantAccounts(want Accounts[float64]) {
 	s.t.Helper()
-	if diff := cmp.Diff(want, s.booked, cmp.Comparer(near)); diff != "" {
+	if diff := cmp.Diff(want, s.counted, cmp.Comparer(near)); diff != "" {
 		s.t.Errorf("accounts (-want +got):\n%s", diff)
 	}
 }
@@ -87,7 +87,7 @@ func TestAnsibleTasksFromLogs(t *testing.T) {
 	s.pass(ms)
 	s.log(exitLine("11"))
 	s.want("Widget a/web success exact 3.30: (start-up) 0.90, First 2.00, Second 0.40")
-	s.wantBooked(Accounts[float64]{Reconciles: 3.3})
+	s.wantAccounts(Accounts[float64]{Reconciles: 3.3})
 }
 
 func TestAnsibleWithoutLogs(t *testing.T) {
@@ -205,7 +205,7 @@ func TestTurboServers(t *testing.T) {
 	fresh := server()
 	s.pass(time.Minute)
 	want(map[*collect.Process]HelperState{loser: HelperLeaked, winner: HelperLeaked, fresh: HelperLive})
-	s.wantBooked(Accounts[float64]{Shared: 5})
+	s.wantAccounts(Accounts[float64]{Shared: 5})
 	if s.usage.Helpers != 3 || s.usage.LeakedHelpers != 2 {
 		t.Errorf("got %+v", s.usage)
 	}
@@ -334,7 +334,7 @@ func TestSharedProvider(t *testing.T) {
 	if a, b := s.row(old), s.row(current); a.Helper != HelperLeaked || b.Helper != HelperLive || b.Version != "4.67.0" {
 		t.Errorf("got %+v and %+v", a, b)
 	}
-	s.wantBooked(Accounts[float64]{Shared: 1})
+	s.wantAccounts(Accounts[float64]{Shared: 1})
 }
 
 func TestInference(t *testing.T) {
@@ -364,7 +364,7 @@ func TestInference(t *testing.T) {
 	s.log(frameworkLine("Reconcile successful", "three", 3), frameworkLine("Reconciler error", "four", 4))
 	s.want("Widget a/one success inferred 0.30: helm template 0.30", "Widget a/two success inferred 0.30: helm template 0.30",
 		"Widget a/three success inferred 0.04: (unseen) 0.04", "Widget a/four error none 0.00")
-	s.wantBooked(Accounts[float64]{Reconciles: 0.64, Unattributed: 3})
+	s.wantAccounts(Accounts[float64]{Reconciles: 0.64, Unattributed: 3})
 }
 
 func TestRuleNamesTheObject(t *testing.T) {
@@ -456,7 +456,7 @@ func TestReconcilesThatNeverEndAreBounded(t *testing.T) {
 	runner, _ := s.startRunner("Widget", "11")
 	runner.CPU = time.Second
 	s.pass(time.Second)
-	s.wantBooked(Accounts[float64]{Reconciles: 1})
+	s.wantAccounts(Accounts[float64]{Reconciles: 1})
 }
 
 func TestLongRunKeepsItsTasksExact(t *testing.T) {
@@ -498,7 +498,7 @@ func TestClockThatIsSet(t *testing.T) {
 			t.Errorf("after a jump of %v: %q", jump, brief(runs))
 		}
 		// These times have no monotonic reading, so any number of children may have run in between.
-		s.wantBooked(Accounts[float64]{Reconciles: 2, Unattributed: 1})
+		s.wantAccounts(Accounts[float64]{Reconciles: 2, Unattributed: 1})
 		if len(s.stalls) != 1 || s.stalls[0].Duration.Round(time.Second) != jump.Abs() || (s.stalls[0].Cause == StallClockBack) != (jump < 0) {
 			t.Errorf("a jump of %v gave %+v", jump, s.stalls)
 		}
@@ -530,7 +530,7 @@ func TestLastChildOfAnOperatorThatExitsAtOnce(t *testing.T) {
 	sample := collect.Sample{Time: s.now.Add(50 * ms), Reaper: &s.reaper}
 	s.engine.Sample(&sample)
 	s.take(s.engine.Close(sample.Time))
-	s.wantBooked(Accounts[float64]{Reconciles: 0.399, Operator: 0.001})
+	s.wantAccounts(Accounts[float64]{Reconciles: 0.399, Operator: 0.001})
 }
 
 func TestOperatorBelowAScript(t *testing.T) {
@@ -545,7 +545,7 @@ func TestOperatorBelowAScript(t *testing.T) {
 	s.pass(time.Second)
 	s.operator = manager
 	s.pass(3 * time.Second)
-	s.wantBooked(Accounts[float64]{Operator: 1, Unattributed: 0.3})
+	s.wantAccounts(Accounts[float64]{Operator: 1, Unattributed: 0.3})
 }
 
 func TestAttachingBooksNoHistory(t *testing.T) {
@@ -562,7 +562,7 @@ func TestAttachingBooksNoHistory(t *testing.T) {
 		sample.Cgroup.CPU += 100 * ms
 	}
 	if got := e.Close(sample.Time).Usage.CPUSeconds; !near(got.Total(), 0.9) || !near(got.Operator, 0.9) {
-		t.Errorf("booked %+v", got)
+		t.Errorf("counted %+v", got)
 	}
 }
 
@@ -660,7 +660,7 @@ func TestRunWithALongCommandRivalsALoggedOne(t *testing.T) {
 	s.exit(runner, 0)
 	s.log(frameworkLine("Reconcile successful", "other", 1))
 	s.finish()
-	s.wantBooked(Accounts[float64]{Unattributed: 0.3})
+	s.wantAccounts(Accounts[float64]{Unattributed: 0.3})
 }
 
 func TestErrorThatKlogSpreadsOverLines(t *testing.T) {
@@ -691,5 +691,26 @@ func TestRunnersOwnChildCountsForItsTask(t *testing.T) {
 	s.want("Widget a/web success exact 2.00: (start-up) 0.00, First 1.00, Second 1.00")
 	if got := s.runs[0].Tasks[2]; got.PeakMemoryBytes != 10<<20 {
 		t.Errorf("got %+v, want its child's memory", got)
+	}
+}
+
+// BenchmarkEngineLog shows that a line costs about the same whatever its object shares with the others.
+func BenchmarkEngineLog(b *testing.B) {
+	for name, objectOf := range map[string]func(n string) Object{
+		"many names":      func(n string) Object { return Object{Kind: "Widget", Namespace: "a", Name: "n" + n} },
+		"many namespaces": func(n string) Object { return Object{Kind: "Widget", Namespace: "n" + n, Name: "default"} },
+		"many kinds":      func(n string) Object { return Object{Kind: "Kind" + n, Name: "default"} },
+		"one object":      func(string) Object { return Object{Kind: "Widget", Namespace: "a", Name: "web"} },
+	} {
+		b.Run(name, func(b *testing.B) {
+			engine := NewEngine(mustParser(), epoch)
+			for i := 0; b.Loop(); i++ {
+				now, o := epoch.Add(time.Duration(i)*ms), objectOf(fmt.Sprint(i))
+				engine.Log(LogEvent{Event: EventStart, Object: o}, now)
+				if engine.Log(LogEvent{Event: EventEnd, Object: o}, now); i%1000 == 0 {
+					engine.Flush(now)
+				}
+			}
+		})
 	}
 }

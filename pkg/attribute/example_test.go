@@ -9,7 +9,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
-// A rule reads the object from a child's command line, and the engine books the child's CPU to it.
+// A rule reads the object from a child's command line, and the engine counts the child's CPU to it.
 func Example() {
 	parser, err := attribute.NewParser([]attribute.Rule{{Kind: "Backup", Argv: `--for (?P<namespace>\S+)/(?P<name>\S+)`}})
 	if err != nil {

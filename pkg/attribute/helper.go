@@ -42,8 +42,8 @@ func (e *Engine) helperOwner(p *proc, cmd Command) *owner {
 	return &owner{account: AccountShared, helper: h, final: true}
 }
 
-// shareLingerers makes helpers of the daemons that a reconcile left behind, so that it can settle.
-func (e *Engine) shareLingerers(r *run) {
+// shareDaemons makes helpers of the daemons that a reconcile left behind, so that it can settle.
+func (e *Engine) shareDaemons(r *run) {
 	for _, p := range e.procs {
 		if p.run() == r {
 			e.share(p, r)
@@ -67,7 +67,7 @@ func (p *proc) isHelper() bool {
 	return p.parent == nil || p.parent.owner != p.owner
 }
 
-// reviewHelpers tells the live from the leaked.
+// reviewHelpers marks the helpers that have leaked.
 func (e *Engine) reviewHelpers(now time.Time) {
 	var helpers []*proc
 	for _, p := range e.procs {

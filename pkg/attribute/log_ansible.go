@@ -34,8 +34,8 @@ func readAnsible(l *logline.Line, e *LogEvent) bool {
 
 const runnerSucceeded = "Ansible-runner exited successfully"
 
-// runFailed tells the errors that end a run from those that the operator only mentions.
-// Their message is the playbook's whole output, so it is the error that tells.
+// runFailed separates the errors that end a run from those that the operator only mentions.
+// Their message is the playbook's whole output, so it is the error that decides.
 func runFailed(l *logline.Line) bool {
 	if l.Logger == "runner" && l.Level == logline.Error && !hasPhrase(l.Message, "Error", "Latest artifacts") {
 		return true

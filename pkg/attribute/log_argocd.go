@@ -50,7 +50,7 @@ func isArgoLine(l *logline.Line) bool {
 	return l.Level != logline.NoLevel && l.File == "" && l.Logger == "" && !slices.ContainsFunc([]string{"controller", "reconciler kind", "name", "object", "err"}, l.Has)
 }
 
-// readApplicationSet reads the ApplicationSet controller's lines, which tell no start.
+// readApplicationSet reads the ApplicationSet controller's lines, which show no start.
 func readApplicationSet(l *logline.Line, e *LogEvent) bool {
 	if l.Has("controller") || !readRef(l.Get("applicationset"), &e.Object) {
 		return false

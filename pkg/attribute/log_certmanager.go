@@ -53,7 +53,7 @@ func certManagerController(logger string) string {
 	return ""
 }
 
-// readTrustManager reads what controller-runtime does not tell: trust-manager returns
+// readTrustManager reads what controller-runtime does not log: trust-manager returns
 // no error for a Bundle that it cannot build, and waits for the Bundle or a source to change.
 func readTrustManager(l *logline.Line, e *LogEvent) bool {
 	if l.String("controller") != "bundles" || !l.Has("bundle") || !readControllerRuntime(l, e) {

@@ -99,7 +99,7 @@ func cutSubject(s string) (subject, detail string) {
 }
 
 // isTheObject reports whether a message's subject is the object itself, and not one of its parts.
-// mayGuess is the answer where the line tells neither the kind nor the controller.
+// mayGuess is the answer where the line gives neither the kind nor the controller.
 func isTheObject(subject, logger string, mayGuess bool, e *LogEvent) bool {
 	isItsName := func(s string) bool {
 		var named Object

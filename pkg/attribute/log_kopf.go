@@ -12,7 +12,7 @@ const kopfIdle = "Handling cycle is finished"
 // readKopf reads the Python framework's lines. A handling cycle is a reconcile, and each handler a task.
 func readKopf(l *logline.Line, e *LogEvent) bool {
 	if rest, found := cutPhrase(l.Message, "Starting the watch-stream for"); found {
-		// The resource is "plural.version.group", which does not tell the kind.
+		// The resource is "plural.version.group", which does not give the kind.
 		_, rest, _ = strings.Cut(firstWord(rest), ".")
 		_, e.Group, _ = strings.Cut(rest, ".")
 		e.Event, e.Declared = EventInformerStart, true

@@ -6,7 +6,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
-// readPrometheusOperator reads its controllers' lines, which tell no end.
+// readPrometheusOperator reads its controllers' lines, which show no end.
 func readPrometheusOperator(l *logline.Line, e *LogEvent) bool {
 	key := l.String("key")
 	if !strings.Contains(key, "/") || l.Has("reconcileID") {

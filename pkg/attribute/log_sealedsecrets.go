@@ -6,7 +6,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 )
 
-// readSealedSecrets reads the controller's lines. Only the echo of an Event tells of a success.
+// readSealedSecrets reads the controller's lines. Only the echo of an Event shows a success.
 func readSealedSecrets(l *logline.Line, e *LogEvent) bool {
 	key := l.String("key")
 	rest, failed := cutPhrase(l.Message, "Error updating")

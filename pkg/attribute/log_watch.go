@@ -58,7 +58,7 @@ func readEventSource(l *logline.Line, e *LogEvent) {
 }
 
 // readWatchedType reads the kind that s starts with: "*v1.Secret", "apps/v1, Kind=Deployment"
-// or "*unstructured.Unstructured[apps/v1 Deployment]". A Go type does not tell its group.
+// or "*unstructured.Unstructured[apps/v1 Deployment]". A Go type does not give its group.
 func readWatchedType(s string, o *Object) {
 	if !strings.HasPrefix(s, "*") {
 		if readGVK(s, o) {

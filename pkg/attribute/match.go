@@ -81,7 +81,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 	case EventStart:
 		r.Start, r.startLogged, r.promised = earlier(r.Start, at), true, r.promised || ev.endExpected
 		r.stamps.start = orderingStamp(ev)
-		if len(e.runs.starting) < maxKinds {
+		if len(e.runs.starting) < maxControllers {
 			e.runs.starting[strings.ToLower(r.Kind)] = true
 		}
 		if r.promised || e.runs.ending[controller] {
@@ -90,7 +90,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 		r.expect(afterLoneStart)
 		r.touch(at)
 	case EventEnd, EventError:
-		if _, known := e.runs.ending[controller]; !known && r.startLogged && ev.Event == EventEnd && len(e.runs.ending) < maxKinds {
+		if _, known := e.runs.ending[controller]; !known && r.startLogged && ev.Event == EventEnd && len(e.runs.ending) < maxControllers {
 			e.runs.ending[controller] = true
 		}
 		r.conclude(ResultSuccess)
@@ -115,7 +115,7 @@ func (e *Engine) apply(ev LogEvent, r *run, at time.Time) {
 	}
 }
 
-// expect lengthens the run's patience, unless it ends with a runner that is in sight.
+// expect lengthens the run's patience, unless it ends with a runner that is visible.
 func (r *run) expect(patience time.Duration) {
 	if r.runner == nil {
 		r.patience = max(r.patience, patience)
@@ -159,7 +159,7 @@ func (r *run) givesWayTo(ev LogEvent, at time.Time) bool {
 	return r.round.endsAt(ev.wording, at.Sub(r.Start))
 }
 
-// takes tells whether a line without the run's id is about it, rather than the next run of its object.
+// takes reports whether a line without the run's id is about it, rather than the next run of its object.
 func (r *run) takes(ev LogEvent, at time.Time) bool {
 	switch ev.Event {
 	case EventStart:
@@ -175,8 +175,8 @@ func (r *run) takes(ev LogEvent, at time.Time) bool {
 			return false
 		}
 		// Where starts are logged, an error with none since the last end is that run's.
-		afterword := r.startLogged && !r.echoed && at.Sub(r.End) < time.Second
-		return !r.endLogged || ev.Event == EventError && (afterword || r.awaitsEcho(ev, at))
+		followsEnd := r.startLogged && !r.echoed && at.Sub(r.End) < time.Second
+		return !r.endLogged || ev.Event == EventError && (followsEnd || r.awaitsEcho(ev, at))
 	default:
 		if r.Start.After(at.Add(logBlur)) || ev.Event == EventActivity && !r.logged && at.Sub(r.Start) < logBlur {
 			return false
@@ -185,7 +185,7 @@ func (r *run) takes(ev LogEvent, at time.Time) bool {
 	}
 }
 
-// awaitsEcho tells whether a line can be controller-runtime's own word, under an id
+// awaitsEcho reports whether a line can be controller-runtime's own word, under an id
 // of its own, on a run whose end the reconciler has logged.
 func (r *run) awaitsEcho(ev LogEvent, at time.Time) bool {
 	if r.echoed || ev.Event == EventTaskStart {
@@ -196,7 +196,7 @@ func (r *run) awaitsEcho(ev LogEvent, at time.Time) bool {
 }
 
 // runOf finds or opens the run that a command names.
-func (e *Engine) runOf(cmd Command, born time.Time) *run {
+func (e *Engine) runOf(cmd Command, started time.Time) *run {
 	object, guessed := cmd.Object, false
 	if cmd.Name == "" && cmd.UID != "" {
 		known := e.nameOf(cmd)
@@ -209,11 +209,11 @@ func (e *Engine) runOf(cmd Command, born time.Time) *run {
 			if guessed {
 				probe = Object{Group: r.Group, Kind: r.Kind, Namespace: r.Namespace, Name: object.Name, UID: object.UID}
 			}
-			return r.fits(probe, "", cmd.ReconcileID) && r.continuesWith(cmd, born)
+			return r.fits(probe, "", cmd.ReconcileID) && r.continuesWith(cmd, started)
 		})
 	}
 	if r == nil {
-		r = e.begin(object, "", born)
+		r = e.begin(object, "", started)
 		r.guessed = guessed
 	}
 	if cmd.ReconcileID != "" && cmd.runnerDir != "" && r.runner == nil {
@@ -228,17 +228,17 @@ func (e *Engine) runOf(cmd Command, born time.Time) *run {
 	return r
 }
 
-// continuesWith tells whether a command on the run's object belongs to it, rather than to the next run.
-func (r *run) continuesWith(cmd Command, born time.Time) bool {
+// continuesWith reports whether a command on the run's object belongs to it, rather than to the next run.
+func (r *run) continuesWith(cmd Command, started time.Time) bool {
 	rank := phaseRank(cmd)
 	switch {
-	case r.Start.After(born.Add(birthBlur + logBlur)):
+	case r.Start.After(started.Add(startBlur + logBlur)):
 		return false
 	case r.open() && r.logged && r.patience > betweenCommands:
 		return true
-	case r.endLogged && born.Add(birthBlur).Before(r.End):
+	case r.endLogged && started.Add(startBlur).Before(r.End):
 		return true
-	case cmd.ReconcileID != "", born.Sub(later(r.lastSeen, r.End)) > betweenCommands:
+	case cmd.ReconcileID != "", started.Sub(later(r.lastSeen, r.End)) > betweenCommands:
 		return false
 	case r.endLogged: // an asynchronous apply can start just after the end
 		return rank == rankApply && r.phase < rankApply

@@ -90,19 +90,19 @@ func (p *proc) memory() int64 {
 	return p.RSS
 }
 
-// measure weighs the processes of the latest scan.
+// measure adds up the memory of the processes of the latest scan.
 func (e *Engine) measure() {
 	m := &e.meter
 	m.memory = Accounts[int64]{}
 	for _, p := range e.procs {
 		memory := p.memory()
-		account, _ := p.standing()
+		account, _ := p.shownAs()
 		*m.memory.of(account) += memory
 		p.peak = max(p.peak, memory)
 		if r := p.run(); r != nil && !p.ended {
-			r.weigh(p, memory, e.lastScanned, e.scanned)
+			r.addMemory(p, memory, e.lastScanned, e.scanned)
 		} else if p.step != nil && p.owner.account == "" && !p.ended {
-			p.step.weigh(p, memory, e.scanned)
+			p.step.addMemory(p, memory, e.scanned)
 		}
 	}
 	if m.memory.Total() >= m.peakTotal {
@@ -132,7 +132,7 @@ func (e *Engine) notePeak() {
 			m.peak.Children++
 			tool := m.tool(p.program.Tool)
 			tool.MemoryBytes, tool.Processes = tool.MemoryBytes+p.memory(), tool.Processes+1
-			if _, r := p.standing(); r != nil {
+			if _, r := p.shownAs(); r != nil {
 				m.kind(r.Object).MemoryBytes += p.memory()
 			}
 		}

@@ -21,23 +21,23 @@ type owner struct {
 	// dissolved is set when its first process proved to be the operator.
 	dissolved bool
 
-	// While undecided: its processes, when the first was born, and when to give up on evidence.
+	// While undecided: its processes, when the first was started, and when to give up on evidence.
 	members          []*proc
 	earliest, latest time.Time
 	deadline         time.Time
 	// likely is the first guess. Memory can be shown under it, since a gauge can be taken back.
 	likely *run
-	// work is the only object that was in work at the birth, as known once workRead is set.
+	// work is the only object that was in work when the first started, as known once workRead is set.
 	work     *Work
 	workRead bool
-	// unobserved is set where the birth fell in a stall, so that what else was open then is unknown.
+	// unobserved is set where the first started during a stall, so that what else was open then is unknown.
 	unobserved bool
 }
 
 // A placement is where a process's cost goes.
 type placement struct {
 	owner *owner
-	// held is CPU that is booked, and waits for its owner to be decided.
+	// held is CPU that is counted, and waits for its owner to be decided.
 	held time.Duration
 	// leads is set on the process that its reconcile waits for.
 	leads bool
@@ -58,8 +58,8 @@ const (
 	inferenceHold = 500 * time.Millisecond
 	// wrapperHold is longer, since a wrapper's child may yet prove to be the operator.
 	wrapperHold = 2 * time.Second
-	// birthBlur is how much later than its start time, which is cut to a tick, a process can be born.
-	birthBlur = 10 * time.Millisecond
+	// startBlur is how much later than its start time, which is cut to a tick, a process can be started.
+	startBlur = 10 * time.Millisecond
 	// logBlur is how much later than it was written a log line can be stamped.
 	logBlur = 50 * time.Millisecond
 )
@@ -83,7 +83,7 @@ func (e *Engine) place(p *proc) {
 			hold = wrapperHold
 		}
 		p.step = newStep(p)
-		e.assign(p, e.undecided(p.Start, earlier(p.Start.Add(birthBlur), e.scanned), hold))
+		e.assign(p, e.undecided(p.Start, earlier(p.Start.Add(startBlur), e.scanned), hold))
 		if p.Forked && parent != nil {
 			e.rename(p, Program{Tool: toolFork})
 		}
@@ -139,8 +139,8 @@ func (p *proc) run() *run {
 	return p.owner.run
 }
 
-// standing returns the account and reconcile under which the process is shown.
-func (p *proc) standing() (Account, *run) {
+// shownAs returns the account and reconcile under which the process is shown.
+func (p *proc) shownAs() (Account, *run) {
 	switch o := p.owner; {
 	case o.account != "":
 		return o.account, p.run()
@@ -255,7 +255,7 @@ func (e *Engine) onlyOpenRun(o *owner) *run {
 	for _, w := range windows {
 		var found *run
 		for _, r := range e.runs.all {
-			// While a scan is being booked, the one before tells what runs.
+			// While a scan is being counted, the one before shows what runs.
 			if r.gone() || r.Start.After(w[0]) || r.endedBefore(w[1], e.scanned) && !r.inFlight(e.lastScanned) {
 				continue
 			}

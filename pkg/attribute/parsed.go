@@ -42,7 +42,7 @@ type LogEvent struct {
 	TaskFailed bool
 	// Duration is the wait of an EventThrottled, or the length that an end line states.
 	Duration time.Duration
-	// Effect is set where the line tells whether the reconcile changed anything.
+	// Effect is set where the line reports whether the reconcile changed anything.
 	Effect Effect
 	// Declared is set on an EventInformerStart for a watch that a controller asked for.
 	Declared bool
@@ -71,7 +71,7 @@ type LogEvent struct {
 	runtimeTime time.Time
 	// endExpected is set on a start whose program also logs the end.
 	endExpected bool
-	// provisional is set on an end that does not tell the result, such as Ansible's recap banner.
+	// provisional is set on an end that does not give the result, such as Ansible's recap banner.
 	provisional bool
 	// closesOnly is set on an end that proves no reconcile unless one is open.
 	closesOnly bool
@@ -137,7 +137,7 @@ const (
 	CauseUnknownKind Cause = "unknown-kind"
 )
 
-// A Command is all that is kept of a process's command line, folder and environment.
+// A Command is all that is kept of a process's command line, directory and environment.
 type Command struct {
 	// Tool is the program's family: "ansible-runner", "terraform", "git", "python", "sh".
 	Tool string
@@ -153,7 +153,7 @@ type Command struct {
 	// Helper is set for a program that serves many reconciles by its nature: a turbo server.
 	Helper bool
 
-	// runnerDir is ansible-runner's private data folder, and workspace the folder that is named by the UID.
+	// runnerDir is ansible-runner's private data directory, and workspace the directory that is named by the UID.
 	runnerDir, workspace string
 	// socket is the path on which a turbo server listens.
 	socket string

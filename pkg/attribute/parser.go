@@ -45,7 +45,7 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// Log tells what one line means, taken alone. The result shares no memory with the line.
+// Log returns what one line means, taken alone. The result shares no memory with the line.
 func (p *Parser) Log(line string) LogEvent {
 	s := scratches.Get().(*scratch)
 	defer func() {
@@ -77,7 +77,7 @@ func (p *Parser) Log(line string) LogEvent {
 	return *e
 }
 
-// Command tells what a process runs, and whose it says it is. The environment
+// Command returns what a process runs, and whose it says it is. The environment
 // is inherited, so the caller must not take the operator's own for an owner.
 func (p *Parser) Command(inv collect.Invocation) Command {
 	var c Command

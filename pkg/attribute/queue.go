@@ -27,7 +27,7 @@ func (e *Engine) wantsWork(o *owner) bool {
 }
 
 // InWork takes in all that the operator's workers have in hand, as read just after the last sample.
-// A child that was born while only one object was in work is inferred to work for it, failing better evidence.
+// A child that was started while only one object was in work is inferred to work for it, failing better evidence.
 func (e *Engine) InWork(work []Work) {
 	for _, o := range e.pending {
 		if !e.wantsWork(o) {
@@ -41,7 +41,7 @@ func (e *Engine) InWork(work []Work) {
 	}
 }
 
-// queuedRun finds or opens the run of the object that was in work when an owner's first process was born.
+// queuedRun finds or opens the run of the object that was in work when an owner's first process was started.
 func (e *Engine) queuedRun(o *owner) *run {
 	w := o.work
 	if w == nil {

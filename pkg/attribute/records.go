@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// An Account is one of the ledger's four columns.
+// An Account is one of the four owners of CPU and memory.
 type Account string
 
 // The accounts.
 const (
 	AccountOperator     Account = "operator"     // the operator's own process and its wrappers
 	AccountReconciles   Account = "reconciles"   // processes started by a known reconcile
-	AccountShared       Account = "shared"       // helpers that serve many reconciles
-	AccountUnattributed Account = "unattributed" // everything else
+	AccountShared       Account = "shared"       // helpers that serve many reconciles, such as turbo servers and shared Terraform providers
+	AccountUnattributed Account = "unattributed" // children of no known reconcile, `kubectl exec`, exec probes, and whatever else the cgroup shows
 )
 
 // Accounts holds one figure for each account.
@@ -70,13 +70,13 @@ const (
 	// EvidenceExact means an id or object in the argv, cwd or environment of a process or an ancestor,
 	// for at least 95% of the reconcile's CPU.
 	EvidenceExact Evidence = "exact"
-	// EvidenceInferred means that a process was born while no other reconcile was open.
+	// EvidenceInferred means that a process was started while no other reconcile was open.
 	EvidenceInferred Evidence = "inferred"
 	// EvidenceNone marks a reconcile that is known from the logs alone, and has no processes.
 	EvidenceNone Evidence = "none"
 )
 
-// An Effect tells whether a reconcile changed anything. It is empty where unknown.
+// An Effect reports whether a reconcile changed anything. It is empty where unknown.
 type Effect string
 
 // The effects.
@@ -100,7 +100,7 @@ type Reconcile struct {
 	CPUSeconds      float64   `json:"cpu_seconds"`
 	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
 	Evidence        Evidence  `json:"evidence" anon:"keep"`
-	// ErrorClass is set on a failed one, where the log tells it.
+	// ErrorClass is set on a failed one, where the log gives it.
 	ErrorClass ErrorClass `json:"error_class,omitempty" anon:"keep"`
 	// Estimated is set where the log has no start, end or id of it: it is one round of the operator's own lines.
 	Estimated bool `json:"estimated,omitempty"`
@@ -153,7 +153,7 @@ type Program struct {
 	Version string `json:"version,omitempty" anon:"keep"`
 }
 
-// A ProcessRun is the life of one of a reconcile's processes.
+// A ProcessRun is one of a reconcile's processes, from its start to its exit.
 type ProcessRun struct {
 	PID  int `json:"pid"`
 	PPID int `json:"ppid"`
@@ -200,7 +200,7 @@ type Process struct {
 	MemoryBytes int64 `json:"memory_bytes"`
 }
 
-// Usage is the ledger over one interval. CPU is what was booked in it, and
+// Usage is the CPU and memory of one interval. CPU is what was counted in it, and
 // never negative. Memory and counts are those at its peak.
 type Usage struct {
 	// Time is the end of the interval.

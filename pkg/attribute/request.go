@@ -20,7 +20,7 @@ const (
 	NeedName                         // the object whose UID is Key, answered through [Engine.Name]
 )
 
-// A Request asks for something that only I/O can tell.
+// A Request asks for something that only I/O can find out.
 type Request struct {
 	Need Need
 	// Key says what it is about: a job or a UID.
@@ -38,7 +38,7 @@ type Answer struct {
 	Exists       bool
 }
 
-// runnerFiles is how far one run's ansible-runner folder has been read.
+// runnerFiles is how far one run's ansible-runner directory has been read.
 type runnerFiles struct {
 	dir, job    string
 	knowsObject bool

@@ -17,7 +17,7 @@ type Rule struct {
 	Name, Group, Kind string
 	// Start, End and Error match log lines.
 	Start, End, Error string
-	// Argv matches the command line joined by spaces, Cwd the working folder, Env one NAME=value.
+	// Argv matches the command line joined by spaces, Cwd the working directory, Env one NAME=value.
 	Argv, Cwd, Env string
 }
 

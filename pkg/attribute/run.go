@@ -76,7 +76,7 @@ func (r *run) estimated() bool {
 	return len(r.round.wordings) > 0 && !r.startLogged && !r.endLogged && len(r.ids) == 0 && r.Evidence != EvidenceExact
 }
 
-// running tells whether the given scan found a process that the reconcile waits for.
+// running reports whether the given scan found a process that the reconcile waits for.
 func (r *run) running(scanned time.Time) bool { return r.ledAt.Equal(scanned) }
 
 // inFlight leaves out a run that is only open in case another command follows.
@@ -88,7 +88,7 @@ func (r *run) endedBefore(t, scanned time.Time) bool {
 	return !r.inFlight(scanned) && cmp.Or(r.End, r.lastSeen).Before(t)
 }
 
-// touch notes a sign of life, which opens again a run that was closed only for its silence.
+// touch notes activity, which opens again a run that was closed only for its silence.
 func (r *run) touch(at time.Time) {
 	r.lastSeen, r.changed = later(r.lastSeen, at), true
 	if !r.endLogged {
@@ -158,8 +158,8 @@ func (r *run) charge(p *proc, cpu time.Duration, from, to time.Time) {
 	}
 }
 
-// weigh adds a live process's memory to that of one scan.
-func (r *run) weigh(p *proc, memory int64, from, to time.Time) {
+// addMemory adds a live process's memory to that of one scan.
+func (r *run) addMemory(p *proc, memory int64, from, to time.Time) {
 	if !r.aliveAt.Equal(to) {
 		r.aliveAt, r.memory = to, 0
 	}
@@ -168,7 +168,7 @@ func (r *run) weigh(p *proc, memory int64, from, to time.Time) {
 	}
 	r.memory += memory
 	r.notePeak(p, r.memory)
-	r.stepFor(p, from, to).weigh(p, memory, to)
+	r.stepFor(p, from, to).addMemory(p, memory, to)
 }
 
 func (r *run) notePeak(p *proc, memory int64) {
@@ -230,7 +230,7 @@ func (r *run) record() Reconcile {
 	return out
 }
 
-// fits tells whether something said of an object, under an id, can be about this run.
+// fits reports whether something said of an object, under an id, can be about this run.
 func (r *run) fits(o Object, controller, id string) bool {
 	// A run has at most one id of each form.
 	if id != "" && slices.ContainsFunc(r.ids, func(own string) bool { return names.IsUID(own) == names.IsUID(id) }) {

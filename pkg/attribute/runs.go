@@ -9,9 +9,10 @@ import (
 
 // runs holds the unsettled reconciles, oldest first, and finds them by id and by object.
 type runs struct {
-	all      []*run
-	byID     map[string]*run
-	byObject map[string][]*run
+	all         []*run
+	byID        map[string]*run
+	byObject    map[string][]*run
+	byNamespace map[namespacedKey][]*run
 	// IDs start with the engine's start time, so that they differ after a restart.
 	idPrefix string
 	count    int64
@@ -26,26 +27,44 @@ const (
 	// maxRuns and maxReported bound what a flood of log lines can make the engine hold.
 	maxRuns     = 4096
 	maxReported = 4096
+	// maxControllers bounds those whose ways of logging are remembered.
+	maxControllers = 4096
 	// settleDelay lets the last log lines and CPU of a closed reconcile arrive; namePatience, its name.
 	settleDelay  = 3 * time.Second
 	namePatience = 10 * time.Second
-	// lingerLimit is how long after its end a reconcile keeps its processes. Then they are helpers.
-	lingerLimit = time.Hour
+	// daemonAge is how long after its end a reconcile keeps its processes. Then they are helpers.
+	daemonAge = time.Hour
 )
 
 func newRuns(start time.Time) runs {
 	return runs{
-		byID: map[string]*run{}, byObject: map[string][]*run{}, ending: map[string]bool{}, starting: map[string]bool{},
+		byID: map[string]*run{}, byObject: map[string][]*run{}, byNamespace: map[namespacedKey][]*run{},
+		ending: map[string]bool{}, starting: map[string]bool{},
 		idPrefix: strconv.FormatInt(start.UnixMilli(), 36) + "-",
 	}
 }
 
 func (o Object) key() string { return cmp.Or(o.Name, o.UID) }
 
+// A namespacedKey tells apart the thousands of objects that can share a name, such as "default".
+type namespacedKey struct{ namespace, key string }
+
 // newest returns the latest run of an object that is accepted.
 func (rs *runs) newest(o Object, accept func(*run) bool) *run {
-	for _, r := range slices.Backward(rs.byObject[o.key()]) {
-		if !r.gone() && accept(r) {
+	if o.Namespace == "" {
+		return newestOf(rs.byObject[o.key()], accept)
+	}
+	if r := newestOf(rs.byNamespace[namespacedKey{o.Namespace, o.key()}], accept); r != nil {
+		return r
+	}
+	return newestOf(rs.byNamespace[namespacedKey{"", o.key()}], accept) // a workspace gives no namespace
+}
+
+func newestOf(candidates []*run, accept func(*run) bool) *run {
+	// A hot loop has thousands that wait to settle, and nothing more is said of any but the last few.
+	const recent = 64
+	for i, r := range slices.Backward(candidates) {
+		if (len(candidates)-i <= recent || r.open()) && !r.gone() && accept(r) {
 			return r
 		}
 	}
@@ -60,7 +79,8 @@ func (rs *runs) addID(r *run, id string) {
 
 func (rs *runs) index(r *run) {
 	if key := r.key(); key != "" {
-		rs.byObject[key] = append(rs.byObject[key], r)
+		namespaced := namespacedKey{r.Namespace, key}
+		rs.byObject[key], rs.byNamespace[namespaced] = append(rs.byObject[key], r), append(rs.byNamespace[namespaced], r)
 	}
 }
 
@@ -69,6 +89,7 @@ func (rs *runs) sweep() {
 	rs.all = slices.DeleteFunc(rs.all, (*run).gone)
 	clear(rs.byID)
 	clear(rs.byObject)
+	clear(rs.byNamespace)
 	for _, r := range rs.all {
 		rs.index(r)
 		for _, id := range r.ids {
@@ -143,8 +164,8 @@ func (e *Engine) review(r *run, now time.Time) {
 	}
 	alive := r.aliveAt.Equal(e.scanned)
 	switch {
-	case !r.open() && alive && now.Sub(r.End) > lingerLimit:
-		e.shareLingerers(r)
+	case !r.open() && alive && now.Sub(r.End) > daemonAge:
+		e.shareDaemons(r)
 		e.settle(r)
 	case !r.open() && !alive && now.Sub(r.closedAt) >= delay:
 		if !e.settle(r) {

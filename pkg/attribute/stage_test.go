@@ -43,7 +43,7 @@ type stage struct {
 
 	runs      []Reconcile
 	settled   map[string]int
-	booked    Accounts[float64]
+	counted   Accounts[float64]
 	usage     Usage
 	names     []Object
 	requests  []Request
@@ -107,7 +107,7 @@ func (s *stage) take(r Report) {
 	s.usage, s.abandoned, s.stalls = r.Usage, s.abandoned+r.Abandoned, append(s.stalls, r.Stalls...)
 	s.names, s.requests = append(s.names, r.Names...), append(s.requests, r.Requests...)
 	for _, account := range []Account{AccountOperator, AccountReconciles, AccountShared, AccountUnattributed} {
-		*s.booked.of(account) += *r.Usage.CPUSeconds.of(account)
+		*s.counted.of(account) += *r.Usage.CPUSeconds.of(account)
 	}
 	s.runs = slices.DeleteFunc(s.runs, func(run Reconcile) bool { return slices.Contains(r.Withdrawn, run.ID) })
 	for _, run := range r.Reconciles {

@@ -45,7 +45,7 @@ func TestCPUOfAStallIsUnattributed(t *testing.T) {
 		s.exit(straddler, 0)
 
 		runs := s.finish()
-		s.wantBooked(Accounts[float64]{Reconciles: 0.05, Unattributed: 0.05 + 2.9 + 0.07})
+		s.wantAccounts(Accounts[float64]{Reconciles: 0.05, Unattributed: 0.05 + 2.9 + 0.07})
 		if diff := cmp.Diff([]Stall{{began.Add(time.Minute), time.Minute, StallPaused}}, s.stalls); diff != "" {
 			t.Errorf("stalls (-want +got):\n%s", diff)
 		}
@@ -71,7 +71,7 @@ func TestAKnownOwnerKeepsItsCPUThroughAStall(t *testing.T) {
 	s.exit(playbook, 0)
 	s.exit(runner, 0)
 	s.finish()
-	s.wantBooked(Accounts[float64]{Operator: 1, Reconciles: 3})
+	s.wantAccounts(Accounts[float64]{Operator: 1, Reconciles: 3})
 }
 
 func TestASlowPaceIsNoStall(t *testing.T) {
@@ -106,7 +106,7 @@ func TestSettingTheWallClockIsRecordedAndChangesNoFigure(t *testing.T) {
 		s.exit(runner, 0)
 
 		runs := s.finish()
-		s.wantBooked(Accounts[float64]{Reconciles: 1})
+		s.wantAccounts(Accounts[float64]{Reconciles: 1})
 		if length := runs[0].End.Round(0).Sub(runs[0].Start.Round(0)); length != 3050*ms {
 			t.Errorf("after a jump of %v, the reconcile lasted %v", jump, length)
 		}

@@ -8,7 +8,7 @@ import (
 func (e *Engine) Processes() []Process {
 	table := make([]Process, len(e.procs))
 	for i, p := range e.procs {
-		account, r := p.standing()
+		account, r := p.shownAs()
 		row := Process{
 			PID: p.PID, PPID: p.PPID, Program: p.program, Account: account,
 			Operator: p.ProcessID == e.operator, Zombie: p.ended, Start: p.Start, LastActive: p.active,
@@ -30,7 +30,7 @@ func (e *Engine) Processes() []Process {
 	return table
 }
 
-// flush works out the process's rate over an interval, and tells whether its row has changed by more than noise.
+// flush works out the process's rate over an interval, and reports whether its row has changed by more than noise.
 func (p *proc) flush(seconds float64) (changed bool) {
 	const busy, mebibyte = 0.02, 1 << 20
 	before := p.cores

@@ -19,8 +19,8 @@ type step struct {
 	// from and to are when it was seen to run.
 	from, to, exit time.Time
 	cpu            time.Duration
-	memory, peak   int64 // memory is as of weighedAt
-	weighedAt      time.Time
+	memory, peak   int64 // memory is as of measuredAt
+	measuredAt     time.Time
 	// sliced is set on a slice of the time of processes that span tasks.
 	sliced bool
 }
@@ -36,7 +36,7 @@ const (
 
 func newStep(p *proc) *step { return &step{leader: p, from: p.Start, to: p.Start} }
 
-// spansTasks tells whether a process lives through a whole Ansible run.
+// spansTasks reports whether a process lives through a whole Ansible run.
 func (p *proc) spansTasks() bool {
 	return p.program.Tool == toolRunner || p.program.Tool == toolPlaybook && !p.Forked
 }
@@ -63,9 +63,9 @@ func taskName(p Program) string {
 	return strings.TrimSpace(p.Tool + " " + p.Detail)
 }
 
-func (s *step) weigh(p *proc, memory int64, now time.Time) {
-	if !s.weighedAt.Equal(now) {
-		s.weighedAt, s.memory = now, 0
+func (s *step) addMemory(p *proc, memory int64, now time.Time) {
+	if !s.measuredAt.Equal(now) {
+		s.measuredAt, s.memory = now, 0
 	}
 	if s.leader == p {
 		s.to = now
@@ -77,9 +77,9 @@ func (s *step) weigh(p *proc, memory int64, now time.Time) {
 	s.peak = max(s.peak, s.memory, memory)
 }
 
-// middle is the moment that tells a step's task. The edges would not: log lines
+// middle is the moment that decides a step's task. The edges would not: log lines
 // lag behind their tasks, and a worker outlives its task by a little.
-func (s *step) middle() time.Time { return s.from.Add(birthBlur + s.to.Sub(s.from)/2) }
+func (s *step) middle() time.Time { return s.from.Add(startBlur + s.to.Sub(s.from)/2) }
 
 func (r *run) addStep(s *step) {
 	if s == nil || s.run == r {
@@ -186,7 +186,7 @@ func (r *run) tasks() []Task {
 	}
 	tasks := append([]Task{{Name: StartupTask, Start: r.Start}}, r.marks...)
 	if len(r.marks) == 0 && !r.open() && !r.runner.readable && len(r.steps) > 0 {
-		tasks[0].Name = "(whole run)" // neither the logs nor job_events told its tasks
+		tasks[0].Name = "(whole run)" // neither the logs nor job_events gave its tasks
 	}
 	for i := range tasks {
 		if tasks[i].End = r.End; i+1 < len(tasks) {

@@ -53,7 +53,7 @@ func moduleName(script string) string {
 	return strings.TrimSuffix(strings.TrimPrefix(script, modulePrefix), ".py")
 }
 
-// readPlaybookArgs finds the runner's folder in the paths that the runner passes.
+// readPlaybookArgs finds the runner's directory in the paths that the runner passes.
 func readPlaybookArgs(args []string, c *Command) {
 	for _, suffix := range []string{"/env/extravars", "/inventory/hosts", "/inventory"} {
 		for _, arg := range args {
@@ -80,7 +80,7 @@ func readAnsibleOwner(inv collect.Invocation, c *Command) {
 	}
 }
 
-// readRunnerDir reads ansible-runner's private data folder. provider-ansible's is named for the object's
+// readRunnerDir reads ansible-runner's private data directory. provider-ansible's is named for the object's
 // UID, and ansible-operator's is …/runner/[group/]version/Kind/[namespace/]name.
 func readRunnerDir(dir string, c *Command) {
 	c.runnerDir, c.Object, c.Version = path.Clean(dir), Object{}, ""

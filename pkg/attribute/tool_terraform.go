@@ -68,8 +68,8 @@ func pluginRelease(plugin, file string) (name, version string) {
 	return name, version
 }
 
-// readWorkspaceOwner owns any other tool that runs in a workspace, or is given a path in one. It trusts only the folders
-// that providers keep for those. upjet runs nothing but Terraform in /tmp, where Argo CD names folders by random UUIDs.
+// readWorkspaceOwner owns any other tool that runs in a workspace, or is given a path in one. It trusts only the directories
+// that providers keep for those. upjet runs nothing but Terraform in /tmp, where Argo CD names directories by random UUIDs.
 func readWorkspaceOwner(inv collect.Invocation, c *Command) {
 	for _, p := range append([]string{inv.Cwd}, inv.Argv...) {
 		uid, dir := cutUID(p)
@@ -83,7 +83,7 @@ func readWorkspaceOwner(inv collect.Invocation, c *Command) {
 	}
 }
 
-// cutUID finds the innermost folder of a path that is named by a UID.
+// cutUID finds the innermost directory of a path that is named by a UID.
 func cutUID(p string) (uid, dir string) {
 	for dir = p; dir != ""; {
 		i := strings.LastIndexByte(dir, '/')

@@ -18,7 +18,7 @@ type naming struct {
 	Object
 	// guessed is set where it comes from the workspace, whose resource type stands in for the kind.
 	guessed bool
-	// workspace is the folder that may name it. It was last asked for at read, and the API server at lookedUp.
+	// workspace is the directory that may name it. It was last asked for at read, and the API server at lookedUp.
 	workspace      string
 	read, lookedUp time.Time
 }
@@ -49,7 +49,7 @@ func (n *uidCache) put(known *naming) {
 	n.newer[known.UID] = known
 }
 
-// firstReconcile tells whether an object is new and has not been asked about before.
+// firstReconcile reports whether an object is new and has not been asked about before.
 func (n *uidCache) firstReconcile(uid string, created, now time.Time) bool {
 	if uid == "" || created.Before(n.since) {
 		return false
@@ -110,7 +110,7 @@ func (e *Engine) nameRun(r *run, known *naming) {
 	r.Object, r.guessed, r.changed = known.Object, known.guessed, true
 	logged := e.runs.newest(r.Object, func(other *run) bool {
 		return other != r && other.startLogged && r.isOf(other.Object, "") &&
-			!other.Start.After(r.Start.Add(birthBlur+logBlur)) && (other.open() || other.End.Add(logBlur).After(r.Start))
+			!other.Start.After(r.Start.Add(startBlur+logBlur)) && (other.open() || other.End.Add(logBlur).After(r.Start))
 	})
 	if logged == nil {
 		if r.key() != earlierKey {

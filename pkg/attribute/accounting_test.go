@@ -34,7 +34,7 @@ type world struct {
 type kernelTask struct {
 	pid          int
 	start        uint64
-	born         time.Time
+	started      time.Time
 	parent       *kernelTask
 	own, reaped  time.Duration
 	zombie, gone bool
@@ -49,7 +49,7 @@ func (w *world) fork(parent *kernelTask) {
 		pid++
 	}
 	w.births++
-	child := &kernelTask{pid: pid, start: w.births, born: w.now, parent: parent}
+	child := &kernelTask{pid: pid, start: w.births, started: w.now, parent: parent}
 	if parent != nil {
 		child.job = parent.job
 	}
@@ -107,7 +107,7 @@ func (w *world) scan(race func()) *collect.Sample {
 		if race(); k.gone {
 			continue
 		}
-		p := collect.Process{ProcessID: collect.ProcessID{PID: k.pid, StartTicks: k.start}, Start: k.born, Comm: "x", State: 'S', CPU: k.own}
+		p := collect.Process{ProcessID: collect.ProcessID{PID: k.pid, StartTicks: k.start}, Start: k.started, Comm: "x", State: 'S', CPU: k.own}
 		p.ChildCPU = (k.reaped / 3).Truncate(10*time.Millisecond) + (k.reaped - k.reaped/3).Truncate(10*time.Millisecond)
 		if w.grain >= 30*time.Millisecond {
 			p.ChildCPU = k.reaped
@@ -132,9 +132,9 @@ func (w *world) scan(race func()) *collect.Sample {
 
 // An audit adds up the reports, and checks each.
 type audit struct {
-	booked Accounts[float64]
-	byKind float64
-	byRun  map[string]float64
+	counted Accounts[float64]
+	byKind  float64
+	byRun   map[string]float64
 }
 
 func (a *audit) take(t *rapid.T, r Report) {
@@ -142,7 +142,7 @@ func (a *audit) take(t *rapid.T, r Report) {
 	if min(cpu.Operator, cpu.Reconciles, cpu.Shared, cpu.Unattributed) < 0 {
 		t.Fatalf("a counter fell: %+v", cpu)
 	}
-	a.booked = Accounts[float64]{a.booked.Operator + cpu.Operator, a.booked.Reconciles + cpu.Reconciles, a.booked.Shared + cpu.Shared, a.booked.Unattributed + cpu.Unattributed}
+	a.counted = Accounts[float64]{a.counted.Operator + cpu.Operator, a.counted.Reconciles + cpu.Reconciles, a.counted.Shared + cpu.Shared, a.counted.Unattributed + cpu.Unattributed}
 	for _, k := range r.Usage.Kinds {
 		a.byKind += k.CPUSeconds
 	}
@@ -157,7 +157,7 @@ func (a *audit) take(t *rapid.T, r Report) {
 	}
 }
 
-func TestLedgerConservesCPU(t *testing.T) {
+func TestAccountingConservesCPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{t: t, now: epoch, inPod: rapid.Bool().Draw(t, "in a pod")}
 		// With the coarse grain no figure is rounded, so the books must balance exactly.
@@ -190,18 +190,18 @@ func TestLedgerConservesCPU(t *testing.T) {
 		if w.grain < 30*time.Millisecond {
 			tolerance = rounding * time.Duration(len(w.tasks)+1)
 		}
-		if off := time.Duration((a.booked.Total() - w.burnt.Seconds()) * 1e9); off.Abs() > tolerance+time.Microsecond {
-			t.Fatalf("%v was used, and %+v booked: off by %v", w.burnt, a.booked, off)
+		if off := time.Duration((a.counted.Total() - w.burnt.Seconds()) * 1e9); off.Abs() > tolerance+time.Microsecond {
+			t.Fatalf("%v was used, and %+v counted: off by %v", w.burnt, a.counted, off)
 		}
 		var inRuns float64
 		for _, cpu := range a.byRun {
 			inRuns += cpu
 		}
-		if !near(inRuns, a.booked.Reconciles) || !near(a.byKind, a.booked.Reconciles) {
-			t.Fatalf("the account holds %v, its reconciles %v, and its kinds %v", a.booked.Reconciles, inRuns, a.byKind)
+		if !near(inRuns, a.counted.Reconciles) || !near(a.byKind, a.counted.Reconciles) {
+			t.Fatalf("the account holds %v, its reconciles %v, and its kinds %v", a.counted.Reconciles, inRuns, a.byKind)
 		}
-		if !near(a.booked.Operator, w.tasks[1].own.Seconds()) {
-			t.Fatalf("the operator used %v, and was booked %v", w.tasks[1].own, a.booked.Operator)
+		if !near(a.counted.Operator, w.tasks[1].own.Seconds()) {
+			t.Fatalf("the operator used %v, and was counted %v", w.tasks[1].own, a.counted.Operator)
 		}
 	})
 }
@@ -222,6 +222,6 @@ func TestHistoryOfACgroupThatOpensLateIsNotBooked(t *testing.T) {
 		operator.CPU += time.Second
 	}
 	if got, want := engine.Close(epoch.Add(time.Minute)).Usage.CPUSeconds, (Accounts[float64]{Operator: 9, Unattributed: 2}); got != want {
-		t.Errorf("booked %+v, want %+v", got, want)
+		t.Errorf("counted %+v, want %+v", got, want)
 	}
 }
