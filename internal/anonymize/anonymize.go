@@ -127,7 +127,7 @@ func (a *Anonymizer) ID(id string) string {
 	}
 	mac := hmac.New(sha256.New, a.salt)
 	mac.Write([]byte(id))
-	return hex.EncodeToString(mac.Sum(nil)[:6])
+	return hex.EncodeToString(mac.Sum(nil)[:5])
 }
 
 // parameterRoles are those of a link's query. A parameter that is not listed is a name.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 const (
@@ -124,5 +124,5 @@ var notInManagerName = regexp.MustCompile(`[^\w .:/+-]`)
 
 // managerName makes plain text of a name that any client may choose.
 func managerName(name string) string {
-	return notInManagerName.ReplaceAllString(names.Controller(name[:min(len(name), 128)]), "_")
+	return notInManagerName.ReplaceAllString(attribute.ControllerName(name[:min(len(name), 128)]), "_")
 }

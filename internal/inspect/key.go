@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 const (
-	maxNamespaceLength = names.MaxLabel
-	maxNameLength      = names.MaxSubdomain
+	maxNamespaceLength = 63
+	maxNameLength      = 253
 	maxKeyLength       = maxNamespaceLength + 1 + maxNameLength
 	// maxConfirmed bounds the names that one queue remembers, and maxAllConfirmed those of all.
 	maxConfirmed, maxAllConfirmed = 2048, 8192
@@ -63,7 +63,7 @@ func parseKey(s string) key {
 }
 
 func newKey(namespace, name string) key {
-	if namespace != "" && !names.IsNamespace(namespace) || !names.IsObject("", name) {
+	if !(attribute.Object{Namespace: namespace, Name: name}).HasValidName() {
 		return key{}
 	}
 	return key{namespace, name}

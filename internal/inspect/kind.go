@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
-	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -93,7 +94,7 @@ func builtInGroup(pkg string) (string, bool) {
 
 // set takes a group, version and kind if they are well formed.
 func (k *kind) set(group, version, name string) bool {
-	if group != "" && !names.IsSubdomain(group) || !versionPattern.MatchString(version) || !kindPattern.MatchString(name) || group == "meta.k8s.io" {
+	if group != "" && len(validation.IsDNS1123Subdomain(group)) > 0 || !versionPattern.MatchString(version) || !kindPattern.MatchString(name) || group == "meta.k8s.io" {
 		return false
 	}
 	k.group, k.name, k.certain = group, name, true

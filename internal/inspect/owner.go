@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 const (
@@ -67,7 +67,7 @@ func (f *finder) followController(g goproc.Goroutine, i int, isWorker bool) *que
 }
 
 func (o *owner) describe(controller goproc.Value) {
-	o.name = names.Controller(text(firstField(controller, "Name", "name")))
+	o.name = attribute.ControllerName(text(firstField(controller, "Name", "name")))
 	if n, _ := firstField(controller, "MaxConcurrentReconciles", "Concurrency").Int(); n > 0 && n < 1<<20 {
 		o.workers = int(n)
 	}

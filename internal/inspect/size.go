@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/operator-profiler/operator-profiler/internal/goproc"
-	"github.com/operator-profiler/operator-profiler/internal/names"
 )
 
 const (
@@ -162,7 +163,7 @@ func measureBatch(r *goproc.Reader, entries []entry) (size, error) {
 		meta := metadataOf(e.object)
 		namespace := text(meta.field("Namespace", "namespace"))
 		// An object that has been replaced since it was sampled may by now hold other text, so its key must agree.
-		if groups[namespace] == nil && (!names.IsNamespace(namespace) || valid(e.key) && !strings.Contains(text(e.key), namespace+"/")) {
+		if groups[namespace] == nil && (len(validation.IsDNS1123Label(namespace)) > 0 || valid(e.key) && !strings.Contains(text(e.key), namespace+"/")) {
 			namespace = ""
 		}
 		if groups[namespace] == nil {

@@ -28,9 +28,12 @@ func TestDocsListEveryDialect(t *testing.T) {
 	p, events := parserWith(t), map[string][]Event{}
 	for _, row := range sampleRows(t, "*loglines.jsonl") {
 		e := p.Log(row.Line)
+		if e.fails {
+			e.Event = EventError
+		}
 		events[e.Dialect] = append(events[e.Dialect], e.Event)
 	}
-	table := docgen.NewTable("Dialect", "Its lines give")
+	table := docgen.NewTable("Dialect", "Tested with")
 	for _, d := range dialects {
 		var gives []string
 		for i, event := range []Event{EventStart, EventEnd, EventError, EventTaskStart} {

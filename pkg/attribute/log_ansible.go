@@ -3,8 +3,8 @@ package attribute
 import (
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/errorclass"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/errorclass"
 )
 
 // readAnsible reads ansible-operator's own lines, and the playbook output that it prints between them.

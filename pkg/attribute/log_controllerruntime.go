@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // readControllerRuntime reads controller-runtime's lines, and the wordings that

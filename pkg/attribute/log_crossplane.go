@@ -3,8 +3,8 @@ package attribute
 import (
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // readCrossplane reads the debug lines of crossplane-runtime's reconcilers, and upjet's about a workspace.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/errorclass"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/errorclass"
 )
 
 // readFailure notes what went wrong, if a line of any dialect says that something did.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // readFatal reads a line that explains an exit, should one follow.

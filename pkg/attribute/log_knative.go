@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // readKnative reads the lines of knative.dev/pkg's controllers, Tekton's among them. At

@@ -41,7 +41,7 @@ func readKey(key string, o *Object) bool {
 		namespace, name = "", key
 	}
 	named := Object{Kind: o.Kind, Namespace: namespace, Name: name}
-	if !named.hasValidName() {
+	if !named.HasValidName() {
 		return false
 	}
 	o.Namespace, o.Name = namespace, name

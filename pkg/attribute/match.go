@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // Log takes in what a line says of a reconcile. Received is the line's [collect.LogLine.Time].

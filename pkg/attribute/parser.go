@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute/internal/logline"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // A Parser reduces log lines and command lines to the few fields that hold no
@@ -58,7 +58,7 @@ func (p *Parser) Log(line string) LogEvent {
 	if e.Event = EventNone; !p.readByRule(l, e) {
 		readDialect(l, e)
 	}
-	if e.Object = e.valid(); e.Event == EventNone {
+	if e.Object = p.validObject(e.Object); e.Event == EventNone {
 		*e = LogEvent{Event: EventNone, Dialect: e.Dialect, Webhook: servesWebhook(l), Lease: leaseState(l)}
 	}
 	if e.Event == EventActivity && e.ReconcileID == "" {
@@ -93,7 +93,7 @@ func (p *Parser) Command(inv collect.Invocation) Command {
 	}
 	p.ownByRule(inv, &c)
 
-	if c.Object, c.ReconcileID = c.valid(), p.validID(c.ReconcileID); !isAPIVersion(c.Version) {
+	if c.Object, c.ReconcileID = p.validObject(c.Object), p.validID(c.ReconcileID); !isAPIVersion(c.Version) {
 		c.Version = ""
 	}
 	sanitizeAll(&c.Tool, &c.Phase, &c.Module, &c.PluginVersion, &c.Version)

@@ -65,3 +65,10 @@ func TestBadRulesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARulesOwnKindIsTrusted(t *testing.T) {
+	p := parserWith(t, Rule{Group: "Our Tools", Kind: "backup-job", Start: `^begin (?P<name>\S+)`})
+	if got, want := p.Log("begin db").Object, (Object{Group: "Our Tools", Kind: "backup-job", Name: "db"}); got != want {
+		t.Errorf("got %+v", got)
+	}
+}

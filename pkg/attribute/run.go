@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // A run is a reconcile that is not yet settled. Its Result is empty until known,

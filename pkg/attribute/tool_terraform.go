@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 // Whichever dialect, tool, rule or file a string comes from, it passes through here before it is kept.
@@ -31,7 +31,12 @@ func printable(r rune) rune {
 	return r
 }
 
-func (o Object) hasValidName() bool {
+// ControllerName returns the name under which a controller or field manager is recorded.
+// It is the same, unless it looks like an address or like credentials.
+func ControllerName(name string) string { return names.Controller(name) }
+
+// HasValidName reports whether the API server would accept the object's name and namespace.
+func (o Object) HasValidName() bool {
 	return names.IsObject(o.Kind, o.Name) && (o.Namespace == "" || names.IsNamespace(o.Namespace))
 }
 
@@ -44,11 +49,25 @@ func (o Object) valid() Object {
 		return ""
 	}
 	o.Group, o.Kind, o.UID = keep(o.Group, names.IsSubdomain), keep(o.Kind, names.IsKind), keep(o.UID, names.IsUID)
-	if o.Name = strings.Map(printable, o.Name); !o.hasValidName() {
+	if o.Name = strings.Map(printable, o.Name); !o.HasValidName() {
 		o.Namespace, o.Name = "", ""
 	}
 	o.Namespace, o.Name = strings.Clone(o.Namespace), strings.Clone(o.Name)
 	return o
+}
+
+// validObject is valid, except that it trusts a group or kind that a rule states.
+func (p *Parser) validObject(o Object) Object {
+	valid := o.valid()
+	for _, r := range p.rules {
+		if r.group == o.Group {
+			valid.Group = r.group
+		}
+		if r.kind == o.Kind {
+			valid.Kind = r.kind
+		}
+	}
+	return valid
 }
 
 // validID keeps the ids that operators are known to make, a UUID or a number, and any too short to be a

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/internal/errorclass"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/errorclass"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/operator-profiler/operator-profiler/internal/family"
-	"github.com/operator-profiler/operator-profiler/internal/names"
+	"github.com/operator-profiler/operator-profiler/pkg/internal/names"
 )
 
 const (
