@@ -50,8 +50,27 @@ func Connect(name string) (Store, error) {
 		return nil, &Error{Why: "the endpoint's host is malformed", Remedy: "correct AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL"}
 	}
 	client.SetS3EnableDualstack(strings.EqualFold(env("AWS_USE_DUALSTACK_ENDPOINT"), "true"))
-	return &s3{client: client, bucket: name}, nil
+	s := &s3{client: client, bucket: name}
+	return methods{s.Put, s.Get, s.List, s.Delete}, nil
 }
+
+// methods keeps the client out of any interface value. The linker would otherwise keep every one of its
+// methods, since text/template could call them, and the sidecar's RSS follows the size of its code.
+type methods struct {
+	put    func(context.Context, string, []byte) error
+	get    func(context.Context, string, io.Writer) error
+	list   func(context.Context, string) iter.Seq2[Object, error]
+	delete func(context.Context, string) error
+}
+
+func (m methods) Put(ctx context.Context, key string, data []byte) error {
+	return m.put(ctx, key, data)
+}
+func (m methods) Get(ctx context.Context, key string, to io.Writer) error { return m.get(ctx, key, to) }
+func (m methods) List(ctx context.Context, dir string) iter.Seq2[Object, error] {
+	return m.list(ctx, dir)
+}
+func (m methods) Delete(ctx context.Context, key string) error { return m.delete(ctx, key) }
 
 // env drops the newline that a Secret's value often ends in.
 func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
