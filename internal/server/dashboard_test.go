@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/internal/report"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
-	"github.com/operator-profiler/operator-profiler/pkg/collect"
 	"github.com/operator-profiler/operator-profiler/web"
 )
 
@@ -152,6 +153,8 @@ func (c *typeChecker) checkFields(path string, properties []string, t reflect.Ty
 			c.faults = append(c.faults, fmt.Sprintf("%s.%s is not in %s", path, name, t))
 		case !optional && strings.Contains(field.Tag.Get("json"), ",omit"):
 			c.faults = append(c.faults, fmt.Sprintf("%s.%s can be absent", path, name))
+		case field.Type.Kind() == reflect.Pointer && !optional && !strings.HasSuffix(expression, "| null"):
+			c.faults = append(c.faults, fmt.Sprintf("%s.%s can be null", path, name))
 		default:
 			c.check(path+"."+name, expression, field.Type)
 		}
@@ -161,8 +164,10 @@ func (c *typeChecker) checkFields(path string, properties []string, t reflect.Ty
 func TestTheDashboardsTypesAreTheAPIs(t *testing.T) {
 	c := newTypeChecker(webFile(t, "js/types.js"))
 	for expression, value := range map[string]any{
-		"Status": statusAnswer{}, "List<Usage>": model.Page[model.Usage]{}, "Scrape": collect.OperatorMetrics{},
-		"Snapshot<Process>": snapshot[attribute.Process]{}, "Reconcile": attribute.Reconcile{},
+		"Status": statusAnswer{}, "List<Usage>": model.Page[model.Usage]{}, "OperatorLoad": model.OperatorLoad{},
+		"Snapshot<Process>": snapshot[attribute.Process]{}, "ListedReconcile": model.ListedReconcile{},
+		"ControllerTotal": model.ControllerTotal{}, "Coverage": model.Coverage{}, "LoopCause": model.LoopCause{},
+		"Vitals": report.Vitals{}, "FindingCheck": diagnose.Check{},
 		"ObjectTotal": model.ObjectTotal{}, "KindTotal": model.KindTotal{}, "TaskTotal": model.TaskTotal{},
 		"Capture": model.Capture{}, "Incident": model.Incident{}, "Finding": model.Finding{}, "Signal": model.Signal{},
 		"CacheSample": model.CacheSample{}, "Queue": model.Queue{}, "Work": workPage{},
@@ -185,6 +190,10 @@ func TestTheTypeCheckerFindsEachFault(t *testing.T) {
 		if c.check("Queue", expression, reflect.TypeFor[model.Queue]()); len(c.faults) != 1 {
 			t.Errorf("%s: got %q, want one fault", expression, c.faults)
 		}
+	}
+	c := newTypeChecker("")
+	if c.check("Vitals", "{ cpu_cores: number }", reflect.TypeFor[report.Vitals]()); len(c.faults) != 1 {
+		t.Errorf("got %q, want a fault for a figure that can be null", c.faults)
 	}
 }
 

@@ -22,6 +22,7 @@ func Start(parent context.Context, width, height int64) (tab context.Context, st
 		chromedp.ExecPath(path),
 		chromedp.StartTimeout(2*time.Minute),
 		chromedp.DisableGPU,
+		chromedp.Env("TZ=UTC"),
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-lcd-text", true),

@@ -68,7 +68,7 @@ func TestHostileNamesStayText(t *testing.T) {
 
 	awaitPprof(t, profiler)
 
-	b := openTab(t, profiler.URL)
+	b := openTab(t, profiler.URL+"/#/objects")
 	b.see("td", hostile)
 	noImage := func(address string) {
 		if n := eval[int](b, `all("img:not(.brand img), [onerror]").length`); n > 0 {
@@ -91,7 +91,7 @@ func TestHostileNamesStayText(t *testing.T) {
 			shownIn = append(shownIn, shapeOf(address, false))
 		}
 	})
-	for name := range strings.FieldsSeq("overview timeline reconciles/ID objects object profiles") {
+	for name := range strings.FieldsSeq("cpu timeline reconciles/ID objects object profiles") {
 		if !slices.Contains(shownIn, name) {
 			t.Errorf("%s does not show the name", name)
 		}

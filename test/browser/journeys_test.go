@@ -17,6 +17,7 @@ func journey(t *testing.T, recording string) *tab {
 func TestJourneyToTheCostliestTask(t *testing.T) {
 	t.Parallel()
 	b := journey(t, ansibleTasks)
+	b.click(".tabs a", "CPU")
 	b.click("a", "All tasks")
 	b.see("h1", "Tasks")
 	for _, part := range []string{"Loop over configmaps", "Heavy", "kubernetes.core.k8s", "tasks/main.yml:15"} {
@@ -27,7 +28,7 @@ func TestJourneyToTheCostliestTask(t *testing.T) {
 func TestJourneyFromAnOOMKillToTheLeakedServers(t *testing.T) {
 	t.Parallel()
 	b := journey(t, turboOOM)
-	b.see(".entry", "OOM-killed at 700 MiB")
+	b.see(".entry", "OOM-killed")
 	b.click("a", "Read the post-mortem")
 	b.see(".lead h2", "leaked turbo servers held")
 	b.until(`all("tr.flagged").filter(({ textContent: row }) => /Leaked ansible-turbo-server.*started by/.test(row)).length ===

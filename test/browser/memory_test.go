@@ -24,9 +24,9 @@ func TestASilentOperatorIsSeenThroughItsMemory(t *testing.T) {
 	profiler := lab.StartProfiler(t, "watch", "--pid", fmt.Sprint(operator.PID()))
 	lab.Await(profiler, "caches", lab.Patience, func(c model.Cache) bool { return c.Kind == "ConfigMap" && c.Count == 300 })
 	b := openTab(t, profiler.URL)
-	b.see(".identity", "built on controller-runtime v0.")
+	b.see(".tile", "built on controller-runtime v0.")
 
-	b.click(".tabs a", "Caches")
+	b.navigate("Memory", "Caches")
 	for _, part := range []string{"v1.ConfigMap", "300", "MiB"} {
 		b.see("tbody tr:first-child", part)
 	}
@@ -38,27 +38,30 @@ func TestASilentOperatorIsSeenThroughItsMemory(t *testing.T) {
 	b.visit("#/caches?q=widget")
 	b.until(`all("tbody tr").length === 1`)
 
-	b.click(".tabs a", "Queues")
+	b.navigate("CPU", "Queues")
 	for card, text := range map[string]string{
-		"In work": "/stuck", "Waiting": "/slow", "Failing": "/failing", "Worker time by object": "≈", "Where workers wait": "sleep",
+		"Being reconciled": "/stuck", "Waiting": "/slow", "Failing": "/failing", "Worker time by object": "≈", "Where workers wait": "sleep",
 	} {
 		b.see(fmt.Sprintf(`[aria-label=%q] tbody`, card), text)
 	}
-	b.click(`[aria-label="In work"] summary`, "hang")
+	b.click(`[aria-label="Being reconciled"] summary`, "hang")
 	b.see(".stack", "Reconcile")
 	b.checkPage("#/queues")
+	if got := strings.Join(b.texts(".subtabs a"), " "); got != "Summary Objects Queues Metrics" {
+		t.Errorf("an operator with no log and no children has the views %s", got)
+	}
 
-	b.click(".tabs a", "Objects")
+	b.navigate("CPU", "Objects")
 	b.see(`th[aria-sort="descending"]`, "Worker time")
 	b.click("tbody tr:first-child a", "/stuck")
 	b.see(".facts .estimate", "≈")
 
-	b.click(".tabs a", "Profiles")
+	b.navigate("Memory", "Profiles")
 	b.see("button:disabled", "CPU")
 	b.click("button", "Goroutine")
 	b.see(".page-title", "from the operator's memory")
 	b.see("td", "hang")
-	b.click(".tabs a", "Profiles")
+	b.navigate("Memory", "Profiles")
 	b.click("button", "Heap")
 	b.see(".page-title", "shows the heap")
 

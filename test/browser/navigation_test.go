@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -51,7 +52,7 @@ func TestDraggedRangeFollowsToEveryViewAndBack(t *testing.T) {
 	}
 	zoomed := eval[string](b, `find(".period", "").textContent`)
 
-	b.click(".tabs a", "Timeline")
+	b.navigate("CPU", "Timeline")
 	b.see("h1", "Timeline")
 	b.see(".period", zoomed)
 	b.click("a.bar", "")
@@ -61,7 +62,7 @@ func TestDraggedRangeFollowsToEveryViewAndBack(t *testing.T) {
 	shared := openTab(t, eval[string](b, "location.href"))
 	shared.see("main", "Attribution: Exact")
 
-	for _, step := range [][2]string{{"Timeline", zoomed}, {"Overview", zoomed}, {"Overview", whole}} {
+	for _, step := range [][2]string{{"Timeline", zoomed}, {"What costs CPU", zoomed}, {"Overview", zoomed}, {"Overview", whole}} {
 		eval[bool](b, "history.back() ?? true")
 		b.see("h1", step[0])
 		b.see(".period", step[1])
@@ -89,7 +90,10 @@ func TestKeyboardAlone(t *testing.T) {
 	b.do(chromedp.KeyEvent("-"))
 	b.until(`settled && !location.hash.includes(%s)`, from.Format(time.RFC3339))
 
-	tabTo(`.tabs a[href^="#/tasks"]`)
+	tabTo(`.tabs a[href^="#/cpu"]`)
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.see("h1", "What costs CPU")
+	tabTo(`.subtabs a[href^="#/tasks"]`)
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.see("h1", "Tasks")
 	b.do(chromedp.KeyEvent("/no-such-task"))
@@ -105,9 +109,10 @@ func TestObjectsSortFilterPageAndExport(t *testing.T) {
 	b.click("th a", "Object")
 	b.see("tbody tr:first-child", "widget-0 ")
 	b.click(".pager a", "Next")
-	b.see(".pager", "Rows 51–70")
+	b.see(".pager", "Page 2")
+	b.until(`all("tbody tr").length === 20`)
 	b.click(".pager a", "Previous")
-	b.see(".pager", "Rows 1–50")
+	b.see(".pager", "Page 1")
 
 	b.click("input", "")
 	b.do(chromedp.KeyEvent("widget-4"))
@@ -127,6 +132,8 @@ type forward struct {
 	url      string
 	down     atomic.Bool
 	requests atomic.Int64
+	// intercept, if set, answers in place of the profiler where it returns true.
+	intercept atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
 func startForward(t *testing.T, target string) *forward {
@@ -140,7 +147,9 @@ func startForward(t *testing.T, target string) *forward {
 			panic(http.ErrAbortHandler)
 		}
 		f.requests.Add(1)
-		proxy.ServeHTTP(w, r)
+		if intercept := f.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
+			proxy.ServeHTTP(w, r)
+		}
 	}))
 	t.Cleanup(server.Close)
 	f.url = server.URL + "/prefix/"
@@ -156,14 +165,14 @@ func (b *tab) nextUpdate() {
 func TestResumesAfterTheConnectionDrops(t *testing.T) {
 	t.Parallel()
 	f := startForward(t, runBusy(t).URL)
-	b := openTab(t, f.url)
+	b := openTab(t, f.url+"#/timeline")
 	b.offline = true
 	b.see("td", "widget-")
 
 	f.down.Store(true)
 	b.see("[role=alert]", "connection to the profiler is lost")
 	b.see("td", "widget-")
-	b.click(".tabs a", "Objects")
+	b.click(".subtabs a", "Objects")
 
 	f.down.Store(false)
 	b.see("h1", "Objects")
@@ -200,4 +209,43 @@ func TestThemeIsRemembered(t *testing.T) {
 	b.until(background+" !== %s", first)
 	b.do(chromedp.Reload())
 	b.until("settled && "+background+" !== %s", first)
+}
+
+func TestSignIn(t *testing.T) {
+	t.Parallel()
+	b := newTab(t)
+	b.offline = true // the sign-in page has the status 401
+	b.do(chromedp.Navigate(viewFile(t, unpack(t, ansibleTasks), "--token", "s3+cret") + "#/tasks"))
+	b.until(`find("h1", "Sign in") && document.activeElement.matches("input") && !find("[role=alert]", "")`)
+	b.do(chromedp.KeyEvent("guess" + kb.Enter))
+	b.until(`find("[role=alert]", "wrong") && document.activeElement.matches("input")`)
+	b.do(chromedp.KeyEvent("s3+cret" + kb.Enter))
+	b.see("h1", "Tasks")
+}
+
+// The answers are a stand-in for those of a sidecar that is short of memory.
+func TestABusyProfilerAndItsNotesAreShown(t *testing.T) {
+	t.Parallel()
+	f := startForward(t, view(t, ansibleTasks))
+	b := openTab(t, f.url+"#/objects")
+	b.offline = true
+	answerTasks := func(status int, body string) {
+		f.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+			if !strings.HasSuffix(r.URL.Path, "/tasks") {
+				return false
+			}
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+			return true
+		}))
+	}
+	answerTasks(http.StatusServiceUnavailable, `{"error": "too many requests are waiting"}`)
+	b.click(".subtabs a", "Tasks")
+	b.see(".interruption", "busy: too many requests are waiting")
+	b.see("h1", "Objects")
+
+	answerTasks(http.StatusOK, `{"items": [], "next": "", "notes": ["The smallest tasks are left out."]}`)
+	b.see(".notes", "The smallest tasks are left out.")
+	b.until(`!find(".interruption", "")`)
 }

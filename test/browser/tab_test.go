@@ -13,8 +13,11 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// The narrowest window that the dashboard is meant for.
-const windowWidth, windowHeight = 1024, 768
+// The windows of a small laptop and of a phone.
+const (
+	windowWidth, windowHeight = 1024, 768
+	phoneWidth, phoneHeight   = 375, 812
+)
 
 // pageHelpers is in scope in every expression. all() also looks into pprof's frame.
 const pageHelpers = `
@@ -31,11 +34,25 @@ type tab struct {
 	clicks int
 
 	console []chromedp.ConsoleMessage
-	// offline is set by tests that cut the connection, which the browser reports in the console.
+	// offline is set by tests that make requests fail, which the browser reports in the console.
 	offline bool
 }
 
+// openTab opens the dashboard, and waits until it is drawn.
 func openTab(t *testing.T, url string) *tab {
+	t.Helper()
+	b := newTab(t)
+	b.open(url)
+	return b
+}
+
+func (b *tab) open(url string) {
+	b.t.Helper()
+	b.do(chromedp.Navigate(url))
+	b.until("settled")
+}
+
+func newTab(t *testing.T) *tab {
 	t.Helper()
 	ctx, stop, err := Start(context.Background(), windowWidth, windowHeight)
 	if err != nil {
@@ -60,8 +77,6 @@ func openTab(t *testing.T, url string) *tab {
 		reading.Wait()
 		b.checkConsole()
 	})
-	b.do(chromedp.Navigate(url))
-	b.until("settled")
 	return b
 }
 
@@ -172,4 +187,26 @@ func (b *tab) choose(menu, text string) {
 		menu.value = [...menu.options].find((option) => option.text.includes(%s)).value;
 		return menu.dispatchEvent(new Event("change"));
 	})`, menu, text)
+}
+
+// navigate follows a tab, and then the link to one of the views under it.
+func (b *tab) navigate(question, view string) {
+	b.t.Helper()
+	b.click(".tabs a", question)
+	b.see(".tabs [aria-current]", question)
+	b.click(".subtabs a", view)
+	b.see(".subtabs [aria-current]", view)
+}
+
+// texts gives the text of each element that matches the selector.
+func (b *tab) texts(selector string) []string {
+	b.t.Helper()
+	return eval[[]string](b, `all(%s).map((element) => element.innerText)`, selector)
+}
+
+// hover moves the mouse to a point along an element, from 0 to 1.
+func (b *tab) hover(selector string, along float64) {
+	b.t.Helper()
+	at := b.locate(selector, "")
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at.X+along*at.Width, at.Y+at.Height/2))
 }

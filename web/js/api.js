@@ -1,14 +1,17 @@
 import { withQuery } from "./route.js";
 /** @import { Params } from "./route.js" */
 
-/** A port-forward that has died can leave a connection hanging instead of closing it. */
+/** A port-forward that has dropped can leave a connection hanging instead of closing it. */
 const timeout = 30_000;
 
 /** The profiler could not be reached at all. */
 export class Unreachable extends Error {}
 
+/** The profiler is keeping within its memory, and asks for the request to be made again later. */
+export class Busy extends Error {}
+
 /** The profiler answered with an error. */
-export class Refused extends Error {
+export class APIError extends Error {
   /**
    * @param {number} status
    * @param {string} message
@@ -65,7 +68,8 @@ async function request(url, init) {
     throw new Unreachable(`A proxy answered with status ${response.status}.`);
   }
   const body = JSON.parse(text);
-  if (!response.ok) throw new Refused(response.status, body.error ?? response.statusText);
+  if (response.status === 503) throw new Busy(body.error);
+  if (!response.ok) throw new APIError(response.status, body.error ?? response.statusText);
 
   return body;
 }

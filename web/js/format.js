@@ -1,6 +1,6 @@
 // Figures and times as people read them: three significant digits, a unit, and the browser's time zone.
 
-/** @import { KubeObject, Program } from "./types.js" */
+/** @import { Kind, KubeObject, Program } from "./types.js" */
 
 const significant = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
@@ -110,7 +110,7 @@ export function capitalize(text) {
  * @param {string} code
  */
 export function words(code) {
-  return capitalize(code.replace(/[-_]/g, " ").replace(/\b(cpu|api|oom)\b/g, (word) => word.toUpperCase()));
+  return capitalize(code.replace(/[-_]/g, " ").replace(/\b(cpu|api|oom|rbac)\b/g, (word) => word.toUpperCase()));
 }
 
 /** @param {Partial<KubeObject>} object */
@@ -124,13 +124,52 @@ export function kindName(kind) {
   return kind || "Unknown kind";
 }
 
+/**
+ * A kind with its group, as kubectl writes it.
+ * @param {Partial<Kind>} kind
+ */
+export function qualifiedKind({ group, kind = "" }) {
+  return group ? `${kindName(kind)}.${group}` : kindName(kind);
+}
+
+/**
+ * Gives a function that names a kind, with its group where another of these kinds has the same name.
+ * @param {Partial<Kind>[]} kinds
+ * @returns {(kind: Partial<Kind>) => string}
+ */
+export function kindNamer(kinds) {
+  const groupOf = new Map(kinds.map(({ kind, group }) => [kind, group]));
+  const shared = new Set(kinds.filter(({ kind, group }) => groupOf.get(kind) !== group).map(({ kind }) => kind));
+  return (each) => (shared.has(each.kind) ? qualifiedKind(each) : kindName(each.kind ?? ""));
+}
+
+const taskTitles = new Map([
+  ["(start-up)", "Before the first task"],
+  ["(wind-down)", "After the last task"],
+]);
+
+/** @param {string} name */
+export function taskTitle(name) {
+  return taskTitles.get(name) ?? name;
+}
+
+/**
+ * The step that failed and the class of its error, as far as they are known: "sign: exit code 1".
+ * @param {{ failed_task?: string, error_class?: string }} failure
+ */
+export function failure({ failed_task, error_class }) {
+  return [failed_task && taskTitle(failed_task), error_class?.replace(/^exit-/, "exit code ")]
+    .filter(Boolean)
+    .join(": ");
+}
+
 /** @param {Program} program */
 export function programName({ tool, detail, version }) {
   return [tool || "unknown", detail, version].filter(Boolean).join(" ");
 }
 
 /**
- * Drops the import path from a Go function's name, but for the folder that tells one "v1" from another.
+ * Drops the import path from a Go function's name, but for the directory that distinguishes one "v1" from another.
  * @param {string} name
  */
 export function shortFunction(name) {

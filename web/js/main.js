@@ -1,6 +1,6 @@
 // The loop: read the address, ask the API, draw, and wait for a reason to do it again.
 
-import { get, Unreachable } from "./api.js";
+import { APIError, Busy, get, Unreachable } from "./api.js";
 import { hideCursor } from "./chart/plot.js";
 import { byId, render } from "./dom.js";
 import { pollDelay, present, resolveRange } from "./range.js";
@@ -8,14 +8,15 @@ import { currentRoute } from "./route.js";
 import { listenForKeys } from "./shell/keys.js";
 import { failurePage, shell } from "./shell/shell.js";
 import { applyTheme } from "./shell/theme.js";
-import { beginsOnWholeRecording, viewFor } from "./views/index.js";
+import { beginsOnWholeRecording, hasRange, viewFor } from "./views/index.js";
 /** @import { Screen } from "./shell/shell.js" */
+/** @import { Context } from "./views/index.js" */
 
 const retryDelay = 2000;
-const busyDelay = 1000;
+const pendingDelay = 1000;
 
 /** @type {Screen} */
-let screen = { route: currentRoute(), lost: false };
+let screen = { route: currentRoute() };
 let loading = new AbortController();
 let timer = 0;
 let updateWhenVisible = false;
@@ -31,8 +32,8 @@ async function update() {
   if (signal.aborted) return;
   show(next);
 
-  if (next.lost) updateAfter(retryDelay);
-  else if (next.page?.state === "busy") updateAfter(busyDelay);
+  if (next.interrupted) updateAfter(retryDelay);
+  else if (next.page?.state === "pending") updateAfter(pendingDelay);
   else if (next.range?.live && next.page?.state !== "final")
     updateAfter(pollDelay(next.range, performance.now() - began));
 }
@@ -43,23 +44,27 @@ async function update() {
  */
 async function load(signal) {
   const route = currentRoute();
-  let { status, range } = screen;
+  /** @type {Set<string>} */
+  const notes = new Set();
+  /** @type {Context["get"]} */
+  const ask = async (path, params) => {
+    const answer = await get(path, params, signal);
+    for (const note of answer.notes ?? []) notes.add(note);
+    return answer;
+  };
+  let { status } = screen;
   try {
-    const latest = (status = await get("status", {}, signal));
-    range = resolveRange(route.params, latest, beginsOnWholeRecording(route));
-    const page = await viewFor(route)({
-      ...route,
-      status: latest,
-      range,
-      now: present(latest),
-      get: (path, params) => get(path, params, signal),
-      update,
-    });
-    return { route, status, range, page, lost: false };
+    const latest = (status = await ask("status"));
+    const range = resolveRange(route.params, latest, beginsOnWholeRecording(route));
+    const coverage = hasRange(route) ? await ask("recorded", range.query) : undefined;
+    const context = { ...route, status: latest, range, coverage, now: present(latest), get: ask, update };
+    const page = await viewFor(route)(context);
+    return { route, status, range, coverage, page, notes: [...notes] };
   } catch (error) {
     // What is on the screen may be the last that anyone sees of the pod, so it stays.
-    if (error instanceof Unreachable) return { ...screen, lost: true };
-    return { route, status, range, page: failurePage(error), lost: false };
+    if (error instanceof Unreachable || error instanceof Busy) return { ...screen, interrupted: error };
+    if (error instanceof APIError && error.status === 401) location.reload(); // to the sign-in page
+    return { route, status, page: failurePage(error) };
   }
 }
 

@@ -10,6 +10,8 @@
  * @property {boolean} live Whether the end moves with the clock.
  * @property {{ from?: string, to?: string }} query The range as the API takes it. An open end takes in the newest
  *   records, and an open start the incidents that have outlived the samples.
+ * @property {{ from?: string, to?: string, clip: "true" }} totals The same for totals. They count only what is inside
+ *   the range, and its end is fixed, so that a CSV that is fetched later has the same figures.
  */
 /** @typedef {Span & RangeFields} Range */
 
@@ -75,13 +77,32 @@ export function resolveRange(params, status, whole = false) {
   const oldest = Math.min(parseTime(status.recorded.from) ?? to, to - youngest);
   const from = start ?? Math.max(oldest, to - (presets.get(preset) ?? 0));
 
-  return {
-    from,
-    to,
-    preset: start ? "" : preset,
-    live: !end && status.mode !== "view",
-    query: { from: start || preset !== "all" ? iso(from) : undefined, to: end ? iso(end) : undefined },
-  };
+  const live = !end && status.mode !== "view";
+  const query = { from: start || preset !== "all" ? iso(from) : undefined, to: end ? iso(end) : undefined };
+  const lastSample = (parseTime(status.recorded.to) ?? 0) > from ? status.recorded.to : iso(to);
+  const totals = /** @type {const} */ ({ ...query, to: live ? lastSample : query.to, clip: "true" });
+  return { from, to, preset: start ? "" : preset, live, query, totals };
+}
+
+/**
+ * The moment that a view of one moment shows: the param `at`, else the end of the range. Undefined is the latest.
+ * @param {Route["params"]} params
+ * @param {Range} range
+ */
+export function momentOf({ at = "" }, range) {
+  const time = parseTime(at);
+  if (!time) return range.query.to;
+  // A link can name a sample to the microsecond, which a Date would round down to before it.
+  return /^[\d-]{10}T[\d:]{8}\.\d+Z$/.test(at) ? at : iso(time);
+}
+
+/**
+ * Whether the range ends before the recording does, so that the status describes a later time.
+ * @param {Range} range
+ * @param {Status} status
+ */
+export function isPast({ query, to }, status) {
+  return query.to !== undefined && to < present(status) - second;
 }
 
 /**

@@ -1,6 +1,7 @@
 // All of the dashboard's state is in the address, after the "#": the view, the range, and the view's own settings.
 
-/** @import { KubeObject } from "./types.js" */
+import { parseTime, spanParams } from "./range.js";
+/** @import { Kind, KubeObject } from "./types.js" */
 /** @typedef {Record<string, string | number | undefined>} Params */
 /** @typedef {{ view: string, id: string, params: Record<string, string | undefined> }} Route */
 
@@ -68,9 +69,26 @@ export function hrefWith(changes) {
   return withQuery(`#/${recordPath(view, id)}`, { ...params, pages: undefined, ...changes });
 }
 
+/**
+ * The params that pick one kind. The API calls the group without a name "core".
+ * @param {Kind} kind
+ */
+export function kindParams({ group, kind }) {
+  return { group: kind && (group || "core"), kind };
+}
+
 /** @param {KubeObject} object */
-export function objectHref({ kind, namespace, name, uid }) {
-  return hrefTo("object", name ? { kind, namespace, name } : { kind, uid });
+export function objectHref(object) {
+  const { namespace, name, uid } = object;
+  return hrefTo("object", { ...kindParams(object), ...(name ? { namespace, name } : { uid }) });
+}
+
+/**
+ * The params that narrow a list of reconciles or their totals.
+ * @param {Route["params"]} params
+ */
+export function objectFilter({ group, kind, namespace, name, uid }) {
+  return { group, kind, namespace, name, uid };
 }
 
 /** @type {Record<string, string>} */
@@ -78,22 +96,28 @@ const viewOfAPIRoute = {
   captures: "profiles",
   usage: "overview",
   "operator-metrics": "operator",
+  "operator-load": "operator",
+  controllers: "operator",
   "cache-history": "caches",
   work: "queues",
   "loop-causes": "queues",
 };
 
+/** A link to one moment opens on this long a range before it. */
+const leadUp = 300_000;
+
 /**
- * The address of the view that shows a route of the API, as findings cite them.
+ * The address of the view that shows a route of the API, as findings cite them, on the range that the path gives.
  * @param {string} apiPath
- * @param {Params} [range] For a path that gives none, in place of the present one.
  */
-export function hrefForAPI(apiPath, range = {}) {
+export function hrefForAPI(apiPath) {
   const { view: route, id, params } = parseRoute(apiPath);
   let view = viewOfAPIRoute[route] ?? route;
   if (route === "reconciles" && !id) view = params.name || params.uid ? "object" : "timeline";
-  const ownRange = params.from || params.to ? { from: undefined, to: undefined } : range;
-  return hrefTo(recordPath(view, id), { ...ownRange, ...params });
+  const at = parseTime(params.at);
+  const span = at ? spanParams({ from: at - leadUp, to: at }) : { from: undefined, to: undefined };
+  const ownRange = at || params.from || params.to ? { range: undefined, ...span } : {};
+  return hrefTo(recordPath(view, id), { ...ownRange, ...params, clip: undefined });
 }
 
 /**

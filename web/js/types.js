@@ -3,7 +3,7 @@
 
 /**
  * @template T
- * @typedef {{ items: T[], next: string }} List
+ * @typedef {{ items: T[], next: string, notes?: string[] }} List
  */
 
 /**
@@ -18,15 +18,34 @@
  * @property {"pod" | "watch" | "run" | "view"} mode
  * @property {string} started
  * @property {Pod} [pod]
+ * @property {{ name: string, node?: string, from?: string, to?: string }[]} [pods] Of a history from a bucket, oldest first.
  * @property {Operator} [operator]
  * @property {string} [recognized_as]
  * @property {{ cpus: number, memory_bytes: number }} node
- * @property {Ability[] | null} abilities
+ * @property {DataSource[] | null} abilities
  * @property {Rule[] | null} rules
  * @property {{ cpu_seconds: number, rss_bytes: number, recording_bytes: number }} cost
  * @property {number} [dashboard_port]
  * @property {Record<string, number> | null} drops
  * @property {{ from?: string, to?: string }} recorded
+ * @property {string[] | null} [contains] The lists that have any record.
+ */
+
+/** @typedef {List<{ from?: string, to?: string }> & { recorded_seconds: number }} Coverage */
+/** @typedef {{ code: string, state: "found" | "clear" | "unchecked" | "off", why?: string }} FindingCheck */
+
+/**
+ * @typedef {object} Vitals A figure that was not measured is null, and a limit of zero is none.
+ * @property {number} sampled_seconds
+ * @property {number | null} cpu_cores
+ * @property {number | null} peak_cpu_cores
+ * @property {number | null} cpu_limit_cores
+ * @property {number | null} throttled_fraction
+ * @property {number | null} [cpu_waiting_fraction]
+ * @property {number | null} memory_bytes
+ * @property {number | null} peak_memory_bytes
+ * @property {number | null} memory_limit_bytes
+ * @property {number | null} [memory_waiting_fraction]
  */
 
 /**
@@ -46,6 +65,7 @@
  * @property {number} pid
  * @property {string} tool
  * @property {string} started
+ * @property {string} [language]
  * @property {boolean} [leader]
  * @property {string} [lease]
  * @property {string} [controller_runtime]
@@ -53,7 +73,7 @@
  * @property {string} [condition_summary]
  */
 
-/** @typedef {{ name: string, working: boolean, optional?: boolean, why: string, remedy: string }} Ability */
+/** @typedef {{ name: string, working: boolean, optional?: boolean, why: string, remedy: string }} DataSource */
 /** @typedef {{ name: string, state: string, why: string, threshold: string, last_fired?: string, budget_left: number }} Rule */
 /** @typedef {"operator" | "reconciles" | "shared" | "unattributed"} Account */
 /** @typedef {{ cpu_seconds: number, memory_bytes: number }} Cost */
@@ -64,7 +84,7 @@
  * @property {number} interval_seconds
  * @property {Record<Account, number>} cpu_seconds
  * @property {Record<Account, number>} memory_bytes
- * @property {(Cost & { group: string, kind: string })[]} [kinds]
+ * @property {(Cost & Kind)[]} [kinds]
  * @property {(Cost & { tool: string })[]} [tools]
  * @property {number} peak_cpu_cores
  * @property {number} children
@@ -88,12 +108,22 @@
  * @property {number} memory_bytes
  * @property {number} page_cache_bytes
  * @property {number} memory_limit_bytes
+ * @property {Pressure} [pressure]
  */
 
-/** @typedef {{ group: string, kind: string, namespace: string, name: string, uid: string }} KubeObject */
+/**
+ * @typedef {object} Pressure
+ * @property {number} cpu_waiting_seconds
+ * @property {number} cpu_stalled_seconds
+ * @property {number} memory_waiting_seconds
+ * @property {number} memory_stalled_seconds
+ */
+
+/** @typedef {{ group: string, kind: string }} Kind */
+/** @typedef {Kind & { namespace: string, name: string, uid: string }} KubeObject */
 /** @typedef {{ tool: string, detail?: string, version?: string }} Program */
 /** @typedef {{ start: string, end?: string, cpu_seconds: number }} Run */
-/** @typedef {Run & { name: string, role?: string, module?: string, path?: string, peak_memory_bytes: number, failed?: boolean }} Task */
+/** @typedef {Run & { name: string, role?: string, module?: string, path?: string, peak_memory_bytes: number, failed?: boolean, error_class?: string }} Task */
 /** @typedef {Run & Program & { pid: number, ppid: number, peak_rss_bytes: number }} ProcessRun */
 
 /**
@@ -112,6 +142,7 @@
  * @property {ProcessRun[]} [processes]
  */
 /** @typedef {KubeObject & Run & ReconcileFields} Reconcile */
+/** @typedef {Reconcile & { failed_task?: string }} ListedReconcile */
 
 /**
  * @typedef {object} ProcessFields
@@ -138,6 +169,7 @@
 /**
  * @typedef {object} Totals
  * @property {number} runs
+ * @property {number} [continued_runs]
  * @property {number} errors
  * @property {number} runs_per_minute
  * @property {number} wall_seconds
@@ -146,9 +178,9 @@
  */
 /** @typedef {{ changed: number, unchanged: number }} Effects */
 /** @typedef {{ worker_seconds: number, sampled_runs: number }} Sampled */
-/** @typedef {KubeObject & Totals & Sampled & Effects & { first: string, last: string }} ObjectTotal */
-/** @typedef {Totals & Sampled & Effects & { group: string, kind: string, objects: number }} KindTotal */
-/** @typedef {Totals & { kind: string, name: string, role: string, module: string, path: string }} TaskTotal */
+/** @typedef {KubeObject & Totals & Sampled & Effects & { error_class?: string, failed_task?: string }} ObjectTotal */
+/** @typedef {Totals & Sampled & Effects & Kind & { objects: number }} KindTotal */
+/** @typedef {Totals & Kind & { name: string, role: string, module: string, path: string, error_class?: string }} TaskTotal */
 
 /** @typedef {{ name: string, value: number }} Share */
 /** @typedef {{ waits_for: string, caller: string, reconciler?: string, count: number, stack: string[] | null }} GoroutineGroup */
@@ -166,6 +198,7 @@
  * @property {string} [error]
  * @property {number} [duration_seconds]
  * @property {number} total Bytes in use, nanoseconds or goroutines, like every share's value.
+ * @property {number} [pruned] The part of the total whose stacks were too small to keep.
  * @property {Share[]} [top]
  * @property {string} [baseline]
  * @property {Share[]} [growth]
@@ -199,6 +232,11 @@
  * @property {string} culprit
  * @property {string[] | null} evidence
  * @property {number} [exit_code]
+ * @property {string} [pod]
+ * @property {Process} [victim]
+ * @property {boolean} [victim_inferred]
+ * @property {boolean} [whole_container]
+ * @property {{ name: string, from_bytes: number, to_bytes: number, seconds: number }[] | null} growth
  * @property {MemorySplit} memory
  * @property {string[] | null} captures
  * @property {Usage[]} [usage]
@@ -216,6 +254,7 @@
  * @property {string} summary
  * @property {string[] | null} evidence
  * @property {string} remedy
+ * @property {string} [first_step]
  * @property {string} [symptom_of]
  * @property {string} [unseen]
  * @property {{ title: string, path: string }[] | null} links
@@ -245,31 +284,48 @@
  */
 
 /**
- * @typedef {object} Scrape
- * @property {string} time
- * @property {Controller[] | null} controllers
+ * @typedef {object} OperatorLoad
+ * @property {string} time The end of the interval.
+ * @property {number} interval_seconds
+ * @property {boolean} [count_only] Only the goroutines are known.
+ * @property {ControllerLoad[] | null} controllers
  * @property {number} goroutines
  * @property {number} heap_bytes
- * @property {number} api_requests_total
- * @property {number} api_rejections_total
- * @property {number} rate_limit_seconds_total
+ * @property {number} api_requests
+ * @property {number} api_rejections
+ * @property {number} rate_limit_seconds
  */
+/** @typedef {{ name: string, queue_depth: number, active_workers: number, reconciles: number, errors: number }} ControllerLoad */
 
 /**
- * @typedef {object} Controller
+ * @typedef {object} ControllerTotal
  * @property {string} name
+ * @property {string} since
+ * @property {string} time
  * @property {number} active_workers
  * @property {number} max_workers
  * @property {number} queue_depth
  * @property {number} longest_running_seconds
- * @property {number} reconciles_total
- * @property {number} errors_total
- * @property {number} retries_total
- * @property {number} reconcile_seconds_total
- * @property {number} dequeued_total
- * @property {number} queue_seconds_total
+ * @property {number} reconciles
+ * @property {number} errors
+ * @property {number} retries
+ * @property {number} reconcile_seconds
+ * @property {number} dequeued
+ * @property {number} queue_seconds
  * @property {boolean} [no_results]
  * @property {boolean} [no_queue]
+ */
+
+/**
+ * @typedef {object} LoopCause
+ * @property {string} time
+ * @property {number} interval_seconds
+ * @property {KubeObject} object
+ * @property {string} cause
+ * @property {number} writes
+ * @property {string} [manager]
+ * @property {string} [opponent]
+ * @property {string[]} [fields]
  */
 
 /**

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { moveSpan, pollDelay, resolveRange, spanParams } from "../js/range.js";
-import { hrefForAPI, hrefWith, parseRoute } from "../js/route.js";
+import { momentOf, moveSpan, pollDelay, resolveRange, spanParams } from "../js/range.js";
+import { hrefForAPI, hrefWith, objectHref, parseRoute } from "../js/route.js";
 import { leaderCommand } from "../js/shell/identity.js";
 
 /** @param {string} hash */
@@ -76,6 +76,21 @@ test("a finding's link opens the view of its route", () => {
 test("a link with a range of its own replaces both ends of the current one", () => {
   standAt(`#/findings?from=${at("09:00:00")}&to=${at("09:10:00")}`);
   assert.equal(hrefForAPI(`usage?from=${at("11:00:00")}`), `#/overview?from=${at("11:00:00")}`);
+});
+
+test("a link to a moment opens the minutes before it, and keeps the moment whole", () => {
+  standAt("#/findings?range=1h");
+  const moment = at("11:00:00.000500");
+  const { params } = parseRoute(hrefForAPI(`caches?at=${moment}`));
+  assert.deepEqual(params, { from: at("10:55:00"), to: at("11:00:00"), at: moment });
+  assert.equal(momentOf(params, /** @type {any} */ ({})), moment);
+});
+
+test("a link to an object has its group", () => {
+  standAt("#/objects");
+  const object = { group: "", kind: "Service", namespace: "shop", name: "web", uid: "" };
+  assert.equal(objectHref(object), "#/object?group=core&kind=Service&namespace=shop&name=web");
+  assert.match(objectHref({ ...object, group: "knative.dev" }), /group=knative.dev&/);
 });
 
 test("a new sort order starts at the first page", () => {

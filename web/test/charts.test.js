@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { packLanes } from "../js/chart/lanes.js";
+import { bandsOf, packLanes } from "../js/chart/lanes.js";
+import { rates } from "../js/chart/load-series.js";
 import { units, valueTicks } from "../js/chart/scale.js";
-import { increases } from "../js/chart/scrapes.js";
-import { gapsIn, linePath } from "../js/chart/shapes.js";
+import { bandPath, gapsIn, linePath } from "../js/chart/shapes.js";
+import { memoryAreas } from "../js/chart/usage-charts.js";
 import { layersOf } from "../js/chart/usage-series.js";
 import { sampleIntervals } from "../js/views/caches.js";
 
@@ -21,13 +22,56 @@ test("an axis ends on a round value of its unit", () => {
 
 test("a line breaks where samples are missing", () => {
   const intervals = [0, 1000, 9000].map((from) => ({ from, to: from + 1000 }));
-  assert.deepEqual(gapsIn(intervals), [{ from: 2000, to: 9000 }]);
+  assert.deepEqual(gapsIn({ from: 0, to: 10_000 }, intervals), [{ from: 2000, to: 9000 }]);
   const path = linePath({ from: 0, to: 10_000 }, 4, intervals, [1, 2, 4]);
   assert.equal(path, "M0.0,750.0 100.0,750.0 100.0,500.0 200.0,500.0M900.0,0.0 1000.0,0.0");
 });
 
-test("a counter that falls has started again", () => {
-  assert.deepEqual(increases([5, 9, 2, 2]), [NaN, 4, 2, 0]);
+test("the ends of a span that have no samples are gaps", () => {
+  const span = { from: 0, to: 60_000 };
+  assert.deepEqual(gapsIn(span, []), [span]);
+  assert.deepEqual(gapsIn(span, [{ from: 20_000, to: 30_000 }]), [
+    { from: 0, to: 20_000 },
+    { from: 30_000, to: 60_000 },
+  ]);
+  assert.deepEqual(gapsIn(span, [{ from: 1000, to: 58_000 }]), []);
+});
+
+test("an interval without metrics is unknown, and breaks an area", () => {
+  /** @type {any[]} */
+  const load = [{ api_requests: 10 }, { api_requests: 0, count_only: true }, { api_requests: 5 }];
+  const values = rates(
+    load.map((each) => ({ ...each, interval_seconds: 5 })),
+    (each) => each.api_requests,
+  );
+  assert.deepEqual(values, [2, NaN, 1]);
+  const intervals = [0, 1, 2].map((from) => ({ from, to: from + 1 }));
+  assert.equal(bandPath({ from: 0, to: 3 }, 2, intervals, [0, 0, 0], values).match(/Z/g)?.length, 2);
+});
+
+test("the layers of memory add up to the container's figure, whether the processes' is higher or lower", () => {
+  /** @type {any[]} */
+  const usage = [700, 900].map((held) => ({
+    memory_bytes: { operator: 200, reconciles: 400, shared: 200, unattributed: 0 },
+    container: { memory_bytes: held },
+  }));
+  const areas = memoryAreas(usage, "account");
+  assert.deepEqual(
+    [0, 1].map((i) => areas.reduce((sum, { values }) => sum + values[i], 0)),
+    [700, 900],
+  );
+});
+
+test("a band holds one kind of one group, and many kinds share the last", () => {
+  /** @param {object[]} kinds */
+  const names = (kinds) => bandsOf(/** @type {any} */ (kinds)).map(([name, members]) => `${name} ${members.length}`);
+  const shared = [
+    { kind: "Service", group: "" },
+    { kind: "Service", group: "knative.dev" },
+    { kind: "Route", group: "knative.dev" },
+  ];
+  assert.deepEqual(names(shared), ["Route 1", "Service 1", "Service.knative.dev 1"]);
+  assert.equal(names(Array.from({ length: 100 }, (_, i) => ({ kind: `K${i}` }))).at(-1), "89 more kinds 89");
 });
 
 test("there are as many lanes as reconciles ran at once", () => {

@@ -1,5 +1,5 @@
 // Screenshot runs the demo under the profiler, and saves a picture of the
-// overview once it has a finding and some history to show.
+// overview once it has its findings and some history to show.
 package main
 
 import (
@@ -54,14 +54,14 @@ func startDemo(dir string) (url string, stop func(), err error) {
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", nil, fmt.Errorf("build the demo: %w\n%s", err, out)
 	}
-	addrs, err := freeAddrs(3)
+	addrs, err := freeAddrs(2)
 	if err != nil {
 		return "", nil, err
 	}
-	dashboard, metrics, pprof := addrs[0], addrs[1], addrs[2]
+	dashboard, metrics := addrs[0], addrs[1]
 	demo := exec.Command(filepath.Join(dir, "profiler"), "run",
-		"--listen", dashboard, "--metrics-listen", metrics, "--data-dir", filepath.Join(dir, "data"), "--pprof-url", "http://"+pprof,
-		"--", filepath.Join(dir, "demo-operator"), "--pprof-bind-address", pprof)
+		"--listen", dashboard, "--metrics-listen", metrics, "--data-dir", filepath.Join(dir, "data"),
+		"--", filepath.Join(dir, "demo-operator"))
 	if err := demo.Start(); err != nil {
 		return "", nil, err
 	}
@@ -87,7 +87,7 @@ func freeAddrs(n int) ([]string, error) {
 func photograph(url string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
-	tab, stop, err := browser.Start(ctx, 1280, 960)
+	tab, stop, err := browser.Start(ctx, 1280, 1120)
 	if err != nil {
 		return nil, err
 	}

@@ -1,26 +1,32 @@
-// What happened at one moment, marked above a chart: incidents, restarts, captures and lost log lines.
+// What happened at one moment, marked above a chart: incidents, restarts, captures, lost log lines and stalls.
 
 import { h } from "../dom.js";
 import { moment, words } from "../format.js";
 import { captureHref, profiles } from "../parts/captures.js";
-import { incidentHref } from "../parts/findings.js";
+import { incidentHref } from "../parts/incidents.js";
 import { describeSignal } from "../parts/signals.js";
 import { hrefTo } from "../route.js";
-import { along, cssPercent } from "./scale.js";
+import { along, cssPercent, placed } from "./scale.js";
 /** @import { Span } from "../range.js" */
 /** @import { Capture, Incident, List, Signal } from "../types.js" */
 /** @import { Context } from "../views/index.js" */
 
-const markNames = { capture: "Capture", "log-gap": "Gap in the log", start: "Operator started", incident: "Incident" };
+const markNames = {
+  capture: "Profile",
+  "log-gap": "Gap in the log",
+  stall: "Profiler stalled",
+  start: "Operator started",
+  incident: "Incident",
+};
 
-/** @typedef {{ type: keyof typeof markNames, time: number, label: string, href: string, profile?: string }} Mark */
+/** @typedef {{ type: keyof typeof markNames, time: number, label: string, href: string, profile?: string, unseen?: Span }} Mark */
 
 /** @type {Record<string, Mark["type"] | undefined>} */
-const markOfSignal = { "operator-started": "start", "log-gap": "log-gap" };
+const markOfSignal = { "operator-started": "start", "log-gap": "log-gap", stall: "stall" };
 
 /**
  * @param {{ captures?: Capture[], signals?: Signal[], incidents?: Incident[] }} records
- * @returns {Mark[]} The weightiest last, so that they are drawn on top.
+ * @returns {Mark[]} The most important last, so that they are drawn on top.
  */
 export function marksOf({ captures = [], signals = [], incidents = [] }) {
   /** @type {Mark[]} */
@@ -32,8 +38,11 @@ export function marksOf({ captures = [], signals = [], incidents = [] }) {
   }
   for (const signal of signals) {
     const type = markOfSignal[signal.type];
-    if (type)
-      marks.push({ type, time: Date.parse(signal.time), label: describeSignal(signal), href: hrefTo("signals") });
+    if (!type) continue;
+    const time = Date.parse(signal.time);
+    const skipped = type === "stall" && signal.cause !== "clock-back";
+    const unseen = skipped ? { from: time - 1000 * (signal.seconds ?? 0), to: time } : undefined;
+    marks.push({ type, time, unseen, label: describeSignal(signal), href: hrefTo("signals", { type: signal.type }) });
   }
   for (const incident of incidents) {
     marks.push({
@@ -51,14 +60,17 @@ export function marksOf({ captures = [], signals = [], incidents = [] }) {
  * @param {Context} context
  */
 export async function loadMarks({ get, range }) {
-  /** @type {[List<Capture>, List<Signal>, List<Signal>, List<Incident>]} */
-  const [captures, starts, gaps, incidents] = await Promise.all([
+  /** @type {[List<Capture>, List<Incident>, ...List<Signal>[]]} */
+  const [captures, incidents, ...signals] = await Promise.all([
     get("captures", { ...range.query, limit: 60 }),
-    get("signals", { ...range.query, type: "operator-started", limit: 100 }),
-    get("signals", { ...range.query, type: "log-gap", limit: 50 }),
     get("incidents", { ...range.query, limit: 50 }),
+    ...Object.keys(markOfSignal).map((type) => get("signals", { ...range.query, type, limit: 100 })),
   ]);
-  return marksOf({ captures: captures.items, signals: [...gaps.items, ...starts.items], incidents: incidents.items });
+  return marksOf({
+    captures: captures.items,
+    signals: signals.flatMap(({ items }) => items),
+    incidents: incidents.items,
+  });
 }
 
 /**
@@ -82,14 +94,16 @@ export function markRow(span, marks) {
 }
 
 /**
- * The lines that carry a death or a start down through the plot.
+ * What a mark draws over the plot: a line for an incident or a start, and hatching for a stall.
  * @param {Span} span
  * @param {Mark[]} marks
  */
 export function markLines(span, marks) {
-  return marks
-    .filter(({ type }) => type === "incident" || type === "start")
-    .map(({ type, time }) => h("div.mark-line", { class: type, style: { left: cssPercent(along(span, time)) } }));
+  return marks.map(({ type, time, unseen }) => {
+    if (unseen) return h("div.gap", { style: placed(span, unseen) });
+    const style = { left: cssPercent(along(span, time)) };
+    return (type === "incident" || type === "start") && h("div.mark-line", { class: type, style });
+  });
 }
 
 /** @param {Mark[]} marks */

@@ -6,24 +6,35 @@ import { along } from "./scale.js";
 
 export const box = 1000;
 
+/** Samples come once a second, and are recorded within two. */
+const jitter = 3500;
+
 /**
  * Whether so much time lies between two intervals that samples are missing.
  * @param {Span} before
  * @param {Span} after
  */
 function apart(before, after) {
-  return after.from - before.to > Math.max(2500, (before.to - before.from) / 2);
+  return after.from - before.to > jitter;
 }
 
 /**
- * The stretches between intervals for which there are no samples.
+ * The stretches of a span for which there are no samples.
+ * @param {Span} span
  * @param {Span[]} intervals Oldest first.
+ * @param {number} [lag] How long before the end of the span the last sample may be, with none missing.
  * @returns {Span[]}
  */
-export function gapsIn(intervals) {
-  return intervals.flatMap((interval, i) =>
-    i > 0 && apart(intervals[i - 1], interval) ? [{ from: intervals[i - 1].to, to: interval.from }] : [],
-  );
+export function gapsIn(span, intervals, lag = jitter) {
+  const [first, last] = [intervals[0], intervals.at(-1)];
+  if (!last) return [{ from: span.from, to: span.to }];
+  return [
+    ...(first.from - span.from > lag ? [{ from: span.from, to: first.from }] : []),
+    ...intervals.flatMap((interval, i) =>
+      i > 0 && apart(intervals[i - 1], interval) ? [{ from: intervals[i - 1].to, to: interval.from }] : [],
+    ),
+    ...(span.to - last.to > lag ? [{ from: last.to, to: span.to }] : []),
+  ];
 }
 
 /**
@@ -60,7 +71,7 @@ export function linePath(span, top, intervals, values) {
 }
 
 /**
- * The band between two lines.
+ * The band between two lines. It breaks where the upper one is unknown.
  * @param {Span} span
  * @param {number} top
  * @param {Span[]} intervals
@@ -68,7 +79,12 @@ export function linePath(span, top, intervals, values) {
  * @param {number[]} upper
  */
 export function bandPath(span, top, intervals, lower, upper) {
-  const floors = runs(span, top, intervals, lower);
+  const floors = runs(
+    span,
+    top,
+    intervals,
+    lower.map((value, i) => (Number.isNaN(upper[i]) ? NaN : value || 0)),
+  );
   return runs(span, top, intervals, upper)
     .map((corners, i) => `M${[...corners, ...floors[i].reverse()].join(" ")}Z`)
     .join("");

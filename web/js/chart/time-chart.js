@@ -14,12 +14,13 @@ import { tooltipTable } from "./tooltip.js";
 /** @import { Plot } from "./plot.js" */
 /** @import { Unit } from "./scale.js" */
 
-/** @typedef {{ name: string, colour: string, values: number[] }} Series One value an interval; in a line, NaN is unknown. */
+/** @typedef {{ name: string, colour: string, values: number[] }} Series One value an interval; NaN is unknown. */
 
 /**
  * @typedef {object} ChartFields
  * @property {Unit} unit
  * @property {Span[]} intervals Oldest first.
+ * @property {number} [lag] How far apart samples are, if more than a second.
  * @property {Series[]} [areas] Stacked, from the bottom.
  * @property {Series} [backdrop] A pale area behind the stack, for a figure that the stack is a part of.
  * @property {Series[]} [lines]
@@ -48,8 +49,12 @@ export function timeChart(chart) {
   const reach = Math.max(highest, limitShown ? largest(limits) : 0);
   const ticks = valueTicks(reach, unit, short ? 3 : 5);
   const top = ticks[ticks.length - 1];
-  const gaps = gapsIn(intervals);
-  // One area needs no strong colour to tell it from another, so it is a tint below a line.
+  const gaps = gapsIn(
+    span,
+    intervals.filter((_, i) => isKnown(chart, i)),
+    chart.lag,
+  );
+  // One area needs no strong colour to set it apart, so it is a tint below a line.
   const alone = areas.length === 1 && !backdrop;
 
   /** @param {number} value */
@@ -104,7 +109,7 @@ export function timeChart(chart) {
           `Limit ${unit.format(limit)}`,
           !limitShown && ", far above",
         ),
-      gaps.length > 0 && h("li", {}, h("span.swatch.gap"), "Not recorded"),
+      (gaps.length > 0 || marks?.some(({ unseen }) => unseen)) && h("li", {}, h("span.swatch.gap"), "Not recorded"),
       markLegend(marks ?? []),
     ),
   );
@@ -116,9 +121,19 @@ export function timeChart(chart) {
  * @param {Series[]} areas
  */
 function stack(intervals, areas) {
-  const levels = [intervals.map(() => 0)];
+  const levels = [intervals.map((_, i) => (isKnown({ areas }, i) ? 0 : NaN))];
   areas.forEach(({ values }, i) => levels.push(levels[i].map((level, j) => level + (values[j] || 0))));
   return levels;
+}
+
+/**
+ * Whether anything was measured in an interval. A chart without series is one of zeros.
+ * @param {Pick<Chart, "areas" | "lines">} chart
+ * @param {number} i
+ */
+function isKnown({ areas = [], lines = [] }, i) {
+  const series = [...areas, ...lines];
+  return !series.length || series.some(({ values }) => !Number.isNaN(values[i]));
 }
 
 /** @param {number[]} values */
@@ -132,7 +147,8 @@ export function largest(values) {
  */
 function valuesAt({ unit, intervals, areas = [], lines = [], limits = [], backdrop }, time) {
   const i = intervals.findIndex(({ to }) => to >= time);
-  if (i < 0 || intervals[i].from - time > 1000) return tooltipTable(moment(time), [["Not recorded", ""]]);
+  if (i < 0 || intervals[i].from - time > 1000 || !isKnown({ areas, lines }, i))
+    return tooltipTable(moment(time), [["Not recorded", ""]]);
 
   const { from, to } = intervals[i];
   /** @type {[Content, Content][]} */

@@ -1,9 +1,7 @@
-// The two charts of the ledger: CPU and memory.
+// The charts of CPU and memory.
 
-import { bytes, cores, percent } from "../format.js";
-import { card } from "../parts/text.js";
 import { units } from "./scale.js";
-import { largest, timeChart } from "./time-chart.js";
+import { timeChart } from "./time-chart.js";
 import { layersOf, usageIntervals } from "./usage-series.js";
 /** @import { Cost, Pod, Usage } from "../types.js" */
 /** @import { Chart } from "./time-chart.js" */
@@ -14,82 +12,86 @@ import { layersOf, usageIntervals } from "./usage-series.js";
 /** How many intervals to ask for: about one for every two or three pixels. */
 export const chartPoints = 200;
 
-/**
- * @param {Usage[]} usage
- * @param {Split} split
- * @param {keyof Cost} measure
- */
-function areasOf(usage, split, measure) {
-  /** @param {Usage} u */
-  const divisor = (u) => (measure === "cpu_seconds" ? u.interval_seconds || 1 : 1);
-  return layersOf(usage, split)
-    .map(({ name, colour, read }) => ({ name, colour, values: usage.map((u) => read(u, measure) / divisor(u)) }))
-    .filter(({ values }) => values.some((value) => value > 0));
-}
-
-/**
- * @param {Usage[]} usage
- * @param {(usage: Usage) => number | undefined} read
- */
-function total(usage, read) {
-  return usage.reduce((sum, u) => sum + (read(u) ?? 0), 0);
-}
-
 /** @param {Record<string, number>} byAccount */
 function allAccounts(byAccount) {
   return Object.values(byAccount).reduce((sum, value) => sum + value);
 }
 
 /**
+ * Leaves out the samples in which no process was visible, since their zeros were not measured.
  * @param {Usage[]} usage
- * @param {Options} options
  */
-export function cpuCard(usage, { split = "account", marks, pod, ...options }) {
-  const peaks = usage.map((u) => u.peak_cpu_cores);
-  const mean = total(usage, (u) => allAccounts(u.cpu_seconds)) / (total(usage, (u) => u.interval_seconds) || 1);
-  const throttled = total(usage, (u) => u.container?.throttled_periods) / total(usage, (u) => u.container?.periods);
-  // The areas are means, which flatten a spike once an interval is longer than it.
-  const merged = usage.some((u) => u.interval_seconds > 1.9);
-  const note = [
-    `mean ${cores(mean)}`,
-    `peak ${cores(largest(peaks))}`,
-    throttled > 0 && `throttled ${percent(throttled)}`,
-  ];
-  return card(
-    { title: "CPU", note: note.filter(Boolean).join(" · ") },
-    timeChart({
-      ...options,
-      label: "CPU over time",
-      unit: units.cores,
-      intervals: usageIntervals(usage),
-      areas: areasOf(usage, split, "cpu_seconds"),
-      backdrop: merged ? { name: "Busiest second", colour: "pale", values: peaks } : undefined,
-      limits: usage.map((u) => (u.container ?? pod)?.cpu_limit_cores || NaN),
-      marks: marks?.filter(({ profile }) => !profile || profile === "cpu"),
-    }),
-  );
+export function observed(usage) {
+  return usage.filter((u) => u.container || allAccounts(u.memory_bytes) + allAccounts(u.cpu_seconds) > 0);
+}
+
+/**
+ * @param {Usage[]} usage
+ * @param {Split} split
+ * @param {keyof Cost} measure
+ * @param {(usage: Usage) => number} scale
+ */
+function areasOf(usage, split, measure, scale) {
+  return layersOf(usage, split).map(({ name, colour, read }) => ({
+    name,
+    colour,
+    values: usage.map((u) => read(u, measure) * scale(u)),
+  }));
+}
+
+/** @param {{ values: number[] }} series */
+function inUse({ values }) {
+  return values.some((value) => value > 0);
 }
 
 /**
  * @param {Usage[]} usage
  * @param {Options} options
  */
-export function memoryCard(usage, { split = "account", marks, pod, ...options }) {
-  const used = usage.map((u) => u.container?.memory_bytes ?? allAccounts(u.memory_bytes));
-  const limits = usage.map((u) => (u.container ?? pod)?.memory_limit_bytes || NaN);
-  const peak = largest(used);
-  const limit = limits[used.indexOf(peak)];
-  return card(
-    { title: "Memory", note: `peak ${bytes(peak)}${limit ? `, ${percent(peak / limit)} of the limit` : ""}` },
-    timeChart({
-      ...options,
-      label: "Memory over time",
-      unit: units.bytes,
-      intervals: usageIntervals(usage),
-      areas: areasOf(usage, split, "memory_bytes"),
-      backdrop: usage.some((u) => u.container) ? { name: "Whole container", colour: "pale", values: used } : undefined,
-      limits,
-      marks: marks?.filter(({ profile }) => profile !== "cpu"),
-    }),
-  );
+export function cpuChart(usage, { split = "account", marks, pod, ...options }) {
+  // The areas are means, which flatten a spike once an interval is longer than it.
+  const merged = usage.some((u) => u.interval_seconds > 1.9);
+  return timeChart({
+    ...options,
+    label: "CPU over time",
+    unit: units.cores,
+    intervals: usageIntervals(usage),
+    areas: areasOf(usage, split, "cpu_seconds", (u) => 1 / (u.interval_seconds || 1)).filter(inUse),
+    backdrop: merged
+      ? { name: "Busiest second", colour: "pale", values: usage.map((u) => u.peak_cpu_cores) }
+      : undefined,
+    limits: usage.map((u) => (u.container ?? pod)?.cpu_limit_cores || NaN),
+    marks: marks?.filter(({ profile }) => !profile || profile === "cpu"),
+  });
+}
+
+/**
+ * The layers of memory add up to the one figure that counts against the limit: the container's, where it is known.
+ * A process's own figure includes its program's files, so the processes are scaled down where they add up to more.
+ * @param {Usage[]} usage
+ * @param {Split} split
+ */
+export function memoryAreas(usage, split) {
+  /** @param {Usage} u */
+  const excess = (u) => (u.container ? u.container.memory_bytes - allAccounts(u.memory_bytes) : 0);
+  /** @param {Usage} u */
+  const scale = (u) => (excess(u) < 0 ? 1 + excess(u) / allAccounts(u.memory_bytes) : 1);
+  const rest = { name: "Rest of the container", colour: "pale", values: usage.map((u) => Math.max(0, excess(u))) };
+  return [...areasOf(usage, split, "memory_bytes", scale), rest].filter(inUse);
+}
+
+/**
+ * @param {Usage[]} usage
+ * @param {Options} options
+ */
+export function memoryChart(usage, { split = "account", marks, pod, ...options }) {
+  return timeChart({
+    ...options,
+    label: "Memory over time",
+    unit: units.bytes,
+    intervals: usageIntervals(usage),
+    areas: memoryAreas(usage, split),
+    limits: usage.map((u) => (u.container ?? pod)?.memory_limit_bytes || NaN),
+    marks: marks?.filter(({ profile }) => profile !== "cpu"),
+  });
 }

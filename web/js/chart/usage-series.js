@@ -1,6 +1,6 @@
 // Splits usage into the layers of a stacked chart. However it is split, the layers add up to the same total.
 
-import { kindName } from "../format.js";
+import { kindNamer } from "../format.js";
 import { groupBy } from "../group.js";
 /** @import { Account, Cost, Usage } from "../types.js" */
 
@@ -12,13 +12,13 @@ export const accounts = {
   operator: { name: "Operator", colour: "blue" },
   reconciles: { name: "Reconciles", colour: "orange" },
   shared: { name: "Shared helpers", colour: "purple" },
-  unattributed: { name: "Unattributed", colour: "grey" },
+  unattributed: { name: "Not tied to a reconcile", colour: "grey" },
 };
 
 /** The colours that no account beside them has, in an order that keeps neighbours distinct. */
 export const partColours = ["orange", "green", "yellow", "sky", "vermilion"];
 
-/** @param {Usage[]} usage */
+/** @param {{ time: string, interval_seconds: number }[]} usage */
 export function usageIntervals(usage) {
   return usage.map(({ time, interval_seconds }) => {
     const to = Date.parse(time);
@@ -37,7 +37,8 @@ export function layersOf(usage, split) {
   );
   if (split === "account") return [operator, reconciles, shared, unattributed];
   if (split === "kind") {
-    const kinds = partLayers(usage, (u) => u.kinds?.map((part) => ({ ...part, name: kindName(part.kind) })) ?? []);
+    const nameOf = kindNamer(usage.flatMap((u) => u.kinds ?? []));
+    const kinds = partLayers(usage, (u) => u.kinds?.map((part) => ({ ...part, name: nameOf(part) })) ?? []);
     return [operator, ...kinds, restLayer("Other kinds", "slate", [reconciles], kinds), shared, unattributed];
   }
   const tools = partLayers(usage, (u) => u.tools?.map((part) => ({ ...part, name: part.tool || "unknown" })) ?? []);
@@ -64,7 +65,9 @@ function accountLayer(account) {
  * @returns {Layer[]}
  */
 function partLayers(usage, partsOf) {
-  const all = usage.flatMap(partsOf);
+  const partsAt = new Map(usage.map((u) => [u, partsOf(u)]));
+  // The API adds up the smallest parts as "other", which the rest layer stands for.
+  const all = [...partsAt.values()].flat().filter((part) => part.name !== "other");
   const [cpu, memory] = [sum(all, "cpu_seconds") || 1, sum(all, "memory_bytes") || 1];
   return [...groupBy(all, (part) => part.name)]
     .map(([name, parts]) => ({ name, weight: sum(parts, "cpu_seconds") / cpu + sum(parts, "memory_bytes") / memory }))
@@ -74,11 +77,7 @@ function partLayers(usage, partsOf) {
     .map(({ name }, i) => ({
       name,
       colour: partColours[i],
-      read: (u, measure) =>
-        sum(
-          partsOf(u).filter((part) => part.name === name),
-          measure,
-        ),
+      read: (u, measure) => sum(partsAt.get(u)?.filter((part) => part.name === name) ?? [], measure),
     }));
 }
 

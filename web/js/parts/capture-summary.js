@@ -1,10 +1,10 @@
 // What a capture shows, as cards. A name in them narrows pprof's page to the stacks that hold it.
 
 import { h } from "../dom.js";
-import { bytes, number, percent, shortFunction } from "../format.js";
+import { bytes, moment, number, percent, shortFunction } from "../format.js";
 import { hrefWith } from "../route.js";
-import { profiles } from "./captures.js";
-import { meter, table } from "./table.js";
+import { captureHref, captureTotal, profiles } from "./captures.js";
+import { meter, summaryRows, table } from "./table.js";
 import { card, columns, link } from "./text.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Capture, GoroutineGroup, Share } from "../types.js" */
@@ -26,6 +26,26 @@ export function captureSummary(capture) {
       shares(capture, { title: "Growth since the baseline", actions: diff }, growth),
     ),
   ];
+}
+
+/**
+ * The top of the newest profile of a sort in the range, for a summary.
+ * @param {import("../views/index.js").Context} context
+ * @param {Capture["profile"]} profile
+ */
+export async function latestProfileCard({ get, range }, profile) {
+  /** @type {import("../types.js").List<Capture>} */
+  const { items } = await get("captures", { ...range.query, profile, limit: 10 });
+  const capture = items.find(({ state, total }) => state === "done" && total > 0);
+  if (!capture) return null;
+  const head = {
+    title: `Latest ${profile === "cpu" ? "CPU" : profile} profile`,
+    note: `${moment(capture.time)} · ${captureTotal(capture)}`,
+    actions: link(captureHref(capture), "Flame graph"),
+  };
+  /** @param {string} name */
+  const label = (name) => h("a", { href: captureHref(capture, { focus: name }), title: name }, shortFunction(name));
+  return shares(capture, head, capture.top?.slice(0, summaryRows), "Function", label);
 }
 
 /** @param {Capture} capture */

@@ -12,9 +12,12 @@ export const profiles = {
   goroutine: { name: "Goroutine", amount: number },
 };
 
-/** @param {Capture} capture */
-export function captureHref({ id }) {
-  return hrefTo(recordPath("profiles", id));
+/**
+ * @param {Capture} capture
+ * @param {import("../route.js").Params} [params]
+ */
+export function captureHref({ id }, params) {
+  return hrefTo(recordPath("profiles", id), params);
 }
 
 /** @type {Record<Capture["source"], string>} */
@@ -56,13 +59,14 @@ export function captureProgress({ time, duration_seconds: seconds }, now) {
  * @param {Capture} capture
  */
 function headline({ total, cached_types, reconcilers, goroutines, top }) {
+  if (!total) return "No samples";
   const [cached] = cached_types ?? [];
   if (cached && cached.bytes > total / 5) return `${percent(cached.bytes / total)} in cached ${cached.type} objects`;
   const [group] = goroutines ?? [];
   if (group && group.count < total / 3) return "No group stands out";
   if (group) return `${number(group.count)} in ${shortFunction(group.caller)}, waiting for: ${group.waits_for}`;
   const [share] = reconcilers ?? top ?? [];
-  return share && total ? `${percent(share.value / total)} in ${shortFunction(share.name)}` : "No samples";
+  return share && `${percent(share.value / total)} in ${shortFunction(share.name)}`;
 }
 
 /**

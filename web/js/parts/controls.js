@@ -58,10 +58,19 @@ export function setting(params, name, label, labels) {
  * @param {[value: string, label: string][]} options
  */
 export function menu(params, name, label, options) {
-  const value = params[name] ?? "";
+  return select(label, params[name] ?? "", options, (value) => ({ [name]: value }));
+}
+
+/**
+ * @param {string} label
+ * @param {string} value It is offered too, if it is not among the options.
+ * @param {[value: string, label: string][]} options
+ * @param {(value: string) => Params} paramsOf
+ */
+export function select(label, value, options, paramsOf) {
   const all = options.some(([each]) => each === value) ? options : [...options, [value, value]];
   /** @param {{ target: HTMLSelectElement }} event */
-  const onchange = ({ target }) => go(hrefWith({ [name]: target.value }));
+  const onchange = ({ target }) => go(hrefWith(paramsOf(target.value)));
   return h(
     "select",
     { value, onchange, "aria-label": label },
@@ -94,14 +103,15 @@ export function searchBox(params, label) {
 }
 
 /**
- * Shows a filter that has no control of its own, and lifts it.
+ * Shows the filters that have no control of their own, and lifts them.
  * @param {Route["params"]} params
- * @param {string} name
+ * @param {string[]} names
  */
-export function filterChip(params, name) {
-  if (!params[name]) return null;
-  const href = hrefWith({ [name]: undefined });
-  return h("a.button", { href, title: "Remove this filter" }, `${name}: ${params[name]}`, icon("close"));
+export function filterChips(params, ...names) {
+  return names.map((name) => {
+    const props = { href: hrefWith({ [name]: undefined }), title: "Remove this filter" };
+    return params[name] && h("a.button.chip", props, h("span.clip", {}, `${name}: ${params[name]}`), icon("close"));
+  });
 }
 
 /**

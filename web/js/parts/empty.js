@@ -9,7 +9,7 @@ import { link, prose } from "./text.js";
 /** @import { Context } from "../views/index.js" */
 
 /** @type {Record<string, string>} */
-const abilityTitles = {
+const sourceTitles = {
   processes: "The operator's processes",
   "process-details": "Process details",
   cgroup: "Container usage and limits",
@@ -26,11 +26,12 @@ const abilityTitles = {
   dashboard: "The dashboard's port",
   metrics: "The metrics port",
   traces: "Trace export",
+  upload: "Upload to the bucket",
 };
 
 /** @param {string} name */
-export function abilityTitle(name) {
-  return abilityTitles[name] ?? words(name);
+export function sourceTitle(name) {
+  return sourceTitles[name] ?? words(name);
 }
 
 /**
@@ -47,29 +48,38 @@ export function empty(title, explanation, ...more) {
  * @param {string} name
  */
 export function works(status, name) {
-  return Boolean(status.abilities?.some((ability) => ability.working && ability.name === name));
+  return Boolean(status.abilities?.some((source) => source.working && source.name === name));
 }
 
 /**
- * Those of the named abilities that do not work.
+ * Whether the recording has any record of a list, such as "tasks".
  * @param {Status} status
- * @param {string[]} names
+ * @param {string} list
  */
-export function missingAbilities(status, names) {
-  return (status.abilities ?? []).filter((ability) => !ability.working && names.includes(ability.name));
+export function recordingHas(status, list) {
+  return Boolean(status.contains?.includes(list));
 }
 
 /**
- * Says which of the named abilities are missing, and how to fix each.
+ * Those of the named data sources that do not work.
  * @param {Status} status
  * @param {string[]} names
  */
-export function blindSpots(status, names) {
-  return missingAbilities(status, names).map(({ name, why, remedy }) =>
+export function unavailableSources(status, names) {
+  return (status.abilities ?? []).filter((source) => !source.working && names.includes(source.name));
+}
+
+/**
+ * Says which of the named data sources are unavailable, and how to fix each.
+ * @param {Status} status
+ * @param {string[]} names
+ */
+export function sourceNotes(status, names) {
+  return unavailableSources(status, names).map(({ name, why, remedy }) =>
     h(
-      "div.blind-spot",
+      "div.source-note",
       {},
-      h("p", {}, h("strong", {}, `${abilityTitle(name)}: `), prose(why)),
+      h("p", {}, h("strong", {}, `${sourceTitle(name)}: `), prose(why)),
       remedy && h("p.muted", {}, h("strong", {}, "How to fix: "), prose(remedy)),
     ),
   );
@@ -77,7 +87,7 @@ export function blindSpots(status, names) {
 
 /**
  * Offers the whole recording, where the range is only a part of it.
- * @param {Context} context
+ * @param {Pick<Context, "range" | "status">} context
  */
 export function widenRange({ range, status }) {
   const whole = range.from <= Date.parse(status.recorded.from ?? "") && !range.query.to;
@@ -90,7 +100,7 @@ export function noReconciles(context) {
   return empty(
     "No reconciles in this range",
     "A reconcile appears when the operator logs one, or starts a process for one.",
-    blindSpots(context.status, ["processes", "process-details", "logs", "log-level", "memory"]),
+    sourceNotes(context.status, ["processes", "process-details", "logs", "log-level", "memory"]),
     widenRange(context),
   );
 }
@@ -103,7 +113,7 @@ export function notRead({ status }, what) {
   return empty(
     `No ${what} were recorded at this moment`,
     "They are read from a Go operator's memory while it runs.",
-    blindSpots(status, ["processes", "memory"]),
+    sourceNotes(status, ["processes", "memory"]),
   );
 }
 
@@ -113,7 +123,7 @@ export function noTasks(context) {
     "No tasks in this range",
     "Tasks are the steps of a reconcile that run as processes: Ansible tasks, Terraform commands, helm or git. " +
       "An operator that works in Go alone has none, and a CPU profile splits its cost instead.",
-    blindSpots(context.status, ["processes", "process-details"]),
+    sourceNotes(context.status, ["processes", "process-details"]),
     widenRange(context),
   );
 }
@@ -123,7 +133,16 @@ export function noSamples(context) {
   return empty(
     "No samples in this range",
     "The profiler takes one each second while it runs.",
-    blindSpots(context.status, ["processes", "recording"]),
+    sourceNotes(context.status, ["processes", "recording"]),
+  );
+}
+
+/** @param {Context} context */
+export function noMetrics(context) {
+  return empty(
+    "No metrics from the operator in this range",
+    "Its workers, queues, goroutines and API requests come from its own `/metrics`, at any log level.",
+    sourceNotes(context.status, ["operator-metrics"]),
     widenRange(context),
   );
 }

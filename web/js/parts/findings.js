@@ -1,24 +1,28 @@
 import { h } from "../dom.js";
 import { capitalize, clock, moment } from "../format.js";
-import { spanParams } from "../range.js";
-import { hrefForAPI, hrefTo, recordPath } from "../route.js";
+import { hrefForAPI } from "../route.js";
 import { badge, bullets, link, prose } from "./text.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Params } from "../route.js" */
-/** @import { Finding, Incident, List } from "../types.js" */
+/** @import { Finding, List } from "../types.js" */
 /** @import { Context } from "../views/index.js" */
 
 const severities = ["critical", "warning", "info"];
 
-/** How long before it was raised a finding's evidence can begin. */
-const evidenceSpan = 300_000;
+/** Parts a fix: before it is what whoever runs the operator can do, and after it what needs a change to its code. */
+const forMaintainer = "For its maintainer:";
 
 /**
- * Puts the gravest first.
+ * The order of reports: by severity, then the proven before the suspected, then the oldest.
  * @param {Finding[]} findings
  */
-export function bySeverity(findings) {
-  return findings.toSorted((a, b) => severities.indexOf(a.severity) - severities.indexOf(b.severity));
+export function worstFirst(findings) {
+  return findings.toSorted(
+    (a, b) =>
+      severities.indexOf(a.severity) - severities.indexOf(b.severity) ||
+      Number(a.suspected) - Number(b.suspected) ||
+      Date.parse(a.raised) - Date.parse(b.raised),
+  );
 }
 
 /**
@@ -28,11 +32,11 @@ export function bySeverity(findings) {
  * @returns {Promise<List<Finding>>}
  */
 export async function loadFindings(get, query) {
-  /** @type {List<Finding>[]} */
-  const [open, page] = await Promise.all([
-    get("findings", { from: query.from, to: query.to }),
-    get("findings", { ...query, cleared: "true" }),
-  ]);
+  /** @type {List<Finding>} */
+  const page = await get("findings", { ...query, cleared: "true" });
+  if (!page.next && !query.cursor) return page;
+  /** @type {List<Finding>} */
+  const open = await get("findings", { from: query.from, to: query.to });
   const older = open.items.filter(({ id }) => !page.items.some((finding) => finding.id === id));
   return { ...page, items: [...page.items, ...older] };
 }
@@ -40,7 +44,7 @@ export async function loadFindings(get, query) {
 /**
  * An entry for each finding that leads, with its symptoms beneath it.
  * @param {Finding[]} findings
- * @param {{ brief?: boolean }} [options] A brief one folds its evidence away.
+ * @param {{ brief?: boolean }} [options] A brief one shows its first step, and folds the rest away.
  */
 export function findingEntries(findings, { brief = false } = {}) {
   /** @param {Finding} finding */
@@ -63,10 +67,15 @@ export function findingEntries(findings, { brief = false } = {}) {
  * @returns {Content}
  */
 function findingEntry(finding, brief, symptoms) {
-  const { severity, cleared, raised, remedy, unseen } = finding;
+  const { severity, cleared, raised, unseen } = finding;
   const tone = cleared ? "neutral" : severity;
-  const during = cleared ? spanParams({ from: Date.parse(raised) - evidenceSpan, to: Date.parse(cleared) }) : {};
-  const grounds = [bullets(finding.evidence), unseen && h("p.muted", {}, h("strong", {}, "Not seen: "), prose(unseen))];
+  const [forUser, forCode] = finding.remedy.split(forMaintainer);
+  const details = [
+    bullets(finding.evidence),
+    labelled("Not visible:", unseen),
+    labelled("How to fix:", forUser.trim()),
+    labelled(forMaintainer, forCode?.trim()),
+  ];
   return h(
     "article.entry",
     { class: tone, key: finding.id },
@@ -75,20 +84,19 @@ function findingEntry(finding, brief, symptoms) {
       "div.entry-text",
       {},
       h("h3", {}, prose(capitalize(finding.summary))),
-      !brief && grounds,
-      remedy && h("p", {}, h("strong", {}, "What to do: "), prose(remedy)),
+      brief ? firstStep(finding) : details,
       h(
         "div.entry-links",
         {},
-        finding.links?.map(({ title, path }) => link(hrefForAPI(path, during), capitalize(title))),
-        brief && h("details", {}, h("summary", {}, "Evidence"), grounds),
+        finding.links?.map(({ title, path }) => link(hrefForAPI(path), capitalize(title))),
+        brief && h("details", {}, h("summary", {}, "Evidence and the full fix"), details),
       ),
     ),
     h(
       "div.entry-when",
       {},
       h("div", {}, cleared ? `${moment(raised)} to ${clock(cleared)}` : `since ${moment(raised)}`),
-      finding.code,
+      h("div", {}, finding.code),
     ),
     symptoms.length > 0 &&
       h(
@@ -100,46 +108,16 @@ function findingEntry(finding, brief, symptoms) {
   );
 }
 
-/** @type {Record<string, string>} */
-const reasons = {
-  "oom-killed": "OOM kill",
-  "child-oom-killed": "Child OOM kill",
-  "leader-lost": "Lease lost",
-  exited: "Exit",
-  "pod-terminated": "Pod terminated",
-};
-
-/** @param {Incident} incident */
-export function reasonName({ reason }) {
-  return reasons[reason] ?? reason;
-}
-
-/** @param {Incident} incident */
-export function incidentHref({ id }) {
-  return hrefTo(recordPath("incidents", id));
+/** @param {Finding} finding */
+function firstStep({ first_step: step = "" }) {
+  const [forUser, forCode] = step.split(forMaintainer);
+  return forUser ? labelled("First step:", step) : labelled("First step, for its maintainer:", forCode?.trim());
 }
 
 /**
- * A pod that is told to stop, or an operator that ends well, is no alarm.
- * @param {Incident} incident
+ * @param {string} label
+ * @param {string | undefined} text
  */
-export function incidentTone({ reason, exit_code }) {
-  return reason === "pod-terminated" || (reason === "exited" && exit_code === 0) ? "neutral" : "critical";
-}
-
-/** @param {Incident} incident */
-export function incidentEntry(incident) {
-  const tone = incidentTone(incident);
-  return h(
-    "article.entry",
-    { class: tone, key: incident.id },
-    h("div.entry-kind", {}, badge(reasonName(incident), tone), incident.probable && badge("Probable")),
-    h(
-      "div.entry-text",
-      {},
-      h("h3", {}, prose(capitalize(incident.summary))),
-      h("div.entry-links", {}, link(incidentHref(incident), "Read the post-mortem")),
-    ),
-    h("div.entry-when", {}, moment(incident.time)),
-  );
+function labelled(label, text) {
+  return text && h("p", {}, h("strong", {}, label), " ", prose(text));
 }

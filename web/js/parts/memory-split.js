@@ -36,14 +36,13 @@ export function memorySplit(split) {
   const parts = [
     ...known,
     { name: "Files in tmpfs, the kernel, and growth since the last scan", colour: "grey", bytes: split.other_bytes },
-    { name: "Page cache", colour: "sky", bytes: split.page_cache_bytes },
   ].filter((part) => part.bytes > 0);
   const total = parts.reduce((sum, part) => sum + part.bytes, 0);
-  const scale = Math.max(total, split.limit_bytes);
+  const filled = split.total_bytes / Math.max(split.total_bytes, split.limit_bytes);
 
   const segments = parts.map((part) =>
     h("span", {
-      style: { ...paint(part.colour), width: cssPercent(part.bytes / scale) },
+      style: { ...paint(part.colour), width: cssPercent((filled * part.bytes) / total) },
       title: `${part.name}: ${bytes(part.bytes)}`,
     }),
   );
@@ -55,9 +54,19 @@ export function memorySplit(split) {
         { title: "Processes", type: "figure", cell: ({ count }) => (count ? number(count) : dash) },
         { title: "Each", type: "figure", cell: (part) => (part.count ? bytes(part.bytes / part.count) : dash) },
         { title: "Memory", type: "figure", cell: (part) => bytes(part.bytes) },
-        { title: "Share", type: "figure", cell: (part) => percent(part.bytes / total) },
+        {
+          title: split.limit_bytes ? "Of the limit" : "Share",
+          type: "figure",
+          cell: (part) => percent(part.bytes / (split.limit_bytes || total)),
+        },
       ],
       parts,
     ),
+    total > 1.01 * split.total_bytes &&
+      h(
+        "p.muted.footnote",
+        {},
+        "A process's memory includes its program's files, which do not count against the limit, so the rows add up to more than the container held.",
+      ),
   ];
 }

@@ -1,6 +1,6 @@
 import { accounts } from "../chart/usage-series.js";
 import { h } from "../dom.js";
-import { bytes, duration, elapsed, number, objectName, programName } from "../format.js";
+import { bytes, duration, elapsed, number, objectName, programName, taskTitle } from "../format.js";
 import { groupBy } from "../group.js";
 import { parseTime } from "../range.js";
 import { reconcileHref } from "./reconciles.js";
@@ -51,15 +51,20 @@ export function indented(depth, ...content) {
 /**
  * @param {Process[]} processes
  * @param {number} time When the table was taken.
+ * @param {number} [killed] The PID of one that was then OOM-killed.
  */
-export function processTree(processes, time) {
+export function processTree(processes, time, killed) {
   const largest = Math.max(...processes.map((process) => process.pss_bytes));
   const rows = inTreeOrder(
     processes.toSorted((a, b) => Number(b.account === "operator") - Number(a.account === "operator") || a.pid - b.pid),
   );
   return table(
     [
-      { title: "Process", type: "tree", cell: (p) => indented(p.depth, nameAndState(p, time)) },
+      {
+        title: "Process",
+        type: "tree",
+        cell: (p) => indented(p.depth, p.pid === killed && badge("Killed", "critical"), nameAndState(p, time)),
+      },
       { title: "Owner", type: "name", cell: owner },
       { title: "PID", type: "figure", cell: (p) => h("span.muted", {}, String(p.pid)) },
       {
@@ -117,7 +122,7 @@ function nameAndState(process, time) {
 }
 
 /** @param {Process} process */
-function owner({ account, reconcile, object, task, helper }) {
+export function owner({ account, reconcile, object, task, helper }) {
   const { name, colour } = accounts[account];
   if (!reconcile) return [swatch(colour), name];
   const subject = object ? objectName(object) : "a reconcile";
@@ -128,6 +133,6 @@ function owner({ account, reconcile, object, task, helper }) {
     helper && h("span.muted", {}, "started by "),
     // Clipped, a namespace would leave no room for the name.
     link(reconcileHref(reconcile), object?.name || subject),
-    task && h("span.muted", {}, ` ${task}`),
+    task && h("span.muted", {}, ` ${taskTitle(task)}`),
   );
 }

@@ -1,9 +1,9 @@
 import { h } from "../dom.js";
-import { bytes, duration, elapsed, moment, objectName } from "../format.js";
+import { bytes, duration, elapsed, failure, kindNamer, moment, objectName, qualifiedKind } from "../format.js";
 import { hrefTo, objectHref, recordPath } from "../route.js";
 import { dash, meter, table } from "./table.js";
 import { badge, estimate, link } from "./text.js";
-/** @import { KubeObject, Reconcile } from "../types.js" */
+/** @import { Kind, KubeObject, ListedReconcile, Reconcile } from "../types.js" */
 /** @import { Column } from "./table.js" */
 /** @import { Tone } from "./text.js" */
 
@@ -15,10 +15,20 @@ export const results = {
   unknown: { label: "Unknown", tone: "neutral", colour: "grey" },
 };
 
-/** @param {Reconcile} reconcile */
-export function resultBadge({ result, error_class }) {
-  const { label, tone } = results[result];
-  return badge(error_class ? `${label}: ${error_class}` : label, tone);
+/**
+ * The result, and after an error the step that failed and the class of the error.
+ * @param {ListedReconcile} reconcile
+ */
+export function resultBadge(reconcile) {
+  const { label, tone } = results[reconcile.result];
+  const failed_task = reconcile.failed_task ?? reconcile.tasks?.findLast(({ failed }) => failed)?.name;
+  return [badge(label, tone), reconcile.result === "error" && failureNote({ ...reconcile, failed_task })];
+}
+
+/** @param {Parameters<typeof failure>[0]} failed */
+export function failureNote(failed) {
+  const text = failure(failed);
+  return text && h("span.failure.clip", { title: text }, text);
 }
 
 /** @param {string} id */
@@ -26,19 +36,33 @@ export function reconcileHref(id) {
   return hrefTo(recordPath("reconciles", id));
 }
 
-/** @param {KubeObject} object */
-export function objectLink(object) {
-  const name = objectName(object);
-  const label = object.name || object.uid ? link(objectHref(object), name) : name;
-  return h("span", { title: `${object.kind} ${name}` }, label, " ", h("span.muted", {}, object.kind));
+/**
+ * @param {Kind[]} kinds Those that its kinds must be distinguished from.
+ * @returns {Column<KubeObject>}
+ */
+export function objectColumn(kinds) {
+  const nameOf = kindNamer(kinds);
+  /** @param {KubeObject} object */
+  const cell = (object) => {
+    const name = objectName(object);
+    const label = object.name || object.uid ? link(objectHref(object), name) : name;
+    return h(
+      "span",
+      { title: `${qualifiedKind(object)} ${name}` },
+      label,
+      " ",
+      object.kind && h("span.muted", {}, nameOf(object)),
+    );
+  };
+  return { title: "Object", type: "name", sort: "name", cell };
 }
 
 /**
- * @param {Reconcile[]} reconciles
+ * @param {ListedReconcile[]} reconciles
  * @param {number} now
- * @param {Column<Reconcile>[]} [subject] The columns that say what each worked on.
+ * @param {Column<ListedReconcile>[]} [subject] The columns that say what each worked on.
  */
-export function reconcileTable(reconciles, now, subject = [{ title: "Object", type: "name", cell: objectLink }]) {
+export function reconcileTable(reconciles, now, subject = [objectColumn(reconciles)]) {
   const most = Math.max(...reconciles.map((r) => r.cpu_seconds));
   return table(
     [

@@ -26,6 +26,10 @@ export function describeSignal(signal) {
       return "The operator lost its leader lease.";
     case "log-gap":
       return `The log lines of the ${duration(seconds)} before could not be recovered.`;
+    case "stall":
+      if (signal.cause === "paused")
+        return `The profiler did not run for ${duration(seconds)}, so it saw nothing of that time.`;
+      return `The clock jumped ${signal.cause === "clock-back" ? "back" : "forward"} by ${duration(seconds)}.`;
     case "rule-fired":
       return `The rule ${rule} fired.`;
     case "error":

@@ -20,6 +20,9 @@ import { paint } from "./text.js";
 
 export const pageSize = 50;
 
+/** A summary shows this many rows of a list, and links to the rest. */
+export const summaryRows = 6;
+
 /**
  * @template T
  * @param {Column<T>[]} columns
@@ -36,10 +39,14 @@ export function table(columns, rows, { sorting, rowClass } = {}) {
     h(
       "tr",
       { class: rowClass?.(row) },
-      columns.map(({ type, cell }) => h("td", { class: type }, cell(row))),
+      columns.map(({ type, title, cell }) =>
+        h("td", { class: type, "data-label": typeof title === "string" && title }, cell(row)),
+      ),
     ),
   );
-  return h("div.table", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+  // In a narrow window, a row that needs much room is laid out as a block.
+  const wide = columns.length > 3 || columns.some(({ type }, i) => i > 0 && (type === "text" || type === "name"));
+  return h("div.table", { class: wide && "wide" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
 /**
@@ -83,7 +90,7 @@ export function firstRows(rows) {
 }
 
 /** Stands for a figure that is unknown, or does not apply. */
-export const dash = h("span.faint", {}, "–");
+export const dash = h("span.faint.dash", {}, "–");
 
 /**
  * The cursors of the pages so far. The API's lead only forwards, so the address keeps them all.
@@ -105,10 +112,9 @@ export function pageQuery(params) {
  * @param {Route["params"]} params
  * @param {List<unknown>} list
  */
-export function pager(params, { items, next }) {
+export function pager(params, { next }) {
   const cursors = trail(params);
   if (!next && !cursors.length) return null;
-  const skipped = cursors.length * pageSize;
   /**
    * @param {string} label
    * @param {string[] | false} pages
@@ -118,7 +124,7 @@ export function pager(params, { items, next }) {
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    h("span.muted", {}, `Rows ${number(skipped + 1)}–${number(skipped + items.length)}`),
+    h("span.muted", {}, `Page ${number(cursors.length + 1)}`),
     step("Previous", cursors.length > 0 && cursors.slice(0, -1)),
     step("Next", next !== "" && [...cursors, next]),
   );

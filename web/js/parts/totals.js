@@ -1,8 +1,9 @@
 // The columns that objects, kinds and tasks have in common.
 
 import { h } from "../dom.js";
-import { bytes, duration, number } from "../format.js";
-import { hrefTo } from "../route.js";
+import { bytes, duration, kindNamer, number, taskTitle } from "../format.js";
+import { hrefTo, kindParams } from "../route.js";
+import { failureNote } from "./reconciles.js";
 import { dash, meter } from "./table.js";
 import { estimate, link } from "./text.js";
 /** @import { Sampled, TaskTotal, Totals } from "../types.js" */
@@ -10,18 +11,19 @@ import { estimate, link } from "./text.js";
 
 /**
  * @param {Totals[]} rows
- * @returns {Record<"runs" | "rate" | "errors" | "wall" | "cpu" | "memory", Column<Totals>>}
+ * @returns {Record<"runs" | "rate" | "errors" | "wall" | "cpu" | "memory", Column<Totals & { error_class?: string, failed_task?: string }>>}
  */
 export function totalColumns(rows) {
   const most = Math.max(...rows.map((row) => row.cpu_seconds));
   return {
-    runs: { title: "Runs", type: "figure", sort: "runs", cell: (row) => number(row.runs) },
+    runs: { title: "Runs", type: "figure", sort: "runs", hint: "Those that started in the range", cell: runCount },
     rate: { title: "Per minute", type: "figure", sort: "runs_per_minute", cell: (row) => number(row.runs_per_minute) },
     errors: {
       title: "Errors",
       type: "figure",
       sort: "errors",
-      cell: (row) => (row.errors ? h("strong.bad", {}, number(row.errors)) : h("span.faint", {}, "0")),
+      cell: (row) =>
+        row.errors ? [failureNote(row), h("strong.bad", {}, number(row.errors))] : h("span.faint", {}, "0"),
     },
     wall: { title: "Wall time", type: "figure", sort: "wall_seconds", cell: (row) => duration(row.wall_seconds) },
     cpu: {
@@ -37,6 +39,12 @@ export function totalColumns(rows) {
       cell: (row) => (row.peak_memory_bytes ? bytes(row.peak_memory_bytes) : dash),
     },
   };
+}
+
+/** @param {Totals} totals */
+export function runCount({ runs, continued_runs: continued }) {
+  const title = "These began before the range. Only their part inside it counts.";
+  return [number(runs), continued ? h("span.muted", { title }, ` + ${number(continued)} continued`) : ""];
 }
 
 /**
@@ -64,9 +72,18 @@ export function sampledColumns(rows) {
   ];
 }
 
-/** @param {TaskTotal} task */
-export function taskLink({ name, kind }) {
-  return h("span", { title: name }, link(hrefTo("tasks", { q: name, kind }), name), " ", h("span.muted", {}, kind));
+/**
+ * @param {TaskTotal[]} rows
+ * @returns {Column<TaskTotal>}
+ */
+export function taskLinkColumn(rows) {
+  const nameOf = kindNamer(rows);
+  /** @param {TaskTotal} task */
+  const cell = (task) => {
+    const href = hrefTo("tasks", { q: task.name, ...kindParams(task) });
+    return h("span", { title: task.name }, link(href, taskTitle(task.name)), " ", h("span.muted", {}, nameOf(task)));
+  };
+  return { title: "Task", type: "name", cell };
 }
 
 /**
@@ -76,5 +93,8 @@ export function taskLink({ name, kind }) {
 export function taskName({ name, role, module, path }) {
   const file = path?.split("/").slice(-2).join("/");
   const origin = [role, module !== name.split(" ")[0] && module, file].filter(Boolean).join(" · ");
-  return [h("div.clip", { title: name }, name), origin && h("div.origin.muted.small", { title: path }, origin)];
+  return [
+    h("div.clip", { title: name }, taskTitle(name)),
+    origin && h("div.origin.muted.small", { title: path }, origin),
+  ];
 }

@@ -2,14 +2,19 @@
 
 import { h } from "../dom.js";
 import { plural } from "../format.js";
-import { badge, command, prose } from "../parts/text.js";
+import { badge } from "../parts/text.js";
 /** @import { Status } from "../types.js" */
 
 const defaultPort = 7070;
 
-/** @param {Status} status */
-export function identity({ pod, operator, mode, recognized_as }) {
-  const name = pod?.name ? [pod.namespace, pod.name].filter(Boolean).join("/") : operator?.tool || "No operator yet";
+/**
+ * @param {Status} status
+ * @param {import("../range.js").Range} [range] In a history of several pods, its end picks the one to name.
+ */
+export function identity({ pod, pods = [], operator, mode, recognized_as }, range) {
+  const podThen = range?.query.to && pods.findLast(({ from = "" }) => Date.parse(from) <= range.to);
+  const podName = podThen ? podThen.name : pod?.name;
+  const name = podName ? [pod?.namespace, podName].filter(Boolean).join("/") : operator?.tool || "No operator yet";
   const place = pod?.name ? pod.image || "image unknown" : operator?.pid ? `PID ${operator.pid}, not in a pod` : "";
   const source = [recognized_as, place].filter(Boolean).join(" · ");
   return h(
@@ -23,38 +28,14 @@ export function identity({ pod, operator, mode, recognized_as }) {
     ),
     operator?.leader === true && badge("Leader", "good"),
     onStandby(operator) && badge("Standby", "warning"),
-    pod?.name && operator?.leader === undefined && !onStandby(operator) && badge("No leader election seen"),
     pod && pod.restarts > 0 && badge(plural(pod.restarts, "restart"), "warning"),
-    mode === "view" && badge("Saved recording", "info"),
+    mode === "view" && badge(pods.length > 1 ? `History of ${pods.length} pods` : "Saved recording", "info"),
   );
 }
 
 /** @param {Status["operator"]} operator */
-function onStandby(operator) {
+export function onStandby(operator) {
   return operator?.leader === false || operator?.condition === "standby";
-}
-
-/** @param {Status} status */
-export function conditionNotice({ operator, mode }) {
-  if (!operator?.condition_summary || operator.condition === "standby") return null;
-  const when = mode === "view" && h("strong", {}, "When the recording ended: ");
-  return h("div.notice.critical", {}, h("p", {}, when, prose(operator.condition_summary)));
-}
-
-/** @param {Status} status */
-export function standbyNotice({ pod, operator, mode, dashboard_port }) {
-  if (!onStandby(operator) || mode === "view") return null;
-  return h(
-    "div.notice.warning",
-    {},
-    h(
-      "p",
-      {},
-      h("strong", {}, "This replica is on standby."),
-      " Another holds the lease and does the work. To reach it:",
-    ),
-    command(leaderCommand(pod?.namespace, operator?.lease, dashboard_port)),
-  );
 }
 
 /**

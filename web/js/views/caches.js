@@ -2,16 +2,16 @@
 
 import { loadMarks } from "../chart/marks.js";
 import { units } from "../chart/scale.js";
-import { largestSeries } from "../chart/scrapes.js";
+import { largestSeries } from "../chart/load-series.js";
 import { timeChart } from "../chart/time-chart.js";
 import { chartPoints } from "../chart/usage-charts.js";
 import { h } from "../dom.js";
-import { bytes, moment, number, percent, plural } from "../format.js";
+import { bytes, kindNamer, moment, number, percent, plural } from "../format.js";
 import { csvButton, latestButton, searchBox } from "../parts/controls.js";
 import { empty, notRead } from "../parts/empty.js";
 import { dash, firstRows, meter, table } from "../parts/table.js";
 import { badge, card, estimate } from "../parts/text.js";
-import { iso, parseTime } from "../range.js";
+import { iso, momentOf, parseTime } from "../range.js";
 import { hrefWith } from "../route.js";
 /** @import { Mark } from "../chart/marks.js" */
 /** @import { Span } from "../range.js" */
@@ -24,7 +24,7 @@ const holds = 300_000;
 /** @type {View} */
 export async function cachesView(context) {
   const { get, params, range } = context;
-  const at = parseTime(params.at) ? params.at : range.query.to;
+  const at = momentOf(params, range);
   /** @type {[Snapshot<Cache>, List<CacheSample>, Mark[]]} */
   const [caches, history, marks] = await Promise.all([
     get("caches", { at }),
@@ -54,22 +54,21 @@ export function sampleIntervals(samples, span) {
   }));
 }
 
-/** @param {Cache} cache */
-function cacheName({ kind, type }) {
-  return kind || type;
-}
-
 /**
  * @param {Context} context
  * @param {CacheSample[]} samples
  * @param {Mark[]} marks
  */
 function historyCard({ range, params }, samples, marks) {
-  const names = [...new Set(samples.flatMap(({ items }) => items.map(cacheName)))].sort();
+  const caches = samples.flatMap(({ items }) => items);
+  const kindName = kindNamer(caches);
+  /** @param {Cache} cache */
+  const nameOf = (cache) => (cache.kind ? kindName(cache) : cache.type);
+  const names = [...new Set(caches.map(nameOf))].sort();
   if (!names.length) return null;
   const all = names.map((name) => ({
     name,
-    values: samples.map(({ items }) => items.reduce((sum, c) => sum + (cacheName(c) === name ? c.bytes : 0), 0)),
+    values: samples.map(({ items }) => items.reduce((sum, c) => sum + (nameOf(c) === name ? c.bytes : 0), 0)),
   }));
   return card(
     { title: "Size over time", actions: h("span.muted.hint", {}, "Click to see that moment's caches.") },
@@ -90,54 +89,55 @@ function historyCard({ range, params }, samples, marks) {
  * @param {Context} context
  * @param {Snapshot<Cache>} caches
  */
-function cachesCard(context, { time, items }) {
+function cachesCard(context, { time, items, next }) {
   const { params } = context;
   if (!time) return card({ title: "Caches", actions: latestButton(params) }, notRead(context, "caches"));
-  const total = items.reduce((sum, cache) => sum + cache.bytes, 0);
   const search = params.q?.toLowerCase() ?? "";
   const found = items.filter(({ kind, group, type }) => `${kind} ${group} ${type}`.toLowerCase().includes(search));
   const [rows, more] = firstRows(found);
   return card(
     {
       title: `Caches at ${moment(time)}`,
-      note: [plural(items.length, "type"), ", ", size({ bytes: total, estimated: items.some((c) => c.estimated) })],
+      note: `${next ? "the largest " : ""}${plural(items.length, "type")}`,
       actions: [latestButton(params), searchBox(params, "Filter by kind"), csvButton("caches", { at: time })],
     },
     rows.length
-      ? [cacheTable(rows, total), more]
+      ? [table(Object.values(cacheColumns(items)), rows), more]
       : empty(items.length ? "Nothing matches" : "No informer cache was found", ""),
   );
 }
 
-/** @param {{ bytes: number, estimated: boolean }} cache */
+/** @param {Cache} cache */
 function size(cache) {
   return cache.estimated ? estimate(bytes(cache.bytes)) : bytes(cache.bytes);
 }
 
 /**
- * @param {Cache[]} caches
- * @param {number} total
+ * @param {Cache[]} caches Largest first.
+ * @returns {Record<string, import("../parts/table.js").Column<Cache>>}
  */
-function cacheTable(caches, total) {
+export function cacheColumns(caches) {
   /** @param {"managed_fields_bytes" | "last_applied_bytes"} field @returns {(cache: Cache) => import("../dom.js").Content} */
   const part = (field) => (cache) =>
     cache[field] && cache.bytes ? h("span", { title: bytes(cache[field]) }, percent(cache[field] / cache.bytes)) : dash;
-  return table(
-    [
-      { title: "Kind", type: "name", cell: kindCell },
-      { title: "Objects", type: "figure", cell: (c) => (c.filling && !c.count ? dash : number(c.count)) },
-      { title: "Size", type: "figure", cell: (c) => meter(size(c), c.bytes / total) },
-      { title: "managedFields", type: "figure", hint: "Its part of the size", cell: part("managed_fields_bytes") },
-      {
-        title: "Last-applied",
-        type: "figure",
-        hint: "The part of the size that is kubectl's last-applied annotation",
-        cell: part("last_applied_bytes"),
-      },
-      { title: "Largest namespaces", type: "name", cell: namespacesCell },
-    ],
-    caches,
-  );
+  return {
+    kind: { title: "Kind", type: "name", cell: kindCell },
+    count: { title: "Objects", type: "figure", cell: (c) => (c.filling && !c.count ? dash : number(c.count)) },
+    size: { title: "Size", type: "figure", cell: (c) => meter(size(c), c.bytes / caches[0].bytes) },
+    managedFields: {
+      title: "managedFields",
+      type: "figure",
+      hint: "Its part of the size",
+      cell: part("managed_fields_bytes"),
+    },
+    lastApplied: {
+      title: "Last-applied",
+      type: "figure",
+      hint: "The part of the size that is kubectl's last-applied annotation",
+      cell: part("last_applied_bytes"),
+    },
+    namespaces: { title: "Largest namespaces", type: "name", cell: namespacesCell },
+  };
 }
 
 /** @param {Cache} cache */
@@ -147,9 +147,12 @@ function kindCell(cache) {
     h(
       "div.clip",
       {},
-      cacheName(cache),
+      cache.kind || cache.type,
       cache.filling && [" ", badge("Filling", "info")],
-      cache.unhandled && [" ", h("span", { title: "No controller watches it" }, badge("Only read"))],
+      cache.unhandled && [
+        " ",
+        h("span", { title: "No event handler listens to it, so only reads use it" }, badge("Not watched")),
+      ],
     ),
     h("div.origin.muted.small", { title: origin }, origin),
   ];

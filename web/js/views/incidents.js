@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
-import { blindSpots, empty } from "../parts/empty.js";
-import { incidentEntry } from "../parts/findings.js";
+import { sourceNotes, empty } from "../parts/empty.js";
+import { incidentEntry } from "../parts/incidents.js";
+import { podsCard } from "../parts/pods.js";
 import { pageQuery, pager } from "../parts/table.js";
 /** @import { Incident, List } from "../types.js" */
 
@@ -10,8 +11,8 @@ export async function incidentsView({ get, params, range, status }) {
   const list = await get("incidents", { ...range.query, ...pageQuery(params) });
   const none = empty(
     range.query.from || range.query.to ? "No incidents in this range" : "No incidents",
-    "If the operator is OOM-killed, loses a child or its lease, or exits, the minutes before are kept here as a post-mortem.",
-    blindSpots(status, ["processes", "cgroup", "pod-status"]),
+    "If the operator is OOM-killed or evicted, loses a child or its lease, or exits, the minutes before are kept here as a post-mortem.",
+    sourceNotes(status, ["processes", "cgroup", "pod-status"]),
   );
   return {
     title: "Incidents",
@@ -22,6 +23,7 @@ export async function incidentsView({ get, params, range, status }) {
         list.items.length ? list.items.map(incidentEntry) : none,
       ),
       pager(params, list),
+      podsCard(status),
     ],
   };
 }

@@ -3,9 +3,11 @@
 import { h } from "../dom.js";
 import { empty } from "../parts/empty.js";
 import { cachesView } from "./caches.js";
+import { cpuView } from "./cpu.js";
 import { findingsView } from "./findings.js";
 import { incidentView } from "./incident.js";
 import { incidentsView } from "./incidents.js";
+import { memoryView } from "./memory.js";
 import { objectView } from "./object.js";
 import { operatorView } from "./operator.js";
 import { overviewView } from "./overview.js";
@@ -21,12 +23,13 @@ import { kindsView, objectsView, tasksView } from "./totals.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Range } from "../range.js" */
 /** @import { Params, Route } from "../route.js" */
-/** @import { Status } from "../types.js" */
+/** @import { Coverage, Status } from "../types.js" */
 
 /**
  * @typedef {object} ContextFields
  * @property {Status} status
  * @property {Range} range
+ * @property {Coverage} [coverage] The parts of the range that were recorded.
  * @property {number} now The present, by the profiler's clock.
  * @property {(path: string, params?: Params) => Promise<any>} get Asks the API, until the user moves on.
  * @property {() => void} update Draws the view again.
@@ -39,38 +42,40 @@ import { kindsView, objectsView, tasksView } from "./totals.js";
  * @property {Content} [subtitle]
  * @property {Content} [actions] Takes the range picker's place, on a page that has no range.
  * @property {Content} body
- * @property {"busy" | "final"} [state] A busy page is updated even while paused, and a final one never.
+ * @property {string} [under] The view to mark in the navigation, if the address does not decide it.
+ * @property {"pending" | "final"} [state] A pending page is updated even while paused, and a final one never.
  */
 /** @typedef {(context: Context) => Promise<Page>} View */
 
 /**
- * `under` names the tab of a view that has none. `whole` marks lists of rare records, which begin on the whole recording.
- * @type {Map<string, { list?: View, record?: View, under?: string, whole?: boolean }>}
+ * `whole` marks lists of rare records, which begin on the whole recording. A `timeless` view has no range.
+ * @type {Map<string, { list?: View, record?: View, whole?: boolean, timeless?: boolean }>}
  */
 const views = new Map([
   ["overview", { list: overviewView }],
   ["findings", { list: findingsView, whole: true }],
-  ["incidents", { list: incidentsView, record: incidentView, whole: true }],
-  ["timeline", { list: timelineView }],
-  ["reconciles", { record: reconcileView, under: "timeline" }],
+  ["cpu", { list: cpuView }],
   ["objects", { list: objectsView }],
-  ["kinds", { list: kindsView, under: "objects" }],
-  ["object", { list: objectView, under: "objects" }],
+  ["kinds", { list: kindsView }],
+  ["object", { list: objectView }],
   ["tasks", { list: tasksView }],
+  ["timeline", { list: timelineView }],
+  ["reconciles", { record: reconcileView }],
   ["queues", { list: queuesView }],
+  ["operator", { list: operatorView }],
+  ["memory", { list: memoryView }],
   ["caches", { list: cachesView }],
   ["processes", { list: processesView }],
   ["profiles", { list: profilesView, record: profileView, whole: true }],
-  ["operator", { list: operatorView }],
+  ["incidents", { list: incidentsView, record: incidentView, whole: true }],
   ["signals", { list: signalsView }],
-  ["status", { list: statusView }],
+  ["status", { list: statusView, timeless: true }],
 ]);
 
-export const tabs = [...views].filter(([, { under }]) => !under).map(([name]) => name);
-
 /** @param {Route} route */
-export function tabOf({ view }) {
-  return views.get(view)?.under ?? view;
+export function hasRange({ view, id }) {
+  const { list, timeless } = views.get(view) ?? {};
+  return Boolean(list && !id && !timeless);
 }
 
 /** @param {Route} route */
@@ -86,5 +91,5 @@ export function beginsOnWholeRecording({ view }) {
 /** @type {View} */
 async function unknownView() {
   const body = empty("The dashboard has no such page", "", h("a", { href: "#/overview" }, "Go to the overview"));
-  return { title: "Not found", actions: [], body, state: "final" };
+  return { title: "Not found", body, state: "final" };
 }

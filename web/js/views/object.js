@@ -1,34 +1,49 @@
 // One object's history.
 
 import { h } from "../dom.js";
-import { bytes, duration, elapsed, kindName, number, objectName, plural, words } from "../format.js";
-import { noReconciles } from "../parts/empty.js";
+import { bytes, duration, elapsed, failure, kindName, number, objectName, plural, words } from "../format.js";
+import { empty, noReconciles } from "../parts/empty.js";
 import { laneCard, mostBars } from "../parts/lane-card.js";
-import { reconcileTable } from "../parts/reconciles.js";
+import { objectColumn, reconcileTable } from "../parts/reconciles.js";
 import { dash, pageQuery, pager, table } from "../parts/table.js";
 import { card, estimate, facts } from "../parts/text.js";
-import { taskName, totalColumns } from "../parts/totals.js";
-/** @import { List, ObjectTotal, Reconcile, TaskTotal } from "../types.js" */
+import { runCount, taskName, totalColumns } from "../parts/totals.js";
+import { objectFilter } from "../route.js";
+/** @import { List, ListedReconcile, ObjectTotal, TaskTotal } from "../types.js" */
 
 /** @type {import("./index.js").View} */
 export async function objectView(context) {
   const { get, params, range, now } = context;
-  const { kind, namespace, name, uid } = params;
-  const query = { ...range.query, kind, namespace, name, uid };
-  /** @type {[List<ObjectTotal>, List<TaskTotal>, List<Reconcile>, List<Reconcile>]} */
+  const { kind, name } = params;
+  const query = { ...range.totals, ...objectFilter(params) };
+  /** @type {[List<ObjectTotal>, List<TaskTotal>, List<ListedReconcile>, List<ListedReconcile>]} */
   const [totals, tasks, bars, rows] = await Promise.all([
-    get("objects", { ...query, limit: 1 }),
+    get("objects", { ...query, limit: 10 }),
     get("tasks", { ...query, limit: 10 }),
     get("reconciles", { ...query, limit: mostBars }),
     get("reconciles", { ...query, ...pageQuery(params) }),
   ]);
 
+  // An address without a group can match an object in each of several.
+  if (totals.items.length > 1) {
+    const choices = table([objectColumn(totals.items), totalColumns(totals.items).runs], totals.items);
+    return { title: objectName(params), body: card({ title: "Several objects have this name" }, choices) };
+  }
   const [total] = totals.items;
   const page = {
     title: objectName(params),
     subtitle: [kindName(total?.kind ?? kind ?? ""), total?.group, name && total?.uid].filter(Boolean).join(" · "),
   };
-  if (!bars.items.length) return { ...page, body: [total && summary(total), h("div.card", {}, noReconciles(context))] };
+  if (!bars.items.length) {
+    const sampledOnly = empty(
+      "Its reconciles are not in the log",
+      "The figures above are sampled from the work queue in the operator's memory.",
+    );
+    return {
+      ...page,
+      body: [total && summary(total), h("div.card", {}, total?.sampled_runs ? sampledOnly : noReconciles(context))],
+    };
+  }
 
   const { runs, errors, wall, memory, cpu } = totalColumns(tasks.items);
   return {
@@ -48,14 +63,15 @@ export async function objectView(context) {
 
 /** @param {ObjectTotal} total */
 function summary(total) {
-  const counted = total.runs > 0;
+  const counted = total.runs > 0 || Boolean(total.continued_runs);
   return h(
     "section.card.lead",
     { "aria-label": "Summary" },
     facts([
-      ["Reconciles", counted && number(total.runs)],
+      ["Reconciles", counted && runCount(total)],
       ["Per minute", counted && number(total.runs_per_minute)],
       ["Errors", counted && number(total.errors)],
+      ["Last failure", total.errors > 0 && failure(total)],
       ["Changed nothing", total.changed + total.unchanged > 0 && plural(total.unchanged, "run")],
       ["Wall time", counted && duration(total.wall_seconds)],
       ["CPU time", total.cpu_seconds > 0 && duration(total.cpu_seconds)],
@@ -68,11 +84,11 @@ function summary(total) {
 
 /**
  * The pause before each reconcile shows a missing back-off at a glance.
- * @param {Reconcile[]} reconciles Newest first.
+ * @param {ListedReconcile[]} reconciles Newest first.
  * @param {number} now
  */
 function history(reconciles, now) {
-  /** @param {Reconcile} reconcile */
+  /** @param {ListedReconcile} reconcile */
   const pause = (reconcile) => {
     const before = reconciles[reconciles.indexOf(reconcile) + 1];
     return before?.end ? duration(elapsed({ start: before.end, end: reconcile.start }, now)) : dash;

@@ -1,44 +1,42 @@
 // The operator's load: what its own metrics say, and what the kernel counts beside CPU and memory.
 
+import { byController, levels, rates, scrapeLag } from "../chart/load-series.js";
 import { units } from "../chart/scale.js";
-import { byController, controllerReadings, increases, rates, scrapeIntervals } from "../chart/scrapes.js";
 import { largest, timeChart } from "../chart/time-chart.js";
-import { chartPoints } from "../chart/usage-charts.js";
+import { chartPoints, observed } from "../chart/usage-charts.js";
 import { usageIntervals } from "../chart/usage-series.js";
 import { h } from "../dom.js";
-import { duration, moment, number } from "../format.js";
-import { blindSpots, empty, widenRange } from "../parts/empty.js";
-import { dash, meter, table } from "../parts/table.js";
+import { controllersCard } from "../parts/controllers.js";
 import { card } from "../parts/text.js";
 /** @import { Unit } from "../chart/scale.js" */
-/** @import { Figure } from "../chart/scrapes.js" */
 /** @import { Series } from "../chart/time-chart.js" */
 /** @import { Span } from "../range.js" */
-/** @import { Controller, List, Scrape, Usage } from "../types.js" */
+/** @import { List, OperatorLoad, Pressure, Usage } from "../types.js" */
 
 /** @typedef {{ title: string, unit: Unit, areas?: Series[], lines?: Series[] }} Panel */
 
 /** @type {import("./index.js").View} */
 export async function operatorView(context) {
-  const { get, range, status } = context;
+  const { get, range } = context;
   const query = { ...range.query, points: chartPoints };
-  /** @type {[List<Scrape>, List<Usage>]} */
-  const [scrapeList, usageList] = await Promise.all([get("operator-metrics", query), get("usage", query)]);
-  const scrapes = scrapeList.items.toReversed();
-  const usage = usageList.items.toReversed();
-
-  const none = empty(
-    "No metrics from the operator in this range",
-    "Its workers, queues, goroutines and API requests come from its own `/metrics`, at any log level.",
-    blindSpots(status, ["operator-metrics"]),
-    widenRange(context),
-  );
+  /** @type {[List<OperatorLoad>, List<Usage>, import("../dom.js").Content]} */
+  const [loadList, usageList, controllers] = await Promise.all([
+    get("operator-load", query),
+    get("usage", query),
+    controllersCard(context),
+  ]);
+  const load = loadList.items.toReversed();
+  const usage = observed(usageList.items.toReversed());
   return {
-    title: "The operator's load",
+    title: "Metrics",
     body: [
-      scrapes.length ? controllersCard(scrapes) : h("div.card", {}, none),
-      panels("From its own metrics", range, scrapeIntervals(scrapes), scrapePanels(scrapes)),
-      panels("From its processes and container", range, usageIntervals(usage), usagePanels(usage)),
+      controllers,
+      panels(
+        "From the operator's own metrics",
+        { span: range, intervals: usageIntervals(load), lag: scrapeLag },
+        loadPanels(load),
+      ),
+      panels("From its processes and container", { span: range, intervals: usageIntervals(usage) }, usagePanels(usage)),
     ],
   };
 }
@@ -46,66 +44,67 @@ export async function operatorView(context) {
 /**
  * Draws the panels that show something, and names the rest.
  * @param {string} heading
- * @param {Span} span
- * @param {Span[]} intervals
+ * @param {{ span: Span, intervals: Span[], lag?: number }} axis
  * @param {Panel[]} all
  */
-function panels(heading, span, intervals, all) {
-  if (!intervals.length) return null;
+function panels(heading, axis, all) {
+  if (!axis.intervals.length) return null;
   const drawn = all.filter(({ areas = [], lines = [] }) => [...areas, ...lines].some(({ values }) => largest(values)));
-  const flat = all.filter((panel) => !drawn.includes(panel)).map(({ title }) => title);
+  const flat = all.filter((panel) => !drawn.includes(panel));
+  /** @param {Panel} panel */
+  const measured = ({ areas = [] }) => areas.some(({ values }) => values.includes(0));
+  /** @param {string} label @param {Panel[]} some */
+  const footnote = (label, some) =>
+    some.length > 0 && h("p.muted", {}, `${label}: ${some.map(({ title }) => title).join(" · ")}.`);
   const cards = drawn.map(({ title, ...chart }) =>
-    card({ title }, timeChart({ ...chart, label: title, span, intervals, short: true })),
+    card({ title }, timeChart({ ...chart, ...axis, label: title, short: true })),
   );
   return h(
     "section.group",
     {},
     h("h2", {}, heading),
     h("div.panels", {}, cards),
-    flat.length > 0 && h("p.muted", {}, `Zero or unknown throughout: ${flat.join(" · ")}.`),
+    footnote("Zero throughout", flat.filter(measured)),
+    footnote(
+      "Not measured",
+      flat.filter((panel) => !measured(panel)),
+    ),
   );
 }
 
 /**
- * @param {Scrape[]} scrapes
+ * @param {OperatorLoad[]} load
  * @returns {Panel[]}
  */
-function scrapePanels(scrapes) {
-  /** @param {Figure} field */
-  const levels = (field) => byController(scrapes, (name) => controllerReadings(scrapes, name, field));
-  /** @param {Figure} field */
-  const flows = (field) => byController(scrapes, (name) => rates(scrapes, controllerReadings(scrapes, name, field)));
-  /** @param {"api_requests_total" | "api_rejections_total" | "rate_limit_seconds_total"} field */
-  const flow = (field) =>
-    rates(
-      scrapes,
-      scrapes.map((scrape) => scrape[field]),
-    );
+function loadPanels(load) {
+  // A counter that never moves may be one that the operator does not export.
+  /** @param {(interval: OperatorLoad) => number} read */
+  const exported = (read) => rates(load, load.some(read) ? read : () => NaN);
   return [
-    { title: "Queue depth", unit: units.count, areas: levels("queue_depth") },
-    { title: "Busy workers", unit: units.count, areas: levels("active_workers") },
-    { title: "Reconcile rate", unit: units.perSecond, areas: flows("reconciles_total") },
-    { title: "Error rate", unit: units.perSecond, areas: flows("errors_total") },
+    { title: "Queue depth", unit: units.count, areas: byController(load, "queue_depth") },
+    { title: "Busy workers", unit: units.count, areas: byController(load, "active_workers") },
+    { title: "Reconcile rate", unit: units.perSecond, areas: byController(load, "reconciles", rates) },
+    { title: "Error rate", unit: units.perSecond, areas: byController(load, "errors", rates) },
     {
       title: "Go heap",
       unit: units.bytes,
-      areas: [{ name: "In use", colour: "blue", values: scrapes.map((s) => s.heap_bytes) }],
+      areas: [{ name: "In use", colour: "blue", values: levels(load, (l) => l.heap_bytes || NaN) }],
     },
     {
       title: "Goroutines",
       unit: units.count,
-      areas: [{ name: "Goroutines", colour: "blue", values: scrapes.map((s) => s.goroutines) }],
+      areas: [{ name: "Goroutines", colour: "blue", values: load.map((l) => l.goroutines || NaN) }],
     },
     {
       title: "API requests",
       unit: units.perSecond,
-      areas: [{ name: "All", colour: "blue", values: flow("api_requests_total") }],
-      lines: [{ name: "Rejected with 429", colour: "vermilion", values: flow("api_rejections_total") }],
+      areas: [{ name: "All", colour: "blue", values: exported((l) => l.api_requests) }],
+      lines: [{ name: "Rejected with 429", colour: "vermilion", values: exported((l) => l.api_rejections) }],
     },
     {
       title: "Waits in the client's rate limiter",
       unit: units.seconds,
-      areas: [{ name: "Waited each second", colour: "orange", values: flow("rate_limit_seconds_total") }],
+      areas: [{ name: "Waited each second", colour: "orange", values: exported((l) => l.rate_limit_seconds) }],
     },
   ];
 }
@@ -120,12 +119,23 @@ function usagePanels(usage) {
    * @param {string} colour
    * @param {(usage: Usage) => number | undefined} read
    */
-  const series = (name, colour, read) => ({ name, colour, values: usage.map((u) => read(u) || 0) });
+  const series = (name, colour, read) => ({ name, colour, values: usage.map((u) => read(u) ?? NaN) });
+  /**
+   * @param {string} title
+   * @param {keyof Pressure} some
+   * @param {keyof Pressure} all
+   */
+  const pressure = (title, some, all) => {
+    /** @param {keyof Pressure} field @returns {(usage: Usage) => number} */
+    const share = (field) => (u) => (u.container?.pressure?.[field] ?? NaN) / (u.interval_seconds || NaN);
+    const areas = [series("Some threads waited", "orange", share(some))];
+    return { title, unit: units.fraction, areas, lines: [series("All waited", "vermilion", share(all))] };
+  };
   return [
     {
-      title: "Reconciles in flight",
+      title: "Reconciles in progress",
       unit: units.count,
-      areas: [series("In flight", "orange", (u) => u.reconciles_in_flight)],
+      areas: [series("In progress", "orange", (u) => u.reconciles_in_flight)],
     },
     {
       title: "The oldest reconcile",
@@ -142,72 +152,35 @@ function usagePanels(usage) {
         series("Others", "orange", (u) => Math.max(0, u.children - u.helpers - u.zombies)),
       ],
     },
-    { title: "Sockets", unit: units.count, areas: [series("Open in the operator", "blue", (u) => u.sockets)] },
-    { title: "Descriptors", unit: units.count, areas: [series("Open in the operator", "blue", (u) => u.descriptors)] },
-    { title: "Threads", unit: units.count, areas: [series("In the operator", "blue", (u) => u.threads)] },
+    {
+      title: "Sockets",
+      unit: units.count,
+      areas: [series("Open in the operator", "blue", (u) => (u.sockets || u.descriptors ? u.sockets : NaN))],
+    },
+    {
+      title: "File descriptors",
+      unit: units.count,
+      areas: [series("Open in the operator", "blue", (u) => u.descriptors || NaN)],
+    },
+    { title: "Threads", unit: units.count, areas: [series("In the operator", "blue", (u) => u.threads || NaN)] },
     {
       title: "Network input",
       unit: units.bytesPerSecond,
-      areas: [series("Received by the pod", "blue", (u) => (u.received_bytes ?? 0) / (u.interval_seconds || 1))],
+      areas: [series("Received by the pod", "blue", (u) => (u.received_bytes ?? NaN) / (u.interval_seconds || 1))],
     },
     {
       title: "CPU throttling",
       unit: units.fraction,
-      areas: [series("Periods throttled", "vermilion", ({ container: c }) => c && c.throttled_periods / c.periods)],
+      areas: [
+        series("Periods throttled", "vermilion", ({ container: c }) => c && c.throttled_periods / (c.periods || 1)),
+      ],
     },
+    pressure("CPU pressure", "cpu_waiting_seconds", "cpu_stalled_seconds"),
+    pressure("Memory pressure", "memory_waiting_seconds", "memory_stalled_seconds"),
     {
       title: "Page cache",
       unit: units.bytes,
       areas: [series("In the container", "sky", (u) => u.container?.page_cache_bytes)],
     },
   ];
-}
-
-/** @param {Scrape[]} scrapes */
-function controllersCard(scrapes) {
-  const last = scrapes[scrapes.length - 1];
-  if (!last.controllers?.length) return null;
-  /**
-   * @param {Controller} controller
-   * @param {Figure} field
-   */
-  const gain = ({ name }, field) =>
-    increases(controllerReadings(scrapes, name, field)).reduce((sum, n) => sum + (n || 0), 0);
-  /**
-   * @param {number} seconds
-   * @param {number} count
-   */
-  const mean = (seconds, count) => (count ? duration(seconds / count) : dash);
-  /** @param {Controller} c */
-  const workers = (c) =>
-    c.max_workers ? meter(`${c.active_workers} of ${c.max_workers}`, c.active_workers / c.max_workers) : dash;
-  return card(
-    { title: "Controllers", note: `workers and queue at ${moment(last.time)}, and the rest over the range` },
-    table(
-      [
-        { title: "Controller", type: "name", cell: (c) => c.name },
-        { title: "Busy workers", type: "figure", cell: workers },
-        { title: "Queue", type: "figure", cell: (c) => (c.no_queue ? dash : number(c.queue_depth)) },
-        {
-          title: "Longest running",
-          type: "figure",
-          cell: (c) => (c.longest_running_seconds ? duration(c.longest_running_seconds) : dash),
-        },
-        { title: "Reconciles", type: "figure", cell: (c) => number(gain(c, "reconciles_total")) },
-        { title: "Errors", type: "figure", cell: (c) => (c.no_results ? dash : number(gain(c, "errors_total"))) },
-        { title: "Retries", type: "figure", cell: (c) => (c.no_queue ? dash : number(gain(c, "retries_total"))) },
-        {
-          title: "Mean time",
-          type: "figure",
-          cell: (c) => mean(gain(c, "reconcile_seconds_total"), gain(c, "reconciles_total")),
-        },
-        {
-          title: "Mean wait",
-          type: "figure",
-          cell: (c) => mean(gain(c, "queue_seconds_total"), gain(c, "dequeued_total")),
-        },
-      ],
-      last.controllers,
-    ),
-  );
 }

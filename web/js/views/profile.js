@@ -5,8 +5,8 @@ import { h } from "../dom.js";
 import { capitalize, moment, words } from "../format.js";
 import { captureSummary } from "../parts/capture-summary.js";
 import { captureProgress, captureTotal, heapAge, profiles, sources } from "../parts/captures.js";
-import { filterChip, icon, menu, setting } from "../parts/controls.js";
-import { blindSpots, empty } from "../parts/empty.js";
+import { filterChips, icon, menu, setting } from "../parts/controls.js";
+import { sourceNotes, empty } from "../parts/empty.js";
 import { recordPath, withQuery } from "../route.js";
 /** @import { Capture, List } from "../types.js" */
 /** @import { Context, View } from "./index.js" */
@@ -17,16 +17,26 @@ export async function profileView(context) {
   const path = recordPath("captures", id);
   /** @type {Capture} */
   const capture = await get(path);
-  const title = `${profiles[capture.profile].name} profile`;
+  const page = {
+    title: `${profiles[capture.profile].name} profile`,
+    under: capture.profile === "cpu" ? "cpu" : undefined,
+  };
   const subtitle = `${moment(capture.time)} · ${words(capture.trigger)} · from the operator's ${sources[capture.source]}`;
 
   if (capture.state === "running") {
     const body = empty("The capture is under way", "It opens here when it is done.", captureProgress(capture, now));
-    return { title, subtitle, actions: [], state: "busy", body: h("div.card", {}, body) };
+    return { ...page, subtitle, state: "pending", body: h("div.card", {}, body) };
   }
   if (capture.state === "failed") {
-    const body = empty("The capture failed", capitalize(capture.error ?? ""), blindSpots(status, [capture.source]));
-    return { title, subtitle, actions: [], state: "final", body: h("div.card", {}, body) };
+    const body = empty("The capture failed", capitalize(capture.error ?? ""), sourceNotes(status, [capture.source]));
+    return { ...page, subtitle, state: "final", body: h("div.card", {}, body) };
+  }
+  if (!capture.total) {
+    const why =
+      capture.profile === "cpu"
+        ? "The operator's own process used too little CPU while it was sampled."
+        : "The profile is empty.";
+    return { ...page, subtitle, state: "final", body: h("div.card", {}, empty("No samples", why)) };
   }
 
   /** @type {List<Capture>} */
@@ -34,7 +44,7 @@ export async function profileView(context) {
   const others = all.items.filter((other) => other.state === "done" && other.id !== id);
   const [leading, ...details] = captureSummary(capture);
   return {
-    title,
+    ...page,
     subtitle: [subtitle, captureTotal(capture), heapAge(capture)].filter(Boolean).join(" · "),
     actions: h(
       "a.button",
@@ -73,9 +83,16 @@ function pprofCard({ params }, capture, others) {
       {},
       page.control,
       bases.length > 0 && menu(params, "base", "Compare with", [["", "Compare with…"], ...bases]),
-      filterChip(params, "focus"),
+      filterChips(params, "focus"),
       h("a.end", { href: src, target: "_blank" }, "Open in a new tab"),
     ),
+    capture.pruned
+      ? h(
+          "p.muted.footnote",
+          {},
+          `The profile was pruned to fit the sidecar's memory. Its smallest stacks, ${profiles[capture.profile].amount(capture.pruned)} in all, are under "(pruned)".`,
+        )
+      : null,
     // A frame that changed its address would add a step to the back button's history.
     h("iframe.pprof", { src, key: src, title: "pprof's view of the profile" }),
   );

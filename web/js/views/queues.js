@@ -5,10 +5,11 @@ import { duration, elapsed, moment, number, percent, plural, shortFunction } fro
 import { goroutinePlace } from "../parts/capture-summary.js";
 import { csvButton, latestButton, menu } from "../parts/controls.js";
 import { empty, notRead } from "../parts/empty.js";
-import { objectLink } from "../parts/reconciles.js";
+import { loopCausesCard } from "../parts/loop-causes.js";
+import { objectColumn } from "../parts/reconciles.js";
 import { dash, firstRows, meter, table } from "../parts/table.js";
 import { card, columns, estimate, link } from "../parts/text.js";
-import { parseTime } from "../range.js";
+import { momentOf } from "../range.js";
 import { hrefTo, hrefWith } from "../route.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Column } from "../parts/table.js" */
@@ -22,9 +23,13 @@ const rowsShown = 10;
 /** @type {View} */
 export async function queuesView(context) {
   const { get, params, range } = context;
-  const at = parseTime(params.at) ? params.at : range.query.to;
-  /** @type {[Snapshot<Queue>, Work]} */
-  const [sample, work] = await Promise.all([get("queues", { at }), get("work", range.query)]);
+  const at = momentOf(params, range);
+  /** @type {[Snapshot<Queue>, Work, Content]} */
+  const [sample, work, loops] = await Promise.all([
+    get("queues", { at }),
+    get("work", range.query),
+    loopCausesCard(context),
+  ]);
   /** @param {Owner} owner */
   const picked = ({ controller }) => !params.controller || controller === params.controller;
   const queues = sample.items.filter(picked);
@@ -33,10 +38,11 @@ export async function queuesView(context) {
   return {
     title: "Queues",
     body: [
-      queuesCard(context, sample, queues, work),
-      inWorkCard(queues, now),
-      columns(waitingCard(queues, now), failingCard(queues)),
+      loops,
       columns(workCard(busy), waitsCard(busy)),
+      queuesCard(context, sample, queues, work),
+      inProgressCard(queues, now),
+      columns(waitingCard(queues, now), failingCard(queues)),
     ],
   };
 }
@@ -55,8 +61,11 @@ function controllerName({ controller }) {
 function queuesCard(context, { time, items }, queues, work) {
   const { params } = context;
   if (!time) return card({ title: "Queues", actions: latestButton(params) }, notRead(context, "queues"));
+  /** @param {Owner} owner */
+  const keyOf = ({ controller, kind = "" }) => `${controller}\n${kind}`;
+  const workByQueue = new Map(work.items.map((each) => [keyOf(each), each]));
   /** @param {Queue} queue */
-  const workOf = (queue) => work.items.find((c) => c.controller === queue.controller && c.kind === (queue.kind ?? ""));
+  const workOf = (queue) => workByQueue.get(keyOf(queue));
   /** @param {Queue} queue */
   const load = (queue) => queue.depth + queue.in_work.length + (queue.failing?.length ?? 0);
   const active = queues
@@ -93,9 +102,9 @@ function queuesCard(context, { time, items }, queues, work) {
         cell: (q) => number(q.delayed),
       },
       {
-        title: "Runs a minute",
+        title: "Sampled runs",
         type: "figure",
-        cell: sampled((c) => number((60 * c.sampled_runs) / (work.interval_seconds || 1))),
+        cell: sampled((c) => number(c.sampled_runs)),
       },
       { title: "Worker time", type: "figure", cell: sampled((c) => duration(c.worker_seconds)) },
     ],
@@ -136,13 +145,19 @@ function top(owners, itemsOf, rank) {
     .slice(0, rowsShown);
 }
 
-/** @type {Column<{ namespace: string, name: string, owner: Owner }>} */
-const objectColumn = {
-  title: "Object",
-  type: "name",
-  cell: ({ namespace, name, owner }) =>
-    objectLink({ group: owner.group ?? "", kind: owner.kind || owner.controller, namespace, name, uid: "" }),
-};
+/**
+ * @param {{ owner: Owner }[]} rows
+ * @returns {Column<{ namespace: string, name: string, owner: Owner }>}
+ */
+function queuedObjectColumn(rows) {
+  /** @param {Owner} owner */
+  const kindOf = ({ group = "", kind, controller }) => ({ group, kind: kind || controller });
+  const column = objectColumn(rows.map(({ owner }) => kindOf(owner)));
+  return {
+    ...column,
+    cell: ({ namespace, name, owner }) => column.cell({ ...kindOf(owner), namespace, name, uid: "" }),
+  };
+}
 
 /** @param {QueuedObject} object @param {number} now */
 function age({ since }, now) {
@@ -162,7 +177,7 @@ function ageColumn(title, now) {
  * @param {Queue[]} queues
  * @param {number} now
  */
-function inWorkCard(queues, now) {
+function inProgressCard(queues, now) {
   const rows = top(
     queues,
     (queue) => queue.in_work,
@@ -170,10 +185,10 @@ function inWorkCard(queues, now) {
   );
   if (!rows.length) return null;
   return card(
-    { title: "In work", note: "the longest first" },
+    { title: "Being reconciled", note: "the longest first" },
     table(
       [
-        objectColumn,
+        queuedObjectColumn(rows),
         ageColumn("For", now),
         { title: "Its worker waits for", cell: ({ worker }) => worker?.waits_for ?? dash },
         { title: "Where", type: "name", cell: ({ worker }) => (worker ? goroutinePlace(worker) : dash) },
@@ -194,7 +209,10 @@ function waitingCard(queues, now) {
     (object) => age(object, now),
   );
   if (!rows.length) return null;
-  return card({ title: "Waiting", note: "next in their queues" }, table([objectColumn, ageColumn("For", now)], rows));
+  return card(
+    { title: "Waiting", note: "next in their queues" },
+    table([queuedObjectColumn(rows), ageColumn("For", now)], rows),
+  );
 }
 
 /** @param {Queue[]} queues */
@@ -208,7 +226,10 @@ function failingCard(queues) {
   return card(
     { title: "Failing", note: "retried with back-off since their last success" },
     table(
-      [objectColumn, { title: "Retries", type: "figure", cell: (o) => h("strong.bad", {}, number(o.failures ?? 0)) }],
+      [
+        queuedObjectColumn(rows),
+        { title: "Retries", type: "figure", cell: (o) => h("strong.bad", {}, number(o.failures ?? 0)) },
+      ],
       rows,
     ),
   );
@@ -236,7 +257,11 @@ function workCard(controllers) {
   return card(
     { title: "Worker time by object", actions: link(hrefTo("objects", { sort: "worker_seconds" }), "All objects") },
     table(
-      [objectColumn, { title: "Runs", type: "figure", cell: (o) => estimate(number(o.runs)) }, workerTimeColumn],
+      [
+        queuedObjectColumn(rows),
+        { title: "Sampled runs", type: "figure", cell: (o) => estimate(number(o.runs)) },
+        workerTimeColumn,
+      ],
       rows,
     ),
   );

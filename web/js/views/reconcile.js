@@ -1,11 +1,11 @@
 import { waterfallColumn } from "../chart/waterfall.js";
 import { h } from "../dom.js";
-import { bytes, duration, elapsed, kindName, moment, objectName, programName } from "../format.js";
-import { blindSpots, empty } from "../parts/empty.js";
+import { bytes, duration, elapsed, moment, objectName, programName, qualifiedKind } from "../format.js";
+import { sourceNotes, empty } from "../parts/empty.js";
 import { indented, inTreeOrder } from "../parts/process-tree.js";
-import { resultBadge } from "../parts/reconciles.js";
+import { failureNote, resultBadge } from "../parts/reconciles.js";
 import { dash, table } from "../parts/table.js";
-import { card, facts } from "../parts/text.js";
+import { badge, card, estimate, facts } from "../parts/text.js";
 import { taskName } from "../parts/totals.js";
 import { spanParams } from "../range.js";
 import { hrefTo, objectHref, recordPath } from "../route.js";
@@ -16,7 +16,7 @@ import { hrefTo, objectHref, recordPath } from "../route.js";
 const evidence = {
   exact:
     "Exact. At least 95% of its CPU is in processes that named this reconcile or its object, or in their descendants.",
-  inferred: "Inferred. A process did not name its owner, but was born while no other reconcile was open.",
+  inferred: "Inferred. A process did not name its owner, but started while only this reconcile was running.",
   none: "From the log alone. It started no process, and CPU inside the operator cannot be split by object.",
 };
 
@@ -34,11 +34,11 @@ export async function reconcileView({ get, id, now, status }) {
   const nothing = empty(
     "No tasks or processes",
     "This reconcile was not seen to start any. A CPU profile shows where the operator's own time goes.",
-    blindSpots(status, ["processes", "process-details"]),
+    sourceNotes(status, ["processes", "process-details"]),
   );
   return {
     title: objectName(reconcile),
-    subtitle: `${kindName(reconcile.kind)} reconcile, started at ${moment(from)}`,
+    subtitle: `${qualifiedKind(reconcile)} reconcile, started at ${moment(from)}`,
     actions: [
       h("a.button", { href: hrefTo("timeline", around) }, "Show in the timeline"),
       (reconcile.name || reconcile.uid) && h("a.button", { href: objectHref(reconcile) }, "The object's history"),
@@ -67,7 +67,7 @@ function summary(r, now) {
     { "aria-label": "Summary" },
     facts([
       ["Result", resultBadge(r)],
-      ["Duration", duration(elapsed(r, now))],
+      ["Duration", r.estimated ? estimate(duration(elapsed(r, now))) : duration(elapsed(r, now))],
       ["CPU time", r.evidence !== "none" && duration(r.cpu_seconds)],
       ["Peak memory", r.peak_memory_bytes > 0 && bytes(r.peak_memory_bytes)],
       ["Effect", r.effect && (r.effect === "changed" ? "Changed something" : "Changed nothing")],
@@ -92,7 +92,11 @@ function taskWaterfall(tasks, span) {
   });
   return table(
     [
-      { title: "Task", type: "name", cell: taskName },
+      {
+        title: "Task",
+        type: "name",
+        cell: (task) => [taskName(task), task.failed && [badge("Failed", "critical"), failureNote(task)]],
+      },
       waterfallColumn(span, look),
       { title: "Duration", type: "figure", cell: (task) => duration(elapsed(task, span.to)) },
       { title: "CPU time", type: "figure", cell: (task) => duration(task.cpu_seconds) },

@@ -1,6 +1,7 @@
 import { h } from "../dom.js";
 import { moment, words } from "../format.js";
-import { blindSpots, empty, widenRange } from "../parts/empty.js";
+import { filterChips } from "../parts/controls.js";
+import { sourceNotes, empty, widenRange } from "../parts/empty.js";
 import { describeSignal } from "../parts/signals.js";
 import { pageQuery, pager, table } from "../parts/table.js";
 import { badge, prose } from "../parts/text.js";
@@ -18,13 +19,14 @@ const tones = {
   "rule-fired": "warning",
   throttled: "warning",
   "log-gap": "warning",
+  stall: "warning",
 };
 
 /** @type {import("./index.js").View} */
 export async function signalsView(context) {
   const { get, params, range, status } = context;
   /** @type {List<Signal>} */
-  const list = await get("signals", { ...range.query, ...pageQuery(params) });
+  const list = await get("signals", { ...range.query, type: params.type, ...pageQuery(params) });
   const rows = table(
     [
       { title: "Time", cell: (signal) => moment(signal.time) },
@@ -36,8 +38,17 @@ export async function signalsView(context) {
   const none = empty(
     "No signals in this range",
     "Signals are single moments: a start or an exit, a new informer, a throttled request, a lost lease, a rule that fires.",
-    blindSpots(status, ["processes", "logs"]),
+    sourceNotes(status, ["processes", "logs"]),
     widenRange(context),
   );
-  return { title: "Signals", body: h("section.card", {}, list.items.length ? rows : none, pager(params, list)) };
+  return {
+    title: "Signals",
+    body: h(
+      "section.card",
+      {},
+      params.type && h("header.toolbar", {}, filterChips(params, "type")),
+      list.items.length ? rows : none,
+      pager(params, list),
+    ),
+  };
 }

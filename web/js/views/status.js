@@ -4,15 +4,21 @@ import { apiURL } from "../api.js";
 import { h } from "../dom.js";
 import { bytes, capitalize, duration, moment, number, period, plural, words } from "../format.js";
 import { icon } from "../parts/controls.js";
-import { abilityTitle, empty } from "../parts/empty.js";
+import { sourceTitle, empty } from "../parts/empty.js";
 import { dash, table } from "../parts/table.js";
 import { badge, card, columns, facts, prose } from "../parts/text.js";
 import { parseTime } from "../range.js";
 /** @import { Tone } from "../parts/text.js" */
-/** @import { Ability, Rule, Status } from "../types.js" */
+/** @import { DataSource, Rule, Status } from "../types.js" */
 
-/** @type {Record<string, Tone | undefined>} */
-const ruleTones = { armed: "good", holding: "info", cooling: "info", spent: "warning", blind: "warning" };
+/** @type {Record<string, [label: string, tone: Tone] | undefined>} */
+const ruleStates = {
+  armed: ["Ready", "good"],
+  holding: ["Pending", "info"],
+  cooling: ["Cooling down", "info"],
+  spent: ["Hourly limit reached", "warning"],
+  blind: ["No data", "warning"],
+};
 
 /** @type {import("./index.js").View} */
 export async function statusView({ status }) {
@@ -25,7 +31,7 @@ export async function statusView({ status }) {
     title: "Status",
     actions: h("a.button", anonymous, icon("download"), "Download an anonymized recording"),
     body: [
-      abilitiesCard(status.abilities ?? []),
+      sourcesCard(status.abilities ?? []),
       columns(watchedCard(status), costCard(status)),
       rulesCard(status.rules ?? []),
       dropsCard(Object.entries(status.drops ?? {})),
@@ -33,16 +39,16 @@ export async function statusView({ status }) {
   };
 }
 
-/** @param {Ability[]} abilities */
-function abilitiesCard(abilities) {
-  const working = abilities.filter((ability) => ability.working).length;
+/** @param {DataSource[]} sources */
+function sourcesCard(sources) {
+  const working = sources.filter((source) => source.working).length;
   const rows = table(
     [
-      { title: "Ability", cell: ({ name }) => h("strong", { title: name }, abilityTitle(name)) },
+      { title: "Check", cell: ({ name }) => h("strong", { title: name }, sourceTitle(name)) },
       {
         title: "State",
-        cell: (ability) =>
-          ability.working ? badge("Working", "good") : badge("Off", ability.optional ? "neutral" : "warning"),
+        cell: (source) =>
+          source.working ? badge("Working", "good") : source.optional ? badge("Off") : badge("Unavailable", "warning"),
       },
       {
         title: "Why",
@@ -53,11 +59,11 @@ function abilitiesCard(abilities) {
         ],
       },
     ],
-    abilities.toSorted((a, b) => Number(a.working) - Number(b.working)),
+    sources.toSorted((a, b) => Number(a.working) - Number(b.working)),
   );
   return card(
-    { title: "What it can see and do", note: abilities.length > 0 && `${working} of ${abilities.length} work` },
-    abilities.length ? rows : empty("Nothing is known yet", "The profiler checks each ability in its first seconds."),
+    { title: "Data sources and outputs", note: sources.length > 0 && `${working} of ${sources.length} work` },
+    sources.length ? rows : empty("Nothing is known yet", "The profiler checks each one in its first seconds."),
   );
 }
 
@@ -65,15 +71,15 @@ function abilitiesCard(abilities) {
 function watchedCard({ pod, operator, node, recognized_as }) {
   const started = parseTime(operator?.started);
   return card(
-    { title: "What it watches" },
+    { title: "The operator" },
     facts([
-      ["Operator", operator?.pid ? `${operator.tool}, PID ${operator.pid}` : "None in sight"],
+      ["Operator", operator?.pid ? `${operator.tool}, PID ${operator.pid}` : "Not found"],
       ["Recognised as", recognized_as],
       ["controller-runtime", operator?.controller_runtime],
       ["Started", started !== undefined && moment(started)],
       ["Container", pod?.container],
       ["Restarts", pod?.name && number(pod.restarts)],
-      ["Lease", operator?.lease],
+      ["Lease", operator?.lease || (pod?.name && operator?.leader === undefined && "No leader election seen")],
       ["Node", pod?.node],
       ["Machine", node.cpus > 0 && `${plural(node.cpus, "CPU")}, ${bytes(node.memory_bytes)}`],
     ]),
@@ -85,7 +91,7 @@ function costCard({ cost, version, recorded, time, started }) {
   const uptime = (Date.parse(time) - Date.parse(started)) / 1000;
   const [from, to] = [parseTime(recorded.from), parseTime(recorded.to)];
   return card(
-    { title: "Its own cost", note: version && `version ${version}` },
+    { title: "The profiler's own cost", note: version && `version ${version}` },
     facts([
       ["Mean CPU", uptime >= 1 && `${number((1000 * cost.cpu_seconds) / uptime)} millicores`],
       ["Memory (RSS)", bytes(cost.rss_bytes)],
@@ -104,7 +110,7 @@ function rulesCard(rules) {
     table(
       [
         { title: "Rule", cell: ({ name }) => h("code", {}, name) },
-        { title: "State", cell: ({ state }) => badge(capitalize(state), ruleTones[state]) },
+        { title: "State", cell: ({ state }) => badge(...(ruleStates[state] ?? [capitalize(state), "neutral"])) },
         { title: "Threshold", type: "text", cell: (rule) => capitalize(rule.threshold) },
         { title: "Why", type: "text", cell: (rule) => prose(capitalize(rule.why)) },
         { title: "Last fired", type: "figure", cell: ({ last_fired }) => (last_fired ? moment(last_fired) : dash) },
@@ -117,9 +123,9 @@ function rulesCard(rules) {
 
 /** @param {[cause: string, count: number][]} drops */
 function dropsCard(drops) {
-  if (!drops.length) return card({ title: "Refused or lost", note: "nothing, since the profiler started" });
+  if (!drops.length) return card({ title: "Dropped data", note: "none since the profiler started" });
   return card(
-    { title: "Refused or lost", note: "since the profiler started" },
+    { title: "Dropped data", note: "since the profiler started" },
     table(
       [
         { title: "Cause", type: "text", cell: ([cause]) => words(cause) },

@@ -1,26 +1,26 @@
 // The tables of objects, kinds and tasks. The profiler sorts, filters and pages them, so their size does not matter.
 
 import { h } from "../dom.js";
-import { duration, kindName, number, percent } from "../format.js";
-import { choice, csvButton, filterChip, menu, searchBox } from "../parts/controls.js";
+import { duration, kindName, kindNamer, number, percent } from "../format.js";
+import { choice, csvButton, filterChips, searchBox, select } from "../parts/controls.js";
 import { empty, noReconciles, noTasks, widenRange } from "../parts/empty.js";
-import { objectLink } from "../parts/reconciles.js";
+import { objectColumn } from "../parts/reconciles.js";
 import { dash, pageQuery, pager, table } from "../parts/table.js";
 import { link } from "../parts/text.js";
 import { sampledColumns, taskName, totalColumns } from "../parts/totals.js";
-import { hrefTo } from "../route.js";
+import { hrefTo, kindParams, objectFilter } from "../route.js";
 /** @import { Content } from "../dom.js" */
 /** @import { Column } from "../parts/table.js" */
 /** @import { Effects, KindTotal, List, ObjectTotal, Sampled, TaskTotal, Totals } from "../types.js" */
 /** @import { Context, View } from "./index.js" */
 
+/** The menu lists this many of the costliest kinds. The filter finds the others. */
+const kindsOffered = 200;
+
 /** @type {View} */
 export async function objectsView(context) {
-  /** @param {ObjectTotal[]} rows @returns {Column<ObjectTotal>[]} */
-  const columnsOf = (rows) => [
-    { title: "Object", type: "name", sort: "name", cell: objectLink },
-    ...reconcileColumns(rows),
-  ];
+  /** @param {ObjectTotal[]} rows @param {KindTotal[]} kinds @returns {Column<ObjectTotal>[]} */
+  const columnsOf = (rows, kinds) => [objectColumn([...kinds, ...rows]), ...reconcileColumns(rows)];
   return { title: "Objects", body: await totalsCard(context, "objects", columnsOf, noReconciles) };
 }
 
@@ -28,7 +28,7 @@ export async function objectsView(context) {
 export async function kindsView(context) {
   /** @param {KindTotal} total */
   const cell = ({ kind, group }) => [
-    link(hrefTo("objects", { kind }), kindName(kind)),
+    link(hrefTo("objects", kindParams({ group, kind })), kindName(kind)),
     " ",
     h("span.muted", {}, group),
   ];
@@ -46,23 +46,36 @@ export async function tasksView(context) {
   /** @param {TaskTotal[]} rows @returns {Column<TaskTotal>[]} */
   const columnsOf = (rows) => {
     const { runs, rate, errors, wall, memory, cpu } = totalColumns(rows);
+    const nameOf = kindNamer(rows);
     return [
       { title: "Task", type: "name", sort: "name", cell: taskName },
       {
         title: "Kind",
         sort: "kind",
-        cell: (row) => h("div.clip.narrow", {}, link(hrefTo("objects", { kind: row.kind }), kindName(row.kind))),
+        cell: (row) => h("div.clip.narrow", {}, link(hrefTo("objects", kindParams(row)), nameOf(row))),
       },
       runs,
       rate,
       errors,
       wall,
       memory,
-      { title: "CPU a run", type: "figure", cell: (row) => duration(row.cpu_seconds / (row.runs || 1)) },
+      {
+        title: "CPU a run",
+        type: "figure",
+        cell: (row) => (row.runs && !row.continued_runs ? duration(row.cpu_seconds / row.runs) : dash),
+      },
       cpu,
     ];
   };
   return { title: "Tasks", body: await totalsCard(context, "tasks", columnsOf, noTasks) };
+}
+
+/**
+ * Whether the log or its processes showed any run, as opposed to the queues alone.
+ * @param {Totals} row
+ */
+function isCounted(row) {
+  return row.runs > 0 || Boolean(row.continued_runs);
 }
 
 /**
@@ -82,13 +95,13 @@ function reconcileColumns(rows) {
   if (!rows.some((row) => row.worker_seconds || row.sampled_runs))
     return [runs, rate, errors, unchanged, wall, memory, cpu];
   const exact = [
-    ...(rows.some((row) => row.runs) ? [runs, errors, wall] : []),
+    ...(rows.some(isCounted) ? [runs, errors, wall] : []),
     ...(rows.some((row) => row.cpu_seconds) ? [memory, cpu] : []),
   ];
   return [
     ...exact.map((column) => ({
       ...column,
-      cell: (/** @type {Totals} */ row) => (row.runs ? column.cell(row) : dash),
+      cell: (/** @type {Totals} */ row) => (isCounted(row) ? column.cell(row) : dash),
     })),
     ...sampledColumns(rows),
   ];
@@ -98,17 +111,18 @@ function reconcileColumns(rows) {
  * @template T
  * @param {Context} context
  * @param {"objects" | "kinds" | "tasks"} route
- * @param {(rows: T[]) => Column<T>[]} columnsOf
+ * @param {(rows: T[], kinds: KindTotal[]) => Column<T>[]} columnsOf
  * @param {(context: Context) => Content} whenEmpty
  */
 async function totalsCard(context, route, columnsOf, whenEmpty) {
   const { get, params, range } = context;
   /** @type {KindTotal[]} */
-  const kinds = (await get("kinds", { ...range.query, limit: 200 })).items;
+  const kinds = (await get("kinds", { ...range.totals, limit: kindsOffered })).items;
   // Reconciles that start no process have no CPU time to be ranked by.
   const byWork = route !== "tasks" && !kinds[0]?.cpu_seconds && kinds.some((total) => total.worker_seconds);
-  const { q, kind, namespace, order, sort = byWork ? "worker_seconds" : "cpu_seconds" } = params;
-  const query = { ...range.query, q, kind, namespace, sort, order };
+  const { q, order, sort = byWork ? "worker_seconds" : "cpu_seconds" } = params;
+  const filter = { q, ...objectFilter(params) };
+  const query = { ...range.totals, ...filter, sort, order };
   /** @type {List<T>} */
   const list = await get(route, { ...query, ...pageQuery(params) });
 
@@ -117,7 +131,7 @@ async function totalsCard(context, route, columnsOf, whenEmpty) {
     { label: "Kinds", href: hrefTo("kinds"), current: route === "kinds" },
   ];
   const noMatch = empty("Nothing matches", "", link(hrefTo(route), "Clear the filters"), widenRange(context));
-  const none = q || kind || namespace ? noMatch : whenEmpty(context);
+  const none = Object.values(filter).some(Boolean) ? noMatch : whenEmpty(context);
   return h(
     "section.card",
     {},
@@ -125,12 +139,12 @@ async function totalsCard(context, route, columnsOf, whenEmpty) {
       "header.toolbar",
       {},
       route !== "tasks" && choice("Add up by", grouping),
-      searchBox(params, "Filter by name"),
-      route === "kinds" ? filterChip(params, "kind") : kindMenu(context, kinds),
-      filterChip(params, "namespace"),
+      searchBox(params, route === "tasks" ? "Filter by task" : "Filter by kind or name"),
+      route === "kinds" ? filterChips(params, "kind", "group") : kindMenu(context, kinds),
+      filterChips(params, "namespace", "name", "uid"),
       csvButton(route, query),
     ),
-    list.items.length ? table(columnsOf(list.items), list.items, { sorting: { sort, order } }) : none,
+    list.items.length ? table(columnsOf(list.items, kinds), list.items, { sorting: { sort, order } }) : none,
     pager(params, list),
   );
 }
@@ -140,9 +154,17 @@ async function totalsCard(context, route, columnsOf, whenEmpty) {
  * @param {KindTotal[]} kinds
  */
 function kindMenu({ params }, kinds) {
-  const names = [...new Set(kinds.map(({ kind }) => kind))].filter(Boolean).sort();
-  return menu(params, "kind", "Kind", [
-    ["", "All kinds"],
-    ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
-  ]);
+  const nameOf = kindNamer(kinds);
+  /** @param {import("../route.js").Params} picked */
+  const valueOf = ({ kind, group }) => [kind, group].filter(Boolean).join(".");
+  /** @type {[string, string][]} */
+  const options = kinds.filter(({ kind }) => kind).map((each) => [valueOf(kindParams(each)), nameOf(each)]);
+  options.sort(([a], [b]) => a.localeCompare(b));
+  const byValue = new Map(kinds.map((each) => [valueOf(kindParams(each)), kindParams(each)]));
+  return select(
+    "Kind",
+    valueOf(params),
+    [["", "All kinds"], ...options],
+    (value) => byValue.get(value) ?? { kind: "", group: "" },
+  );
 }
