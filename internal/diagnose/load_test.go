@@ -27,7 +27,10 @@ func BenchmarkDiagnose(b *testing.B) {
 			w := NewWatcher(Options{Recording: rec, Emit: func(model.Batch) {}})
 			b.ReportAllocs()
 			began := cpuTime(b)
-			for b.Loop() {
+			for i := 0; b.Loop(); i++ {
+				if i%int(olderStep/w.longest) == 0 {
+					w.older = older{}
+				}
 				if err := w.diagnose(b.Context(), now); err != nil || len(w.standing) > 0 != p.troubled {
 					b.Fatal(w.standing, err)
 				}
@@ -35,8 +38,27 @@ func BenchmarkDiagnose(b *testing.B) {
 			each := (cpuTime(b) - began) / time.Duration(b.N)
 			b.ReportMetric(each.Seconds()*1000, "CPU-ms/op")
 			b.ReportMetric(1000*each.Seconds()/w.longest.Seconds(), "millicores")
+			b.ReportMetric(heldByAWindow(b, rec, now)/mib, "MiB-held")
 		})
 	}
+}
+
+func heldByAWindow(tb testing.TB, rec *store.Recording, now time.Time) float64 {
+	tb.Helper()
+	inUse := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	before := inUse()
+	w, err := load(tb.Context(), rec, now, nil, nil)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	w.diagnose()
+	defer runtime.KeepAlive(w)
+	return inUse() - before
 }
 
 type provider struct {
