@@ -127,6 +127,8 @@ func (w *window) outcome(c check, findings []model.Finding, within model.Range) 
 		return unchecked("it needs %s of recording, and has had %s", human.Duration(c.watch), human.Duration(watched.Truncate(time.Second)))
 	case slices.ContainsFunc(w.found[c.code], func(f model.Finding) bool { return !w.silenced(c.code, f.Object, f.Controller) }):
 		return unchecked("it had signs of the fault that the sidecar had not yet confirmed")
+	case c.code == codeCrashLoop && slices.ContainsFunc(w.incidents, func(i model.Incident) bool { return i.Reason == model.ReasonOOMKilled }):
+		return unchecked("it leaves OOM kills to the findings about memory")
 	case len(settings.Silences) > 0:
 		return Check{c.code, Clear, "except where the config file silences it"}
 	}

@@ -171,7 +171,7 @@ func describeSavings(w *window, d *draft, c model.Cache, unasked bool) {
 		w.advise(d, family.TrimCache, "")
 		savings = append(savings, fmt.Sprintf("without managedFields %s, without last-applied annotations %s",
 			cacheSize(c, c.ManagedFieldsBytes), cacheSize(c, c.LastAppliedBytes)))
-	} else {
+	} else if unread > 0 {
 		d.evidence("managedFields and last-applied annotations take only %s of it.", cacheSize(c, unread))
 	}
 	if bodies := c.Bytes - unread - int64(c.Count)*metadataBytes; worth(bodies) && !strings.HasSuffix(c.Type, "PartialObjectMetadata") {

@@ -40,7 +40,7 @@ func TestVictimOfAChildsKill(t *testing.T) {
 	}{
 		"the one that disappeared": {all[:2], 101, []string{
 			"A child (helm, for Chart shop/b) was OOM-killed at 512 MiB",
-			"The killed process was helm (PID 101). It held 240 MiB of the container's 500 MiB, under a limit of 512 MiB.",
+			"The killed process was helm (PID 101). At the last sample it held 240 MiB of the container's 500 MiB, which is 98% of its limit.",
 			`It was running the task "upgrade" for Chart shop/b.`, "memory grew from 40 MiB to 500 MiB: helm from 0 B to 460 MiB",
 		}},
 		"the largest of several":   {all[:1], 101, []string{"The killed process was helm (PID 101)"}},

@@ -238,15 +238,17 @@ func heapHolder(heap model.Capture) (name string, bytes int64) {
 	return name, bytes
 }
 
+const lastPeak = "Memory was last seen to peak at"
+
 // memoryEvidence describes the peak, the last heap profile and the caches.
 func (s *snapshot) memoryEvidence() (lines []string) {
 	memory := s.memory()
 	switch {
 	case memory.LimitBytes > 0:
-		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s of a limit of %s.",
+		lines = append(lines, fmt.Sprintf(lastPeak+" %s of a limit of %s.",
 			human.Bytes(memory.TotalBytes), human.Bytes(memory.LimitBytes)))
 	case memory.TotalBytes > 0:
-		lines = append(lines, fmt.Sprintf("Memory was last seen to peak at %s, with no known limit.", human.Bytes(memory.TotalBytes)))
+		lines = append(lines, fmt.Sprintf(lastPeak+" %s, with no known limit.", human.Bytes(memory.TotalBytes)))
 	}
 	if high := s.highWater(); high > (memory.TotalBytes+memory.PageCacheBytes)*5/4 {
 		lines = append(lines, fmt.Sprintf("Between two samples it reached %s with the page cache, by the kernel's own record.", human.Bytes(high)))

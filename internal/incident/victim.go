@@ -16,6 +16,9 @@ import (
 func addPostMortem(i *model.Incident, after model.ProcessTable) {
 	var story []string
 	i.Growth = []model.Growth{}
+	if i.Reason == model.ReasonOOMKilled || i.Reason == model.ReasonChildOOMKilled {
+		raiseToHighestSample(i)
+	}
 	switch i.Reason {
 	case model.ReasonOOMKilled:
 		story = append(nameOperatorVictim(i), addGrowth(i)...)
@@ -24,7 +27,19 @@ func addPostMortem(i *model.Incident, after model.ProcessTable) {
 	case model.ReasonPodTerminated:
 		story = addGrowth(i)
 	}
-	i.Evidence = append(story, i.Evidence...)
+	// The victim's line has the peak.
+	i.Evidence = slices.DeleteFunc(append(story, i.Evidence...), func(line string) bool { return i.Victim != nil && strings.HasPrefix(line, lastPeak) })
+}
+
+// raiseToHighestSample makes the peak the one that charts and reports show. The
+// container is read more often than its processes, so that can be a little higher.
+func raiseToHighestSample(i *model.Incident) {
+	atTable := i.Memory.TotalBytes
+	for _, u := range i.Usage {
+		if c := u.Container; c != nil && c.MemoryBytes <= atTable+atTable/20 {
+			i.Memory.TotalBytes = max(i.Memory.TotalBytes, c.MemoryBytes)
+		}
+	}
 }
 
 // biggest returns the process that the OOM killer would choose among those that match, or nil.
@@ -88,9 +103,9 @@ func describeVictim(i *model.Incident, doubtful bool) []string {
 	// A process's figure includes its program's file, which the container counts as page cache.
 	size := fmt.Sprintf("%s of the container's %s", human.Bytes(min(p.MemoryBytes, i.Memory.TotalBytes)), human.Bytes(i.Memory.TotalBytes))
 	if i.Memory.LimitBytes > 0 {
-		size += ", under a limit of " + human.Bytes(i.Memory.LimitBytes)
+		size += fmt.Sprintf(", which is %s of its limit", human.Percent(float64(i.Memory.TotalBytes)/float64(i.Memory.LimitBytes)))
 	}
-	lines := []string{fmt.Sprintf("The killed process %s %s (PID %d). It held %s.", was, name, p.PID, size)}
+	lines := []string{fmt.Sprintf("The killed process %s %s (PID %d). At the last sample it held %s.", was, name, p.PID, size)}
 
 	owner := model.ObjectName(p.Object)
 	switch {

@@ -123,17 +123,20 @@ func TestAnOldOOMKillHasItsVictimAndOneMeasure(t *testing.T) {
 	story := kill.Summary + "\n" + strings.Join(kill.Evidence, "\n")
 	for _, part := range []string{
 		"A child (ansible-module k8s_info, for Light testturboleak-47oyk/c) was OOM-killed at 700 MiB: 5 leaked turbo servers held 190 MiB",
-		"50 MiB of the container's 699 MiB, under a limit of 700 MiB", `the task "Read configmaps"`, "memory grew from", "One process in the container was OOM-killed",
+		"50 MiB of the container's 700 MiB, which is 100% of its limit", `the task "Read configmaps"`, "memory grew from", "One process in the container was OOM-killed",
 	} {
 		if !strings.Contains(story, part) {
 			t.Errorf("%q is not in:\n%s", part, story)
 		}
 	}
+	if strings.Contains(story, "699") {
+		t.Errorf("a second figure for the kill is in:\n%s", story)
+	}
 	share := human.Percent(float64(kill.Memory.TotalBytes) / float64(kill.Memory.LimitBytes))
 	if f := findingOf(t, r.Findings, "child-memory"); share != "100%" || !strings.Contains(f.Summary, share) {
 		t.Errorf("the incident has %s, and the finding says %q", share, f.Summary)
 	}
-	if peak := *r.Vitals.PeakMemoryBytes; peak > kill.Memory.LimitBytes || peak < kill.Memory.TotalBytes {
+	if peak := *r.Vitals.PeakMemoryBytes; peak != kill.Memory.TotalBytes {
 		t.Errorf("the report's peak is %d, and the incident's %d", peak, kill.Memory.TotalBytes)
 	}
 }

@@ -118,11 +118,12 @@ const execWindow = 120 * time.Millisecond
 // Peek reports whether a scan is worth its cost.
 func (s *Sampler) Peek(now time.Time) Peek {
 	p := Peek{Forked: s.discover(now) || now.Sub(s.youngest) < execWindow, OperatorMemory: anonymousMemory(s.memory)}
-	if p.OperatorMemory == 0 && s.operator != nil {
-		p.OperatorMemory = s.operator.RSS
-	}
 	if s.cgroup != nil {
 		p.ContainerMemory = max(s.cgroup.peekMemory(s.reading.PageCache), p.OperatorMemory)
+	}
+	// RSS includes the program's file, so it could put the container above its limit.
+	if p.OperatorMemory == 0 && s.operator != nil {
+		p.OperatorMemory = s.operator.RSS
 	}
 	return p
 }
