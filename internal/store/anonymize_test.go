@@ -98,8 +98,8 @@ func TestAnAnonymizedCopyHoldsNoName(t *testing.T) {
 	for _, table := range must(column[string](f.db.get(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'state'`)))(t) {
 		diff(t, "rows of "+table, f.rows(table), copied.rows(table))
 	}
-	if i := slices.IndexFunc(f.folder.list(""), func(path string) bool { return strings.Contains(path, scratchPrefix) }); i >= 0 {
-		t.Errorf("%s was left behind", f.folder.list("")[i])
+	if i := slices.IndexFunc(f.directory.list(""), func(path string) bool { return strings.Contains(path, scratchPrefix) }); i >= 0 {
+		t.Errorf("%s was left behind", f.directory.list("")[i])
 	}
 }
 

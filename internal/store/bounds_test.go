@@ -20,8 +20,8 @@ func TestMoreObjectsThanOnePassHoldsGiveTheSameTotals(t *testing.T) {
 	}
 	f.write()
 	objects, kinds := all(t, f.r.Objects, model.Query{}), all(t, f.r.Kinds, model.Query{})
-	defer func(usual int) { maxTallies = usual }(maxTallies)
-	maxTallies = 7
+	defer func(usual int) { maxTallyBytes = usual }(maxTallyBytes)
+	maxTallyBytes = 7 * (tallyBytes + indexBytes)
 	diff(t, "objects", objects, all(t, f.r.Objects, model.Query{}))
 	diff(t, "kinds", kinds, all(t, f.r.Kinds, model.Query{}))
 }
@@ -49,7 +49,7 @@ func TestLongListsAreSortedOnDiskAndTasksAreBounded(t *testing.T) {
 		}
 		diff(t, "rows", count, len(exported))
 	}
-	diff(t, "temporary files", 0, len(f.folder.list(scratchPrefix)))
+	diff(t, "temporary files", 0, len(f.directory.list(scratchPrefix)))
 
 	tasks := must(f.r.Tasks(ctx, model.Query{Sort: "runs", Limit: 1}))(t)
 	diff(t, "the rest of the tasks", []any{otherTasks.name, count - maxTasks, 1}, []any{tasks.Items[0].Name, tasks.Items[0].Runs, len(tasks.Notes)})

@@ -12,6 +12,17 @@ import (
 // A codec packs values into varints, or unpacks them. Its methods take pointers
 // and work in both directions, so one function describes a layout for both.
 // Packing never writes through a pointer.
+//
+// A packed value is a sequence of zigzag varints:
+//
+//	format          2 × the format, first in a usage, scrape or sample. Format 1 lacks it, and starts with a time
+//	count, flag     the number; 0 or 1
+//	bytes           2 × KiB + 1 if it is whole KiB, else 2 × bytes
+//	decimal         4 × digits + n, for digits ÷ 1000ⁿ
+//	time            0 for none, else 2 × the distance from the previous time + 1. The first is measured from the row's time
+//	label, object   the id in "labels" or "objects". Label 0 is empty
+//	text, list      the length, followed by the bytes or items
+//	optional value  a flag, followed by the value if it is 1
 type codec struct {
 	packing bool
 	// summary is set to unpack a record without its details.

@@ -23,7 +23,7 @@ func (r *Recording) abortCopy(cause error) {
 }
 
 // Copy writes the recording as of one moment, as a SQLite file. Copies take turns,
-// since the data folder has room for one.
+// since the data directory has room for one.
 func (r *Recording) Copy(ctx context.Context, w io.Writer, anonymize bool) error {
 	if err := r.awaitCopyTurn(ctx); err != nil {
 		return err

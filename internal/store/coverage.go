@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -84,9 +86,49 @@ func (d *dictionary) nextRecorded(from, limit int64) (s span, err error) {
 		s.from = s.to - second
 	}
 	// Each hop goes to the last sample within minGap, which reads a fifth of them.
-	return s, d.get(`WITH RECURSIVE hops (reached) AS (SELECT ?1 UNION ALL
+	err = d.get(`WITH RECURSIVE hops (reached) AS (SELECT ?1 UNION ALL
 			SELECT (SELECT max(time) FROM usage WHERE time > reached AND time <= reached + ?2) FROM hops WHERE reached < ?3)
-		SELECT max(reached) FROM hops`, at, minGap, limit).into(&s.to)
+		SELECT max(reached) FROM hops`, d.unbroken.reach(at), minGap, limit).into(&s.to)
+	if err == nil {
+		d.unbroken.add(span{at, s.to})
+	}
+	return s, err
+}
+
+// unbrokenRuns remembers long runs of samples, so that a query need not follow them again.
+// They stay true, since retention takes samples only from a run's start.
+type unbrokenRuns struct {
+	mu   sync.Mutex
+	runs []span
+}
+
+// reach returns the last sample that is known to follow the one at that time without a gap.
+func (u *unbrokenRuns) reach(at int64) int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, run := range u.runs {
+		if run.from <= at && at <= run.to {
+			return run.to
+		}
+	}
+	return at
+}
+
+func (u *unbrokenRuns) add(s span) {
+	const minLength, maxRuns = 10 * minute, 100
+	if s.to-s.from < minLength {
+		return
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.runs = slices.DeleteFunc(u.runs, func(run span) bool {
+		overlaps := run.from <= s.to && s.from <= run.to
+		if overlaps {
+			s = span{min(s.from, run.from), max(s.to, run.to)}
+		}
+		return overlaps
+	})
+	u.runs = append(u.runs[max(len(u.runs)-maxRuns, 0):], s)
 }
 
 // holdsAt reports whether what was seen at one time still holds at another, as it does unless that lies in a gap or after the end.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A source is a database as its readers see it.
@@ -19,8 +20,9 @@ type source struct {
 	// path is empty for one in memory.
 	path string
 	// damaged is set by a reader that finds it so, for the writer to act on.
-	damaged atomic.Bool
-	labels  labelCache
+	damaged  atomic.Bool
+	labels   labelCache
+	unbroken unbrokenRuns
 }
 
 func newSource(path, params string) (*source, error) {
@@ -30,6 +32,7 @@ func newSource(path, params string) (*source, error) {
 	}
 	pool.SetMaxOpenConns(4)
 	pool.SetMaxIdleConns(1)
+	pool.SetConnMaxIdleTime(30 * time.Second) // which gives its page cache back at rest
 	return &source{pool: pool, path: path}, nil
 }
 
@@ -46,7 +49,7 @@ type database struct {
 	chain chain
 	// written counts the bytes put since the size was last checked, roughly.
 	written int64
-	// summed and aged are when those chores were last done.
+	// summed and aged are when those jobs were last done.
 	summed, aged int64
 	// thinned is the time up to which only whole process tables are left.
 	thinned int64

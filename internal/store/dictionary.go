@@ -30,7 +30,9 @@ type dictionary struct {
 	labelKeys  map[label]key
 	objectKeys map[attribute.Object]key
 	labels     *labelCache
-	objects    map[int64]attribute.Object
+	// unbroken is nil but for readers.
+	unbroken *unbrokenRuns
+	objects  map[int64]attribute.Object
 }
 
 // A labelCache holds the words of labels. A key is never given to another label, so the readers of a database share one.

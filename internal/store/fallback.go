@@ -24,7 +24,7 @@ var (
 	errTooSlow = errors.New("the download was too slow: the recording's log had no more room to wait for it")
 )
 
-// commit writes one part, elsewhere if need be, and then does the chores.
+// commit writes one part, elsewhere if need be, and then does the maintenance.
 func (w *Writer) commit(p *pending, tidy bool) error {
 	unfit, err := w.db.write(p)
 	if err != nil && w.recover(err) {
@@ -52,13 +52,13 @@ func (w *Writer) commit(p *pending, tidy bool) error {
 // boundLog keeps the write-ahead log within its budget. It only grows past that
 // while a reader holds on to an old snapshot.
 func (w *Writer) boundLog() error {
-	if w.folder == nil {
+	if w.directory == nil {
 		return nil
 	}
-	log, b := w.folder.path()+"-wal", w.db.budget
+	log, b := w.directory.path()+"-wal", w.db.budget
 	info, err := os.Stat(log)
 	if err != nil || info.Size() <= b.wal/2 {
-		return err // a log that is gone means that the folder was emptied
+		return err // a log that is gone means that the directory was emptied
 	}
 	// A reader that needs no file of its own lends the room of a copy to the log.
 	lent := b.wal/2 + b.file
@@ -79,14 +79,14 @@ func (w *Writer) boundLog() error {
 
 // recover moves to another database if the cause lies with this one, and reports whether it did.
 func (w *Writer) recover(cause error) bool {
-	if w.folder == nil || errors.Is(cause, errBudget) {
+	if w.directory == nil || errors.Is(cause, errBudget) {
 		return false
 	}
 	if isDamage(cause) {
 		w.recording.abortCopy(cause)
 		_ = w.db.close() // it is past saving
-		cause = w.folder.setAside(cause, w.options.MaxSize)
-		w.notes = w.folder.notes
+		cause = w.directory.setAside(cause, w.options.MaxSize)
+		w.notes = w.directory.notes
 		w.count("recording_damaged", 1)
 		_ = w.release()
 		w.db = nil
@@ -99,7 +99,7 @@ func (w *Writer) recover(cause error) bool {
 		return true
 	}
 	// The system's error is plainer than SQLite's.
-	if err := w.folder.probe(w.db.budget.wal / 64); err != nil {
+	if err := w.directory.probe(w.db.budget.wal / 64); err != nil {
 		cause = err
 	}
 	w.moveToMemory(cause)
@@ -111,7 +111,7 @@ func (w *Writer) reconsider() {
 	if w.db.readers.damaged.Swap(false) {
 		w.recover(fmt.Errorf("%w pages", errDamaged))
 	}
-	if w.folder == nil && time.Now().After(w.retryAt) {
+	if w.directory == nil && time.Now().After(w.retryAt) {
 		began := time.Now()
 		if err := w.moveToDisk(); err != nil {
 			w.retryAt = time.Now().Add(max(retryInterval, 100*time.Since(began)))
@@ -133,7 +133,7 @@ func (w *Writer) moveToDisk() (err error) {
 	if w.options.MaxSize < MinSize {
 		return fmt.Errorf("the size limit is %d bytes, and must be at least 1Mi", w.options.MaxSize)
 	}
-	f, err := lockFolder(w.options.Dir)
+	f, err := lockDirectory(w.options.Dir)
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func (w *Writer) moveToMemory(cause error) {
 }
 
 func (w *Writer) reportMissing(cause error) {
-	remedy := "Make room on the volume or lower --max-size, or give --data-dir a folder that this user can write. Recording resumes by itself."
+	remedy := "Make room on the volume or lower --max-size, or give --data-dir a directory that this user can write. Recording resumes by itself."
 	switch {
 	case errors.Is(cause, errInUse):
 		remedy = "Give each profiler its own --data-dir. This one takes over when the other stops."
@@ -188,20 +188,20 @@ func (w *Writer) reportMissing(cause error) {
 	w.options.Emit(model.Missing(model.AbilityRecording, cause.Error()+"; the latest records are kept in memory", remedy))
 }
 
-func (w *Writer) switchTo(db *database, f *folder) {
+func (w *Writer) switchTo(db *database, f *directory) {
 	w.recording.source.Store(db.readers)
 	if w.db != nil {
 		_ = w.release() // all that could be saved has been carried over
 	}
-	w.db, w.folder = db, f
+	w.db, w.directory = db, f
 }
 
-// release closes the database and unlocks its folder.
+// release closes the database and unlocks its directory.
 func (w *Writer) release() error {
 	err := w.db.close()
-	if w.folder != nil {
-		err = errors.Join(err, w.folder.unlock())
-		w.folder = nil
+	if w.directory != nil {
+		err = errors.Join(err, w.directory.unlock())
+		w.directory = nil
 	}
 	return err
 }

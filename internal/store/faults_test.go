@@ -56,7 +56,7 @@ func alter(t *testing.T, path, statements string) {
 	check(t, db.Close())
 }
 
-// files returns a folder's contents by name.
+// files returns a directory's contents by name.
 func files(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	contents := map[string]string{}
@@ -99,12 +99,12 @@ func TestTheNextSidecarCarriesOn(t *testing.T) {
 	diff(t, "open findings", 1, len(must(f.r.Findings(ctx, model.Query{}, false))(t).Items))
 }
 
-func TestAnUnusableFolderIsSurvivedAndRetried(t *testing.T) {
+func TestAnUnusableDirectoryIsSurvivedAndRetried(t *testing.T) {
 	obstacle := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(obstacle, nil, 0o600))
 	f, err := start(t, Options{Dir: filepath.Join(obstacle, "data")})
 	if err == nil || !strings.Contains(err.Error(), obstacle) || strings.Contains(err.Error(), "\n") {
-		t.Errorf("got %v, want one line that names the folder", err)
+		t.Errorf("got %v, want one line that names the directory", err)
 	}
 	f.work(0, 100, 1)
 	f.write(model.Batch{Caches: cachesAt(50), Queues: queuesAt(50), LoopCauses: []model.LoopCause{{Time: at(50)}}})
@@ -142,14 +142,14 @@ func TestTheRecordingInMemoryIsBounded(t *testing.T) {
 	}
 }
 
-func TestAnEmptiedFolderIsNoticed(t *testing.T) {
+func TestAnEmptiedDirectoryIsNoticed(t *testing.T) {
 	f := newFixture(t, Options{})
 	f.work(0, 5, 1)
 	check(t, os.RemoveAll(f.options.Dir))
 	f.work(5, 10, 1)
 	f.wantAbility(false, "no such file")
 	f.retry()
-	diff(t, "reconciles", 10, len(all(t, opened(t, f.folder.path()).Reconciles, model.Query{})))
+	diff(t, "reconciles", 10, len(all(t, opened(t, f.directory.path()).Reconciles, model.Query{})))
 }
 
 func TestTwoSidecarsOnOneVolume(t *testing.T) {
@@ -184,7 +184,7 @@ func TestANewerFormatIsLeftUntouched(t *testing.T) {
 	if _, readErr := Open(path); !errors.Is(writeErr, errNewer) || !errors.Is(readErr, errNewer) {
 		t.Errorf("got %v and %v, want errNewer", writeErr, readErr)
 	}
-	diff(t, "the folder", before, files(t, f.options.Dir))
+	diff(t, "the directory", before, files(t, f.options.Dir))
 }
 
 func TestADamagedRecordingIsSetAside(t *testing.T) {
@@ -207,7 +207,7 @@ func TestADamagedRecordingIsSetAside(t *testing.T) {
 			f.wantAbility(true, "set aside as "+damagedPrefix)
 			diff(t, "reconciles", 5, len(all(t, f.r.Reconciles, model.Query{})))
 			diff(t, "drops", map[string]int64{"recording_damaged": 1}, f.drops)
-			if aside := f.folder.list(damagedPrefix); len(aside) == 0 || fileSize(aside[0]) < int64(len(damaged)) {
+			if aside := f.directory.list(damagedPrefix); len(aside) == 0 || fileSize(aside[0]) < int64(len(damaged)) {
 				t.Errorf("set aside: %v", aside)
 			}
 		})
@@ -241,7 +241,7 @@ func TestReconcilesThatNeverEndAreBoundedAndCounted(t *testing.T) {
 
 	diff(t, "drops", map[string]int64{"recording_backlog": int64(len(flood) - queued)}, f.drops)
 	diff(t, "the ordinary one", ordinary, must(f.r.Reconcile(t.Context(), ordinary.ID))(t))
-	if size := folderSize(t, f.options.Dir); queued > len(flood)/4 || size > f.options.MaxSize/2+f.options.MaxSize/10 {
-		t.Errorf("%d were queued, and the folder has %d bytes", queued, size)
+	if size := directorySize(t, f.options.Dir); queued > len(flood)/4 || size > f.options.MaxSize/2+f.options.MaxSize/10 {
+		t.Errorf("%d were queued, and the directory has %d bytes", queued, size)
 	}
 }

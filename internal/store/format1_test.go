@@ -213,7 +213,7 @@ func wantFormat1Events(t *testing.T, r *Recording) {
 }
 
 // Only a pod has a container and bytes received, so the file lacks them. This row
-// is spelled out as docs/recording.md describes it.
+// is spelled out as codec.go describes it.
 func TestFormat1UsageInAPod(t *testing.T) {
 	var row []byte
 	for _, n := range []int64{

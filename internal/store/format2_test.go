@@ -56,7 +56,7 @@ func TestFormat2StillOpens(t *testing.T) {
 }
 
 // That operator's /metrics was closed to the sidecar, so the file lacks controllers. This row
-// is spelled out as docs/recording.md describes it.
+// is spelled out as codec.go describes it.
 func TestFormat2Controllers(t *testing.T) {
 	var row []byte
 	for _, n := range []int64{

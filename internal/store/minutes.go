@@ -47,8 +47,8 @@ func (db *database) sumMinutes(limit int) error {
 	return err
 }
 
-// maxSummed bounds the objects in a minute's sums. A query reads the reconciles of a minute that has more.
-const maxSummed = 10_000
+// maxSummed bounds the bytes of a minute's tallies. A query reads the reconciles of a minute that has more objects.
+const maxSummed = 1 << 20
 
 func (db *database) sumMinute(m int64) error {
 	series := usageSeries{step: usageStep}

@@ -9,7 +9,7 @@ import (
 // One object can be seen in several ways: by its UID alone, under the resource type
 // of its Terraform workspace, or in full. Rows that share a UID take the fullest name.
 
-// provisional reports whether a later sighting can still change the object's kind.
+// provisional reports whether a later record can still change the object's kind.
 func provisional(o attribute.Object) bool { return o.Name == "" || o.UID != "" && o.Group == "" }
 
 // The statements that find an object's row, in the order in which they are tried.

@@ -36,7 +36,7 @@ func openReadOnly(path string) (*Recording, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return nil, fmt.Errorf("is a folder: name the file, such as %s", filepath.Join(path, FileName))
+		return nil, fmt.Errorf("is a directory: name the file, such as %s", filepath.Join(path, FileName))
 	case !info.Mode().IsRegular():
 		return openCopy(path)
 	case info.Size() == 0:

@@ -14,7 +14,7 @@ func TestOpenChangesNothing(t *testing.T) {
 	f := newFixture(t, Options{})
 	f.work(0, 20, 1)
 	running := files(t, f.options.Dir)
-	diff(t, "beside its writer", 20, len(all(t, opened(t, f.folder.path()).Reconciles, model.Query{})))
+	diff(t, "beside its writer", 20, len(all(t, opened(t, f.directory.path()).Reconciles, model.Query{})))
 	download := files(t, filepath.Dir(saved(t, f.r, false)))
 	other := newFixture(t, Options{})
 	other.work(0, 20, 1)
@@ -38,7 +38,7 @@ func TestOpenChangesNothing(t *testing.T) {
 			diff(t, "in a copy", 20, len(all(t, opened(t, saved(t, r, true)).Reconciles, model.Query{})))
 			check(t, r.Close())
 			if after := files(t, dir); len(after) != len(contents) {
-				t.Errorf("the folder has %d files, and had %d", len(after), len(contents))
+				t.Errorf("the directory has %d files, and had %d", len(after), len(contents))
 			} else {
 				for name := range after {
 					diff(t, name+" is unchanged", true, after[name] == contents[name])
@@ -60,7 +60,7 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 	}
 	alter(t, filepath.Join(dir, "other"), `CREATE TABLE t (x)`)
 	for name, want := range map[string]string{
-		"missing": "no such file", ".": "is a folder", "empty": "the file is empty", "text": "not a SQLite file", "gzip": "unpack it",
+		"missing": "no such file", ".": "is a directory", "empty": "the file is empty", "text": "not a SQLite file", "gzip": "unpack it",
 		"utf-16": "PowerShell", "short": "damaged or cut short", "terminal": "damaged", "other": "not a recording",
 	} {
 		path := filepath.Join(dir, name)

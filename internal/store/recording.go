@@ -18,7 +18,7 @@ type Recording struct {
 	// copyTurn admits one copy at a time, and copying describes it.
 	copyTurn chan struct{}
 	copying  atomic.Pointer[copying]
-	// scratch lists the folders that may hold a temporary file, best first.
+	// scratch lists the directories that may hold a temporary file, best first.
 	scratch []string
 	// release is nil for a Writer's recording, which is closed with it.
 	release func() error
@@ -48,7 +48,7 @@ func read[T any](ctx context.Context, r *Recording, query func(*dictionary) (T, 
 	if err == nil {
 		defer s.close()
 		err = s.transact(func() error {
-			result, err = query(&dictionary{session: s, labels: &src.labels})
+			result, err = query(&dictionary{session: s, labels: &src.labels, unbroken: &src.unbroken})
 			return err
 		})
 	}

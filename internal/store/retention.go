@@ -29,7 +29,7 @@ func (db *database) due(last *int64, interval int64) bool {
 	return true
 }
 
-// tidy does the chores that are due after a commit. Mostly, none is.
+// tidy does the maintenance that is due after a commit. Mostly, none is.
 func (db *database) tidy() (droppedIncidents int64, err error) {
 	if db.captured {
 		db.captured = false

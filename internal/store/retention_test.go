@@ -14,7 +14,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-func folderSize(t testing.TB, dir string) (size int64) {
+func directorySize(t testing.TB, dir string) (size int64) {
 	t.Helper()
 	for _, entry := range must(os.ReadDir(dir))(t) {
 		if info, err := entry.Info(); err == nil {
@@ -161,8 +161,8 @@ func (f *fixture) fill(from, to int) {
 		}
 		f.write(b)
 		// A copy can be as large as the file.
-		if size := folderSize(f.t, f.options.Dir) + fileSize(f.folder.path()); size > f.options.MaxSize {
-			f.t.Fatalf("at %d s, the folder and a copy take %d bytes of %d", s, size, f.options.MaxSize)
+		if size := directorySize(f.t, f.options.Dir) + fileSize(f.directory.path()); size > f.options.MaxSize {
+			f.t.Fatalf("at %d s, the directory and a copy take %d bytes of %d", s, size, f.options.MaxSize)
 		}
 	}
 }
@@ -190,8 +190,8 @@ func TestALowerSizeShrinksTheFile(t *testing.T) {
 	f = newFixture(t, Options{Dir: f.options.Dir, MaxSize: 2 << 20})
 	f.work(900, 950, 1)
 	check(t, f.Close())
-	if size := folderSize(t, f.options.Dir); size > 1<<20 {
-		t.Errorf("the folder has %d bytes", size)
+	if size := directorySize(t, f.options.Dir); size > 1<<20 {
+		t.Errorf("the directory has %d bytes", size)
 	}
 	diff(t, "drops", map[string]int64{}, f.drops)
 }
@@ -234,8 +234,8 @@ func TestACrashLoopKeepsItsFirstIncidentAndItsLatest(t *testing.T) {
 	}
 	diff(t, "the oldest", "last week", kept[len(kept)-1])
 	diff(t, "drops", map[string]int64{"incident_thinned": int64(121 - len(kept))}, f.drops)
-	if size := folderSize(t, f.options.Dir); size > f.options.MaxSize/2 {
-		t.Errorf("the folder has %d bytes", size)
+	if size := directorySize(t, f.options.Dir); size > f.options.MaxSize/2 {
+		t.Errorf("the directory has %d bytes", size)
 	}
 }
 
@@ -253,15 +253,15 @@ func TestRecordsTooLargeForTheRecording(t *testing.T) {
 	}
 }
 
-func TestAStalledDownloadCannotFillTheFolder(t *testing.T) {
+func TestAStalledDownloadCannotFillTheDirectory(t *testing.T) {
 	f := newFixture(t, Options{MaxSize: 2 << 20})
 	f.work(0, 10, 1)
 	download, sink := io.Pipe()
 	go func() { sink.CloseWithError(f.r.Copy(t.Context(), sink, false)) }()
 	must(download.Read(make([]byte, 1)))(t)
 	for s := 10; s < 200; s++ {
-		if f.work(s, s+1, 1); folderSize(t, f.options.Dir) > f.options.MaxSize {
-			t.Fatalf("the folder has %d bytes", folderSize(t, f.options.Dir))
+		if f.work(s, s+1, 1); directorySize(t, f.options.Dir) > f.options.MaxSize {
+			t.Fatalf("the directory has %d bytes", directorySize(t, f.options.Dir))
 		}
 	}
 	if _, err := io.ReadAll(download); !errors.Is(err, errTooSlow) {

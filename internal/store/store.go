@@ -3,7 +3,7 @@
 // # Format
 //
 // This is format 3: the .sql files have the tables, layout.go the packed columns,
-// and docs/recording.md describes both. The file's user_version is its format. An
+// and codec.go their encoding. The file's user_version is its format. An
 // older one is migrated, and a newer one is left untouched.
 //
 // Frequent records (usage, reconciles, process tables, metrics, caches, queues) are
@@ -30,7 +30,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
 
-// FileName is the recording's name in a data folder.
+// FileName is the recording's name in a data directory.
 const FileName = "recording.db"
 
 var (

@@ -49,7 +49,7 @@ type fixture struct {
 	drops   map[string]int64
 }
 
-// start returns a fixture whether or not its folder can be used.
+// start returns a fixture whether or not its directory can be used.
 func start(t testing.TB, o Options) (*fixture, error) {
 	f := &fixture{t: t, drops: map[string]int64{}}
 	if o.Dir == "" {
@@ -110,7 +110,7 @@ func reconcileAt(second int, o attribute.Object) attribute.Reconcile {
 
 func reconciles(all ...attribute.Reconcile) model.Batch { return model.Batch{Reconciles: all} }
 
-// BenchmarkCommitAtRest is a second of an idle operator with 50 processes, with its share of all chores.
+// BenchmarkCommitAtRest is a second of an idle operator with 50 processes, with its share of all maintenance.
 func BenchmarkCommitAtRest(b *testing.B) {
 	f, table := newFixture(b, Options{}), make([]attribute.Process, 50)
 	for i := range table {

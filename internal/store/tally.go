@@ -78,70 +78,75 @@ func (t *objectTally) add(u *objectTally) {
 	t.unchanged += u.unchanged
 }
 
-// tallyBytes is the memory of one tally in an objectTallies.
-const tallyBytes = 112
-
-// An objectTallies holds a tally for each of some rows of the objects table. It grows
-// in slabs, which need no copying and hold no pointer for the collector to follow.
+// An objectTallies holds a tally for each of some rows of the objects table. Both the tallies and their index
+// grow in blocks, which need no copying, hold no pointer for the collector to follow, and stay in the processor's cache.
 type objectTallies struct {
-	index map[int64]int32
+	// index holds, for each block of row IDs, the position of each one's tally plus one.
+	index map[int64]*[indexBlock]int32
 	slabs []*[slabLength]objectTally
-	// limit bounds the rows. Others are passed over, and set overflowed.
+	count int
+	// limit bounds the bytes. Past it, new rows are passed over, and set overflowed.
 	limit      int
 	overflowed bool
 }
 
-const slabLength = 64
+const (
+	indexBlock, slabLength = 16, 64
+	// tallyBytes is the memory of a tally, and indexBytes that of a block of the index. At worst each tally has its own.
+	tallyBytes, indexBytes = 88, 104
+)
 
-// slot returns the row's tally, or nil if there is no room for it.
-func (all *objectTallies) slot(object int64) *objectTally {
-	i, ok := all.index[object]
-	if !ok {
-		if len(all.index) >= all.limit {
-			all.overflowed = true
-			return nil
-		}
-		if all.index == nil {
-			all.index = map[int64]int32{}
-		}
-		i = int32(len(all.index))
-		if all.index[object] = i; int(i/slabLength) == len(all.slabs) {
-			all.slabs = append(all.slabs, new([slabLength]objectTally))
-		}
-	}
-	return &all.slabs[i/slabLength][i%slabLength]
-}
+func (all *objectTallies) at(i int) *objectTally { return &all.slabs[i/slabLength][i%slabLength] }
 
-func (all *objectTallies) add(u *objectTally) {
-	if t := all.slot(u.object); t != nil {
-		t.add(u)
-	}
-}
-
-// get returns the row's tally, or nil if nothing was added to it.
-func (all *objectTallies) get(object int64) *objectTally {
-	if i, ok := all.index[object]; ok && all.slabs[i/slabLength][i%slabLength].object != 0 {
-		return &all.slabs[i/slabLength][i%slabLength]
+// find returns the row's tally, or nil.
+func (all *objectTallies) find(object int64) *objectTally {
+	if block := all.index[object/indexBlock]; block != nil && block[object&(indexBlock-1)] > 0 {
+		return all.at(int(block[object&(indexBlock-1)] - 1))
 	}
 	return nil
 }
 
+// insert makes room for a row that has no tally.
+func (all *objectTallies) insert(object int64) *objectTally {
+	block := all.index[object/indexBlock]
+	if block == nil {
+		if all.index == nil {
+			all.index = map[int64]*[indexBlock]int32{}
+		}
+		block = new([indexBlock]int32)
+		all.index[object/indexBlock] = block
+	}
+	if all.count == len(all.slabs)*slabLength {
+		all.slabs = append(all.slabs, new([slabLength]objectTally))
+	}
+	all.count++
+	block[object&(indexBlock-1)] = int32(all.count)
+	return all.at(all.count - 1)
+}
+
+func (all *objectTallies) add(u *objectTally) {
+	switch t := all.find(u.object); {
+	case t != nil:
+		t.add(u)
+	case all.count*tallyBytes+len(all.index)*indexBytes < all.limit:
+		*all.insert(u.object) = *u
+	default:
+		all.overflowed = true
+	}
+}
+
 // restrict empties the table, and leaves room for those rows alone.
 func (all *objectTallies) restrict(objects []int64) {
-	clear(all.index)
-	for _, slab := range all.slabs {
-		clear(slab[:])
-	}
-	all.limit = len(objects)
+	*all = objectTallies{}
 	for _, object := range objects {
-		all.slot(object)
+		all.insert(object)
 	}
 }
 
 func (all *objectTallies) list() []*objectTally {
-	list := make([]*objectTally, len(all.index))
+	list := make([]*objectTally, all.count)
 	for i := range list {
-		list[i] = &all.slabs[i/slabLength][i%slabLength]
+		list[i] = all.at(i)
 	}
 	return list
 }

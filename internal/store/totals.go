@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,15 +10,19 @@ import (
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
-// maxTallies bounds the objects that are added up in one pass. It is a variable for tests.
-var maxTallies = 110_000
+// maxTallyBytes bounds the tallies of one pass, and holds those of about 130,000 objects. It is a variable for tests.
+var maxTallyBytes = 12 << 20
+
+// tallyRows is how many rows are sure to fit in that, however far apart their IDs are.
+func tallyRows() int { return maxTallyBytes / (tallyBytes + indexBytes) }
 
 // TotalsMemory returns about the most bytes that Objects, Kinds or Work take on this recording.
 func (r *Recording) TotalsMemory(ctx context.Context) (int64, error) {
 	return read(ctx, r, func(d *dictionary) (int64, error) {
-		var objects int
-		err := d.get(`SELECT count(*) FROM objects`).into(&objects)
-		return 3<<19 + int64(min(objects, maxTallies))*tallyBytes, err
+		const otherBytes = 3 << 19 // a page, the kinds and the labels
+		var ids int64
+		err := d.get(`SELECT coalesce((SELECT max(id) FROM objects) - (SELECT min(id) FROM objects), 0)`).into(&ids)
+		return otherBytes + min(ids*(tallyBytes+indexBytes/indexBlock), int64(maxTallyBytes)), err
 	})
 }
 
@@ -174,18 +177,18 @@ const byName = ` ORDER BY name, namespace, kind, api_group, uid`
 // eachObject visits the objects that q picks and that were reconciled, or seen in work, in p.
 func (d *dictionary) eachObject(q model.Query, p *period, visit func(*attribute.Object, *objectTally) error) error {
 	args := map[string]any{}
-	filter, tallies, sum := objectFilter(q, args), objectTallies{limit: maxTallies}, sightings{visit: visit}
+	filter, tallies, sum := objectFilter(q, args), objectTallies{limit: maxTallyBytes}, objectSum{visit: visit}
 	if q.Name == "" && q.UID == "" {
-		if err := d.tallyObjects(p, &tallies); err != nil || len(tallies.index) == 0 {
+		if err := d.tallyObjects(p, &tallies); err != nil || tallies.count == 0 {
 			return err
 		}
 		if !tallies.overflowed {
 			return d.visitTallied(filter, args, &tallies, &sum)
 		}
 	}
-	// Picking the rows first bounds the tallies, at the cost of a pass for each maxTallies of them.
-	for offset := 0; ; offset += maxTallies {
-		args["limit"], args["offset"] = maxTallies, offset
+	// Picking the rows first bounds the tallies, at the cost of a pass for each tallyRows of them.
+	for offset := 0; ; offset += tallyRows() {
+		args["limit"], args["offset"] = tallyRows(), offset
 		rows := filter + byName + ` LIMIT :limit OFFSET :offset`
 		ids, err := column[int64](d.get(`SELECT id FROM objects WHERE `+rows, named(args)...))
 		if err != nil {
@@ -198,7 +201,7 @@ func (d *dictionary) eachObject(q model.Query, p *period, visit func(*attribute.
 		if err := d.tallyObjects(p, &tallies); err != nil {
 			return err
 		}
-		if err := d.addSightings(rows, args, &tallies, &sum); err != nil {
+		if err := d.addRows(rows, args, &tallies, &sum); err != nil {
 			return err
 		}
 	}
@@ -228,35 +231,39 @@ func (d *dictionary) tallyObjects(p *period, tallies *objectTallies) error {
 	return err
 }
 
-func (d *dictionary) visitTallied(filter string, args map[string]any, tallies *objectTallies, sum *sightings) error {
+func (d *dictionary) visitTallied(filter string, args map[string]any, tallies *objectTallies, sum *objectSum) error {
 	// Looking up some is quicker than reading all.
-	if len(tallies.index) <= 5000 {
-		ids, err := json.Marshal(slices.Collect(maps.Keys(tallies.index)))
+	if tallies.count <= 8000 {
+		objects := make([]int64, tallies.count)
+		for i := range objects {
+			objects[i] = tallies.at(i).object
+		}
+		ids, err := json.Marshal(objects)
 		if err != nil {
 			return err
 		}
 		filter, args["ids"] = filter+` AND id IN (SELECT value FROM json_each(:ids))`, string(ids)
 	}
-	if err := d.addSightings(filter+byName, args, tallies, sum); err != nil {
+	if err := d.addRows(filter+byName, args, tallies, sum); err != nil {
 		return err
 	}
 	return sum.flush()
 }
 
-// addSightings adds those of the rows that have a tally.
-func (d *dictionary) addSightings(rows string, args map[string]any, tallies *objectTallies, sum *sightings) error {
+// addRows adds those of the rows that have a tally.
+func (d *dictionary) addRows(rows string, args map[string]any, tallies *objectTallies, sum *objectSum) error {
 	var id int64
 	var row attribute.Object
 	return d.get(`SELECT id, api_group, kind, namespace, name, uid FROM objects WHERE `+rows, named(args)...).each(func() error {
-		if t := tallies.get(id); t != nil {
+		if t := tallies.find(id); t != nil && t.object != 0 {
 			return sum.add(&row, t)
 		}
 		return nil
 	}, &id, &row.Group, &row.Kind, &row.Namespace, &row.Name, &row.UID)
 }
 
-// sightings adds up the rows of one object after another, and visits each object.
-type sightings struct {
+// objectSum adds up the rows of one object after another, and visits each object.
+type objectSum struct {
 	visit  func(*attribute.Object, *objectTally) error
 	object attribute.Object
 	tally  objectTally
@@ -265,7 +272,7 @@ type sightings struct {
 	identified int64
 }
 
-func (s *sightings) add(row *attribute.Object, t *objectTally) error {
+func (s *objectSum) add(row *attribute.Object, t *objectTally) error {
 	o := &s.object
 	if !sameObject(o, row) {
 		if err := s.flush(); err != nil {
@@ -281,11 +288,11 @@ func (s *sightings) add(row *attribute.Object, t *objectTally) error {
 	return nil
 }
 
-func (s *sightings) flush() (err error) {
+func (s *objectSum) flush() (err error) {
 	if s.rows > 0 {
 		err = s.visit(&s.object, &s.tally)
 	}
-	*s = sightings{visit: s.visit}
+	*s = objectSum{visit: s.visit}
 	return err
 }
 

@@ -39,7 +39,7 @@ func digestOf(all []model.Usage) (d digest) {
 
 func TestUsageAddsUpForAnyRangeAndNumberOfPoints(t *testing.T) {
 	f := newFixture(t, Options{})
-	var ledger []model.Usage
+	var samples []model.Usage
 	for s := range 1500 {
 		if s >= 400 && s < 700 {
 			continue
@@ -51,7 +51,7 @@ func TestUsageAddsUpForAnyRangeAndNumberOfPoints(t *testing.T) {
 		u.Kinds = []attribute.KindUsage{{Kind: fmt.Sprint("Kind", s%300), CPUSeconds: u.CPUSeconds.Reconciles}}
 		u.Container = &model.Container{CPUSeconds: u.CPUSeconds.Total(), MemoryBytes: int64(997-noise) << 20}
 		u.ReceivedBytes = new(int64(noise))
-		ledger = append(ledger, *u)
+		samples = append(samples, *u)
 		if f.Observe(model.Batch{Usage: u}); s%100 == 0 {
 			f.write()
 		}
@@ -63,7 +63,7 @@ func TestUsageAddsUpForAnyRangeAndNumberOfPoints(t *testing.T) {
 		within := model.Range{From: at(from), To: at(rapid.IntRange(from, 1510).Draw(rt, "to"))}
 		points := rapid.IntRange(1, 1300).Draw(rt, "points")
 		var want []model.Usage
-		for _, u := range ledger {
+		for _, u := range samples {
 			if u.Time.After(within.From) && !u.Time.After(within.To) {
 				want = append(want, u)
 			}

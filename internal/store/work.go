@@ -217,7 +217,7 @@ func (d *dictionary) sumWork(s span, work *model.Work) (sums workSums, totals ma
 			if _, nameless := slices.BinarySearch(unnamed, o.object); nameless {
 				continue
 			}
-			if known, ok := sum.objects[o.object]; ok || held+len(sum.objects) < maxTallies {
+			if known, ok := sum.objects[o.object]; ok || held+len(sum.objects) < maxTallyBytes/tallyBytes {
 				known.add(o.sampled)
 				sum.objects[o.object] = known
 			} else {

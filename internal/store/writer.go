@@ -45,16 +45,16 @@ type Writer struct {
 
 	// turn is held to use what follows. It is a channel so that Flush can give up.
 	turn chan struct{}
-	// db is nil once closed. folder is nil while db is in memory.
-	db      *database
-	folder  *folder
-	retryAt time.Time
-	// notes outlive the folder that they are about.
+	// db is nil once closed. directory is nil while db is in memory.
+	db        *database
+	directory *directory
+	retryAt   time.Time
+	// notes outlive the directory that they are about.
 	notes []string
 }
 
-// NewWriter opens the recording in the folder, or starts one. It always returns a
-// usable Writer: if the folder cannot be used, the error says why, and the Writer
+// NewWriter opens the recording in the directory, or starts one. It always returns a
+// usable Writer: if the directory cannot be used, the error says why, and the Writer
 // records in memory until it can.
 func NewWriter(o Options) (*Writer, error) {
 	o.MaxAge = max(cmp.Or(o.MaxAge, DefaultMaxAge), time.Second)

@@ -14,7 +14,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// The other files of a data folder.
+// The other files of a data directory.
 const (
 	lockName      = "recording.lock"
 	scratchPrefix = "recording.tmp-"
@@ -23,16 +23,16 @@ const (
 
 var errInUse = errors.New("another profiler is recording there")
 
-// A folder is a data folder that this process has locked.
-type folder struct {
+// A directory is a data directory that this process has locked.
+type directory struct {
 	dir    string
 	unlock func() error
 	// notes tells of the files that were set aside or deleted.
 	notes []string
 }
 
-// lockFolder uses SQLite's own lock, which works on every system and ends with the process.
-func lockFolder(dir string) (*folder, error) {
+// lockDirectory uses SQLite's own lock, which works on every system and ends with the process.
+func lockDirectory(dir string) (*directory, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, err
 	}
@@ -55,14 +55,14 @@ func lockFolder(dir string) (*folder, error) {
 		}
 		return nil, err
 	}
-	return &folder{dir: dir, unlock: pool.Close}, nil
+	return &directory{dir: dir, unlock: pool.Close}, nil
 }
 
-func (f *folder) path() string { return filepath.Join(f.dir, FileName) }
+func (f *directory) path() string { return filepath.Join(f.dir, FileName) }
 
 // list returns the paths of the files whose names start so, in order.
-func (f *folder) list(prefix string) (paths []string) {
-	entries, _ := os.ReadDir(f.dir) // an unreadable folder fails with a better error elsewhere
+func (f *directory) list(prefix string) (paths []string) {
+	entries, _ := os.ReadDir(f.dir) // an unreadable directory fails with a better error elsewhere
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) {
 			paths = append(paths, filepath.Join(f.dir, entry.Name()))
@@ -79,7 +79,7 @@ func totalSize(paths []string) (size int64) {
 }
 
 // probe checks that the disk takes that many bytes more.
-func (f *folder) probe(size int64) error {
+func (f *directory) probe(size int64) error {
 	file, err := os.CreateTemp(f.dir, scratchPrefix)
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (f *folder) probe(size int64) error {
 }
 
 // open opens the recording or starts one, setting a damaged one aside.
-func (f *folder) open(maxSize, age int64) (*database, error) {
+func (f *directory) open(maxSize, age int64) (*database, error) {
 	for _, path := range f.list(scratchPrefix) {
 		if err := os.Remove(path); err != nil {
 			return nil, err
@@ -114,7 +114,7 @@ func (f *folder) open(maxSize, age int64) (*database, error) {
 	return db, err
 }
 
-func (f *folder) openRecording(maxSize, age int64) (*database, error) {
+func (f *directory) openRecording(maxSize, age int64) (*database, error) {
 	if err := refuseNewer(f.path()); err != nil {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
@@ -139,7 +139,7 @@ func (f *folder) openRecording(maxSize, age int64) (*database, error) {
 }
 
 // setAside renames the recording. Earlier damaged ones are deleted once they take half the room.
-func (f *folder) setAside(cause error, maxSize int64) error {
+func (f *directory) setAside(cause error, maxSize int64) error {
 	earlier := f.list(damagedPrefix)
 	name := damagedPrefix + time.Now().UTC().Format("20060102T150405.000") + ".db"
 	for _, suffix := range []string{"-wal", ""} {
