@@ -31,24 +31,19 @@ type day struct {
 	start time.Time
 }
 
-// recordDay writes a day that ends now, under the default limits.
-func recordDay(t *testing.T, dir string) {
-	w, err := store.NewWriter(store.Options{Dir: dir, Emit: func(b model.Batch) {
+func newDay() day { return day{rand.New(rand.NewPCG(1, 2)), time.Now().Add(-daySeconds * time.Second)} }
+
+// record writes a day that ends now. It adds four OOM kills, each with a heap profile.
+func (d day) record(t *testing.T, dir string, maxSize int64, batch func(now time.Time, second int) model.Batch) {
+	w, err := store.NewWriter(store.Options{Dir: dir, MaxSize: maxSize, Emit: func(b model.Batch) {
 		if len(b.Drops) > 0 {
 			t.Errorf("the recording dropped %v", b.Drops)
 		}
 	}})
 	must(t, err)
-	d := day{rand.New(rand.NewPCG(1, 2)), time.Now().Add(-daySeconds * time.Second)}
-	for second, n := 1, 0; second <= daySeconds; second++ {
+	for second := 1; second <= daySeconds; second++ {
 		now := d.start.Add(time.Duration(second) * time.Second)
-		b := model.Batch{Usage: d.usage(now), Processes: d.processes(now, n)}
-		for ; n < second*dayReconciles/daySeconds; n++ {
-			b.Reconciles = append(b.Reconciles, d.reconcile(now, n))
-		}
-		if second%5 == 0 {
-			b.Metrics = d.metrics(now, n)
-		}
+		b := batch(now, second)
 		if second%(daySeconds/4) == 0 {
 			id := fmt.Sprint("heap-", second/(daySeconds/4))
 			b.Captures = []model.Capture{{ID: id, Time: now, State: model.CaptureDone, Profile: model.ProfileHeap, Trigger: "memory", Data: d.heap(t)}}
@@ -58,11 +53,26 @@ func recordDay(t *testing.T, dir string) {
 			}
 			b.Incidents = []model.Incident{in}
 		}
-		if w.Observe(b); second%60 == 0 {
+		// A sample of 1,000 queues takes a good part of the room in which records wait.
+		if w.Observe(b); second%60 == 0 || b.Queues != nil {
 			must(t, w.Flush(t.Context()))
 		}
 	}
 	must(t, w.Close())
+}
+
+func recordDay(t *testing.T, dir string) {
+	d, n := newDay(), 0
+	d.record(t, dir, store.DefaultMaxSize, func(now time.Time, second int) model.Batch {
+		b := model.Batch{Usage: d.usage(now), Processes: d.processes(now, n)}
+		for ; n < second*dayReconciles/daySeconds; n++ {
+			b.Reconciles = append(b.Reconciles, d.reconcile(now, n))
+		}
+		if second%5 == 0 {
+			b.Metrics = d.metrics(now, n)
+		}
+		return b
+	})
 }
 
 func (d day) cpu() float64  { return float64(d.IntN(80)) / 100 }

@@ -2,7 +2,9 @@ package bench
 
 import (
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
@@ -25,26 +28,56 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// viewRoutes gives the requests with which each view of the dashboard shows the whole day.
-func viewRoutes() map[string][]string {
-	const usage, points = "usage?points=600", "operator-metrics?points=600"
-	o := dayObject(1)
-	object := fmt.Sprintf("?kind=%s&namespace=%s&name=%s", o.Kind, o.Namespace, o.Name)
-	earlier := time.Now().Add(-30 * time.Minute).UTC().Format(time.RFC3339)
+// viewRoutes gives the requests with which each view of the dashboard shows the whole day, and one object of it.
+func viewRoutes(o attribute.Object) map[string][]string {
+	ago := func(d time.Duration) string { return time.Now().Add(-d).UTC().Format(time.RFC3339) }
+	day, earlier := "?from="+ago(24*time.Hour), ago(30*time.Minute)
+	totals, chart := day+"&clip=true", day+"&points=600"
+	object := fmt.Sprintf("&group=%s&kind=%s&namespace=%s&name=%s", o.Group, o.Kind, o.Namespace, o.Name)
+	overview := func(within string) []string {
+		return []string{
+			"usage" + within + "&points=600", "vitals" + within, "captures" + within + "&limit=60", "incidents" + within + "&limit=50",
+			"signals" + within + "&type=operator-started", "signals" + within + "&type=log-gap", "signals" + within + "&type=stall",
+			"findings" + within + "&cleared=true", "checks" + within, "recorded" + within,
+		}
+	}
+	charts := slices.Clip(overview(day)[:7])
 	return map[string][]string{
-		"overview": {"findings?cleared=true", "incidents?limit=1", usage, "objects?limit=5", "tasks?limit=5", "reconciles?limit=5",
-			"captures?limit=60", "signals?limit=500"},
-		"timeline":               {"reconciles?limit=1000", "reconciles?limit=50", points},
+		"overview":               overview(day),
+		"overview, in the past":  overview("?from=" + ago(9*time.Hour) + "&to=" + ago(8*time.Hour)),
+		"CPU":                    append(charts, "objects"+totals+"&limit=5", "objects"+totals+"&limit=5&sort=worker_seconds", "tasks"+totals+"&limit=5"),
+		"memory":                 append(charts, "caches?limit=5", "processes"),
+		"timeline":               {"reconciles" + day + "&limit=1000", "reconciles" + day + "&limit=50", "operator-load" + chart},
 		"reconcile":              {"reconciles/000000000001"},
-		"objects":                {"objects?limit=50", "kinds?limit=200"},
-		"objects, searched":      {"objects?limit=50&q=ct-99&sort=name&order=asc", "kinds?limit=200"},
-		"object":                 {"objects" + object, "tasks" + object, "reconciles" + object + "&limit=1000", "reconciles" + object},
-		"tasks":                  {"tasks?limit=50", "kinds?limit=200"},
-		"tasks of one namespace": {"tasks?limit=50&namespace=" + o.Namespace, "kinds?limit=200"},
-		"processes":              {"processes?at=" + earlier, usage},
-		"operator":               {points, usage},
+		"objects":                {"objects" + totals + "&limit=50", "kinds" + totals + "&limit=200"},
+		"objects, searched":      {"objects" + totals + "&limit=50&q=-99&sort=name&order=asc", "kinds" + totals + "&limit=200"},
+		"object":                 {"objects" + totals + object, "tasks" + totals + object, "reconciles" + day + object + "&limit=1000", "reconciles" + day + object},
+		"tasks":                  {"tasks" + totals + "&limit=50", "kinds" + totals + "&limit=200"},
+		"tasks of one namespace": {"tasks" + totals + "&limit=50&namespace=" + o.Namespace, "kinds" + totals + "&limit=200"},
+		"queues":                 {"queues", "work" + day, "loop-causes" + day},
+		"caches":                 {"caches", "cache-history" + chart},
+		"processes":              {"processes?at=" + earlier, "usage" + chart},
+		"metrics":                {"operator-load" + chart, "usage" + chart, "controllers" + day + "&limit=50"},
 		"profiles":               {"captures?limit=200", "captures/heap-4"},
-		"incident":               {"incidents/heap-4", "findings?cleared=true", "captures?limit=200"},
+		"incident":               {"incidents/heap-4", "findings?cleared=true&from=" + ago(time.Hour) + "&to=" + earlier, "captures?limit=200"},
+	}
+}
+
+// timeViews loads each view several times, and fails if its median is above the target. cpu reads the profiler's.
+func timeViews(t *testing.T, url string, routes map[string][]string, target time.Duration, cpu func() time.Duration) {
+	const loads = 5
+	for _, view := range slices.Sorted(maps.Keys(routes)) {
+		var times []time.Duration
+		used := cpu()
+		for range loads {
+			times = append(times, fetchAtOnce(t, url+"/api/v1/", append(routes[view], "status")...))
+		}
+		slices.Sort(times)
+		median := times[loads/2]
+		t.Logf("%-24s median %4d ms, slowest %4d ms; CPU %4d ms", view, median.Milliseconds(), times[loads-1].Milliseconds(), (cpu()-used).Milliseconds()/loads)
+		if median > target {
+			t.Errorf("%s: the target is %v", view, target)
+		}
 	}
 }
 
@@ -68,24 +101,9 @@ func TestViews(t *testing.T) {
 		t.Error("the day does not fit the default size")
 	}
 
-	routes := viewRoutes()
+	routes := viewRoutes(dayObject(1))
 	peakRSS := func() float64 { return lab.MiB(t, p.PID(), "VmHWM") }
-	load := func(view string) (elapsed, cpu time.Duration) {
-		return fetchAtOnce(t, p, "/api/v1/", append(routes[view], "status")...)
-	}
-	for _, view := range slices.Sorted(maps.Keys(routes)) {
-		var times, costs []time.Duration
-		for range 7 {
-			elapsed, cpu := load(view)
-			times, costs = append(times, elapsed), append(costs, cpu)
-		}
-		slices.Sort(times)
-		slices.Sort(costs)
-		t.Logf("%-24s median %4d ms, slowest %4d ms; CPU %4d ms", view, times[3].Milliseconds(), times[6].Milliseconds(), costs[3].Milliseconds())
-		if times[3] > 300*time.Millisecond {
-			t.Errorf("%s: the target is 300 ms", view)
-		}
-	}
+	timeViews(t, p.URL, routes, 300*time.Millisecond, func() time.Duration { return lab.CPU(t, p.PID()) })
 	t.Logf("peak RSS after the views: %.1f MiB", peakRSS())
 
 	for _, route := range []string{
@@ -93,8 +111,8 @@ func TestViews(t *testing.T) {
 		"api/v1/objects?format=csv", "api/v1/recording", "api/v1/recording?anonymize=true",
 	} {
 		var beside sync.WaitGroup
-		beside.Go(func() { load("overview") })
-		elapsed, _ := fetchAtOnce(t, p, "/", route)
+		beside.Go(func() { fetchAtOnce(t, p.URL+"/api/v1/", routes["overview"]...) })
+		elapsed := fetchAtOnce(t, p.URL+"/", route)
 		beside.Wait()
 		t.Logf("%-36s %5d ms beside the overview; peak RSS so far %.1f MiB", route, elapsed.Milliseconds(), peakRSS())
 	}
@@ -104,17 +122,26 @@ func TestViews(t *testing.T) {
 	}
 }
 
-// fetchAtOnce gets routes at once, as a browser does. It returns the time until the last is in, and the profiler's CPU.
-func fetchAtOnce(t *testing.T, p *lab.Local, prefix string, routes ...string) (elapsed, cpu time.Duration) {
+// fetchAtOnce gets routes at once, as a browser does. It returns the time until the last is in.
+func fetchAtOnce(t *testing.T, prefix string, routes ...string) time.Duration {
 	var requests sync.WaitGroup
-	began, used := time.Now(), lab.CPU(t, p.PID())
+	began := time.Now()
 	for _, route := range routes {
-		requests.Go(func() {
-			if _, err := lab.Fetch(p.URL + prefix + route); err != nil {
-				t.Error(err)
-			}
-		})
+		requests.Go(func() { fetch(t, prefix+route, io.Discard) })
 	}
 	requests.Wait()
-	return time.Since(began), lab.CPU(t, p.PID()) - used
+	return time.Since(began)
+}
+
+// fetch has no time limit, since a download can wait its turn behind others.
+func fetch(t *testing.T, url string, to io.Writer) {
+	response, err := http.Get(url)
+	if err != nil {
+		t.Error(err)
+		return
+	}
+	defer response.Body.Close()
+	if _, err := io.Copy(to, response.Body); err != nil || response.StatusCode != http.StatusOK {
+		t.Errorf("%s: %s, %v", url, response.Status, err)
+	}
 }
