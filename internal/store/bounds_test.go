@@ -26,6 +26,41 @@ func TestMoreObjectsThanOnePassHoldsGiveTheSameTotals(t *testing.T) {
 	diff(t, "kinds", kinds, all(t, f.r.Kinds, model.Query{}))
 }
 
+func TestTheCatalogGivesTheSameTotalsAsTheNames(t *testing.T) {
+	f, usual := newFixture(t, Options{}), maxLookedUp
+	defer func() { maxLookedUp = usual }()
+	compare := func() {
+		for _, q := range []model.Query{{Limit: 1}, {Limit: 7}, {Limit: 500}, {Limit: 5, Sort: "runs"}, {Limit: 5, Sort: "errors"}, {Limit: 9, Ascending: true}} {
+			maxLookedUp = usual
+			objects, kinds := must(f.r.Objects(t.Context(), q))(t), all(t, f.r.Kinds, q)
+			maxLookedUp = 3
+			diff(t, fmt.Sprintf("objects of %+v", q), objects, must(f.r.Objects(t.Context(), q))(t))
+			diff(t, "kinds", kinds, all(t, f.r.Kinds, q))
+		}
+	}
+	for i := range 120 {
+		o := attribute.Object{
+			Group: []string{"", "a", "b"}[i%3], Kind: []string{"Cache", "cache", "Service", "Bucket"}[i%4], Name: fmt.Sprint(i * i % 17), UID: []string{"", fmt.Sprint(i)}[i/7%2],
+		}
+		if i%10 == 0 {
+			o = attribute.Object{UID: fmt.Sprint("late-", i)}
+		}
+		r := reconcileAt(i, o)
+		if r.CPUSeconds = float64(i % 5); i%40 == 39 {
+			late := object("late")
+			late.UID = fmt.Sprint("late-", i-9)
+			f.write(model.Batch{Names: []attribute.Object{late}, Queues: queuesAt(i)})
+		}
+		if f.write(reconciles(r)); i%40 == 35 {
+			compare()
+		}
+	}
+	compare()
+	if len(f.r.source.Load().catalog.rows) == 0 {
+		t.Error("the catalog was not used")
+	}
+}
+
 func TestLongListsAreSortedOnDiskAndTasksAreBounded(t *testing.T) {
 	f, ctx := newFixture(t, Options{}), t.Context()
 	const count = maxTasks + 100

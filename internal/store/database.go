@@ -23,6 +23,7 @@ type source struct {
 	damaged  atomic.Bool
 	labels   labelCache
 	unbroken unbrokenRuns
+	catalog  catalog
 }
 
 func newSource(path, params string) (*source, error) {

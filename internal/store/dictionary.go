@@ -30,7 +30,8 @@ type dictionary struct {
 	labelKeys  map[label]key
 	objectKeys map[attribute.Object]key
 	labels     *labelCache
-	// unbroken is nil but for readers.
+	// These are nil but for readers.
+	catalog  *catalog
 	unbroken *unbrokenRuns
 	objects  map[int64]attribute.Object
 }

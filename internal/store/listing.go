@@ -16,7 +16,7 @@ type listing[T any] struct {
 	// keys gives, for each field that the list can be sorted by, an item's position. id breaks ties.
 	keys map[string]func(*T) position
 	id   func(*T) string
-	// each visits the items in any order. It may reuse an item, and returns notes on what it left out.
+	// each visits the items in any order: all without a limit, else at least those of the page. It may reuse an item, and returns notes on what it left out.
 	each func(d *dictionary, q model.Query, visit func(*T) error) (notes []string, err error)
 	// complete, if set, adds what is worth looking up only for the items that are returned.
 	complete func(d *dictionary, q model.Query, item *T) error
@@ -119,6 +119,7 @@ func (l *listing[T]) page(ctx context.Context, r *Recording, q model.Query) (pag
 	}
 	return read(ctx, r, func(d *dictionary) (_ model.Page[T], err error) {
 		p := newPager[T](q)
+		q.Limit = p.limit
 		p.page.Notes, err = l.each(d, q, first.add)
 		first.cut()
 		for _, best := range first.best {
@@ -138,6 +139,7 @@ func (l *listing[T]) all(ctx context.Context, r *Recording, q model.Query, visit
 	if err != nil {
 		return err
 	}
+	q.Limit, q.Cursor = 0, ""
 	sorted := sorter[T]{order: o, recording: r}
 	defer sorted.close()
 	_, err = read(ctx, r, func(d *dictionary) ([]string, error) {

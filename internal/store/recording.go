@@ -48,7 +48,7 @@ func read[T any](ctx context.Context, r *Recording, query func(*dictionary) (T, 
 	if err == nil {
 		defer s.close()
 		err = s.transact(func() error {
-			result, err = query(&dictionary{session: s, labels: &src.labels, unbroken: &src.unbroken})
+			result, err = query(&dictionary{session: s, labels: &src.labels, unbroken: &src.unbroken, catalog: &src.catalog})
 			return err
 		})
 	}

@@ -181,7 +181,7 @@ func (db *database) removeUnused() error {
 	db.forget()
 	err = db.change(func() error {
 		return db.script(`DELETE FROM labels WHERE used < ?2 AND id < (SELECT max(id) FROM labels); -- so that no key is used again
-			DELETE FROM objects WHERE used < ?2;
+			DELETE FROM objects WHERE used < ?2 AND id < (SELECT max(id) FROM objects);
 			-- Those last used before the clock went back would stay until it caught up.
 			UPDATE labels SET used = ?4 WHERE used > ?4 + ?5;
 			UPDATE objects SET used = ?4 WHERE used > ?4;

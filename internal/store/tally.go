@@ -98,12 +98,28 @@ const (
 
 func (all *objectTallies) at(i int) *objectTally { return &all.slabs[i/slabLength][i%slabLength] }
 
+// position returns that of the row's tally, or -1.
+func (all *objectTallies) position(object int64) int32 {
+	if block := all.index[object/indexBlock]; block != nil {
+		return block[object&(indexBlock-1)] - 1
+	}
+	return -1
+}
+
 // find returns the row's tally, or nil.
 func (all *objectTallies) find(object int64) *objectTally {
-	if block := all.index[object/indexBlock]; block != nil && block[object&(indexBlock-1)] > 0 {
-		return all.at(int(block[object&(indexBlock-1)] - 1))
+	if i := all.position(object); i >= 0 {
+		return all.at(int(i))
 	}
 	return nil
+}
+
+func (all *objectTallies) objects() []int64 {
+	objects := make([]int64, all.count)
+	for i := range objects {
+		objects[i] = all.at(i).object
+	}
+	return objects
 }
 
 // insert makes room for a row that has no tally.

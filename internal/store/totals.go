@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,7 +23,8 @@ func (r *Recording) TotalsMemory(ctx context.Context) (int64, error) {
 		const otherBytes = 3 << 19 // a page, the kinds and the labels
 		var ids int64
 		err := d.get(`SELECT coalesce((SELECT max(id) FROM objects) - (SELECT min(id) FROM objects), 0)`).into(&ids)
-		return otherBytes + min(ids*(tallyBytes+indexBytes/indexBlock), int64(maxTallyBytes)), err
+		const mergingBytes = 32 // of a row in mergedTallies, and its score
+		return otherBytes + ids*(tallyBytes+indexBytes/indexBlock+mergingBytes), err
 	})
 }
 
@@ -66,23 +68,67 @@ func objectListing() *listing[model.ObjectTotal] {
 			"worker_seconds": func(t *T) position { return byNumber(t.WorkerSeconds) },
 			"sampled_runs":   func(t *T) position { return byNumber(t.SampledRuns) },
 		}),
-		id: func(t *T) string { return joinID(t.Name, t.Namespace, t.Kind, t.Group, t.UID) },
-		each: func(d *dictionary, q model.Query, visit func(*T) error) ([]string, error) {
-			p, err := d.periodOf(q)
-			if err != nil {
-				return nil, err
-			}
-			var total T
-			return nil, d.eachObject(q, &p, func(o *attribute.Object, t *objectTally) error {
-				total = T{
-					Object: *o, Totals: t.totals(p.minutes), Sampled: t.work.estimates(),
-					Changed: int(t.changed), Unchanged: int(t.unchanged), First: timeAt(t.first), Last: timeAt(t.last),
-				}
-				return visit(&total)
-			})
-		},
+		id:       func(t *T) string { return joinID(t.Name, t.Namespace, t.Kind, t.Group, t.UID) },
+		each:     (*dictionary).eachObjectTotal,
 		complete: (*dictionary).addLastFailure,
 	}
+}
+
+func objectTotal(t *objectTally, p *period) model.ObjectTotal {
+	return model.ObjectTotal{
+		Totals: t.totals(p.minutes), Sampled: t.work.estimates(),
+		Changed: int(t.changed), Unchanged: int(t.unchanged), First: timeAt(t.first), Last: timeAt(t.last),
+	}
+}
+
+// eachObjectTotal visits all the objects that q picks, or for a first page at least those that are on it.
+func (d *dictionary) eachObjectTotal(q model.Query, visit func(*model.ObjectTotal) error) ([]string, error) {
+	p, err := d.periodOf(q)
+	if err != nil {
+		return nil, err
+	}
+	var total model.ObjectTotal
+	named := func(o *attribute.Object, t *objectTally) error {
+		total = objectTotal(t, &p)
+		total.Object = *o
+		return visit(&total)
+	}
+	if q.Limit == 0 || q.Cursor != "" || slices.Contains([]string{"group", "kind", "namespace", "name", "first", "last"}, q.Sort) {
+		return nil, d.eachObject(q, &p, named, nil)
+	}
+	order, err := objectListing().order(q)
+	if err != nil {
+		return nil, err
+	}
+	return nil, d.eachObject(q, &p, named, func(m *mergedTallies) error {
+		return d.visitBest(m, q.Limit+1, named, func(t *objectTally) float64 {
+			if total = objectTotal(t, &p); q.Ascending {
+				return -order.key(&total).Number
+			}
+			return order.key(&total).Number
+		})
+	})
+}
+
+// visitBest visits the n objects that score most, and may visit others. Among equals, the first names win.
+func (d *dictionary) visitBest(m *mergedTallies, n int, visit objectVisit, score func(*objectTally) float64) error {
+	better, tied := m.keepBest(n, score)
+	if err := d.visitRows("true", map[string]any{}, better.objects(), better, visit); err != nil {
+		return err
+	}
+	if len(tied) > maxLookedUp {
+		tied = nil
+	}
+	var last string
+	return d.visitRows("true", map[string]any{}, tied, m.tallies, func(o *attribute.Object, t *objectTally) error {
+		// Namesakes can come in another order than a page has them.
+		name := joinID(o.Name, o.Namespace)
+		if n--; n < 0 && name != last {
+			return errEnough
+		}
+		last = name
+		return visit(o, t)
+	})
 }
 
 // Kinds lists what each kind's reconciles cost.
@@ -141,23 +187,29 @@ func (d *dictionary) eachKind(q model.Query, visit func(*model.KindTotal) error)
 		return nil, err
 	}
 	kinds := map[kindKey]*kindTally{}
-	err = d.eachObject(q, &p, func(o *attribute.Object, t *objectTally) error {
-		key, kind := keyOfKind(o.Group, o.Kind), o.Kind
-		if kinds[key] == nil && len(kinds) >= maxKinds {
-			key, kind = kindKey{kind: other}, other
-			notes = []string{"The range has too many kinds to list. The rest are added up as \"other\"."}
-		}
+	add := func(spelled kindKey, named bool, t *objectTally) {
+		key := keyOfKind(spelled.group, spelled.kind)
 		k := kinds[key]
+		if k == nil && len(kinds) >= maxKinds {
+			key, spelled = kindKey{kind: other}, kindKey{kind: other}
+			k, notes = kinds[key], []string{`The range has too many kinds to list. The rest are added up as "other".`}
+		}
 		if k == nil {
 			k = &kindTally{}
 			kinds[key] = k
 		}
 		k.add(t)
-		k.kind = spelling(k.kind, kind)
+		k.kind = spelling(k.kind, spelled.kind)
 		// Sampled work without a name is that of any number of objects.
-		if o.Name != "" || t.ran() {
+		if named || t.ran() {
 			k.objects++
 		}
+	}
+	err = d.eachObject(q, &p, func(o *attribute.Object, t *objectTally) error {
+		add(kindKey{o.Group, o.Kind}, o.Name != "", t)
+		return nil
+	}, func(m *mergedTallies) error {
+		m.each(func(kind kindKey, t *objectTally, rows []identity) { add(kind, !m.unnamed[rows[0].tally], t) })
 		return nil
 	})
 	for key, k := range kinds {
@@ -174,19 +226,41 @@ func (d *dictionary) eachKind(q model.Query, visit func(*model.KindTotal) error)
 // In this order, the rows of one object are neighbours.
 const byName = ` ORDER BY name, namespace, kind, api_group, uid`
 
+type objectVisit func(*attribute.Object, *objectTally) error
+
+// maxLookedUp is the most rows that are quicker to look up than to find among all. It is a variable for tests.
+var maxLookedUp = 8000
+
 // eachObject visits the objects that q picks and that were reconciled, or seen in work, in p.
-func (d *dictionary) eachObject(q model.Query, p *period, visit func(*attribute.Object, *objectTally) error) error {
+// Where they are many and q has no filter, it gives them to unnamed instead, if that is set.
+func (d *dictionary) eachObject(q model.Query, p *period, visit objectVisit, unnamed func(*mergedTallies) error) error {
 	args := map[string]any{}
-	filter, tallies, sum := objectFilter(q, args), objectTallies{limit: maxTallyBytes}, objectSum{visit: visit}
-	if q.Name == "" && q.UID == "" {
-		if err := d.tallyObjects(p, &tallies); err != nil || tallies.count == 0 {
+	filter, tallies := objectFilter(q, args), &objectTallies{limit: maxTallyBytes}
+	if q.Name != "" || q.UID != "" {
+		return d.visitInPasses(filter, args, p, tallies, visit)
+	}
+	switch err := d.tallyObjects(p, tallies); {
+	case err != nil || tallies.count == 0:
+		return err
+	case tallies.overflowed:
+		return d.visitInPasses(filter, args, p, tallies, visit)
+	case tallies.count <= maxLookedUp:
+		return d.visitRows(filter, args, tallies.objects(), tallies, visit)
+	case unnamed != nil && len(args) == 0:
+		merged, err := d.catalog.merge(d, tallies)
+		if err != nil {
 			return err
 		}
-		if !tallies.overflowed {
-			return d.visitTallied(filter, args, &tallies, &sum)
+		if merged != nil && len(merged.rows) > 0 {
+			return unnamed(merged)
 		}
 	}
-	// Picking the rows first bounds the tallies, at the cost of a pass for each tallyRows of them.
+	return d.visitRows(filter, args, nil, tallies, visit)
+}
+
+// visitInPasses picks the rows first. That bounds the tallies, at the cost of a pass for each tallyRows of them.
+func (d *dictionary) visitInPasses(filter string, args map[string]any, p *period, tallies *objectTallies, visit objectVisit) error {
+	sum := objectSum{visit: visit}
 	for offset := 0; ; offset += tallyRows() {
 		args["limit"], args["offset"] = tallyRows(), offset
 		rows := filter + byName + ` LIMIT :limit OFFSET :offset`
@@ -198,10 +272,10 @@ func (d *dictionary) eachObject(q model.Query, p *period, visit func(*attribute.
 			return sum.flush()
 		}
 		tallies.restrict(ids)
-		if err := d.tallyObjects(p, &tallies); err != nil {
+		if err := d.tallyObjects(p, tallies); err != nil {
 			return err
 		}
-		if err := d.addRows(rows, args, &tallies, &sum); err != nil {
+		if err := d.addRows(rows, args, tallies, &sum); err != nil {
 			return err
 		}
 	}
@@ -231,23 +305,23 @@ func (d *dictionary) tallyObjects(p *period, tallies *objectTallies) error {
 	return err
 }
 
-func (d *dictionary) visitTallied(filter string, args map[string]any, tallies *objectTallies, sum *objectSum) error {
-	// Looking up some is quicker than reading all.
-	if tallies.count <= 8000 {
-		objects := make([]int64, tallies.count)
-		for i := range objects {
-			objects[i] = tallies.at(i).object
-		}
-		ids, err := json.Marshal(objects)
+// visitRows visits the objects of the tallied rows that meet the filter. Unless ids is nil, it looks up those rows alone.
+func (d *dictionary) visitRows(filter string, args map[string]any, ids []int64, tallies *objectTallies, visit objectVisit) error {
+	if ids != nil {
+		list, err := json.Marshal(ids)
 		if err != nil {
 			return err
 		}
-		filter, args["ids"] = filter+` AND id IN (SELECT value FROM json_each(:ids))`, string(ids)
+		filter, args["ids"] = filter+` AND id IN (SELECT value FROM json_each(:ids))`, string(list)
 	}
-	if err := d.addRows(filter+byName, args, tallies, sum); err != nil {
+	sum := objectSum{visit: visit}
+	if err := d.addRows(filter+byName, args, tallies, &sum); err != nil {
 		return err
 	}
-	return sum.flush()
+	if err := sum.flush(); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
 }
 
 // addRows adds those of the rows that have a tally.
@@ -264,7 +338,7 @@ func (d *dictionary) addRows(rows string, args map[string]any, tallies *objectTa
 
 // objectSum adds up the rows of one object after another, and visits each object.
 type objectSum struct {
-	visit  func(*attribute.Object, *objectTally) error
+	visit  objectVisit
 	object attribute.Object
 	tally  objectTally
 	rows   int
@@ -300,7 +374,11 @@ func (s *objectSum) flush() (err error) {
 // or a group. A row without a group comes first.
 func sameObject(a, b *attribute.Object) bool {
 	return a.Name == b.Name && a.Namespace == b.Namespace && strings.EqualFold(a.Kind, b.Kind) &&
-		(a.Group == b.Group || a.Group == "" && !isCoreKind(a.Kind)) && (a.Name != "" || a.UID == b.UID)
+		sameGroup(kindKey{a.Group, a.Kind}, b.Group) && (a.Name != "" || a.UID == b.UID)
+}
+
+func sameGroup(first kindKey, group string) bool {
+	return first.group == group || first.group == "" && !isCoreKind(first.kind)
 }
 
 // isCoreKind reports whether the core group has that kind, so that an empty group is not an unknown one.

@@ -37,6 +37,9 @@ func TestLargeDay(t *testing.T) {
 	status := func() model.Status { return lab.MustGet[model.Status](s, "status") }
 	cpu := func() time.Duration { return time.Duration(status().Cost.CPUSeconds * float64(time.Second)) }
 
+	views := viewRoutes(providerObject(1))
+	timeViews(t, s.URL, views, 500*time.Millisecond, cpu)
+
 	var rows bytes.Buffer
 	used := cpu()
 	fetch(t, s.URL+"/api/v1/objects?clip=true&format=csv", &rows)
@@ -46,9 +49,6 @@ func TestLargeDay(t *testing.T) {
 	if hours < 24 || count != providerObjects || used > 3*time.Second {
 		t.Error("the targets are a day, 100,000 rows and 3 CPU-seconds")
 	}
-
-	views := viewRoutes(providerObject(1))
-	timeViews(t, s.URL, views, 500*time.Millisecond, cpu)
 
 	used = cpu()
 	peak := fourAtOnce(t, s, views)
