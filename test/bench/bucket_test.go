@@ -11,9 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-
-	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
@@ -67,7 +64,9 @@ func TestUnusedBucketCost(t *testing.T) {
 
 // TestBucketCost uploads the history of a busy operator, which is also scraped, into an outage and out of it.
 func TestBucketCost(t *testing.T) {
-	const target = 48 // MiB, which leaves room for a full backlog
+	// RSS leaves room in 64Mi for twice a full backlog. Most of it is code, which the kernel can reclaim.
+	const maxRSS, maxAnonymous = 56, 32
+	var anonymous float64
 	s3 := lab.StartS3(t, "127.0.0.1")
 	watch := func(flags ...string) *lab.Local {
 		return lab.StartProfilerEnv(t, s3.Env(), slices.Concat([]string{"run"}, flags, []string{
@@ -79,6 +78,7 @@ func TestBucketCost(t *testing.T) {
 	scrape(t, p.MetricsURL+"/debug/pprof/goroutine", 10*time.Second)
 	awaitCheck := func(working bool) {
 		lab.Eventually(t, lab.Patience, func() error {
+			anonymous = max(anonymous, lab.MiB(t, p.PID(), "RssAnon"))
 			checks := lab.MustGet[model.Status](p, "status").Abilities
 			if i := slices.IndexFunc(checks, func(a model.Ability) bool { return a.Name == model.AbilityUpload }); i < 0 || checks[i].Working != working {
 				return fmt.Errorf("want the upload check to be %t, in %+v", working, checks)
@@ -94,16 +94,10 @@ func TestBucketCost(t *testing.T) {
 	s3.Start()
 	awaitCheck(true)
 
-	var objects, bytes int64
-	for o := range s3.Client.ListObjectsIter(t.Context(), lab.S3Bucket, minio.ListObjectsOptions{Prefix: "local/", Recursive: true}) {
-		must(t, o.Err)
-		objects, bytes = objects+1, bytes+o.Size
-	}
-	seconds, peak := time.Since(began).Seconds(), lab.MiB(t, p.PID(), "VmHWM")
-	t.Logf("uploading and scraped: %.1f MiB RSS at the peak and %.1f millicores, against %.1f and %.1f; %d objects of %s in %.0f s",
-		peak, 1000*lab.CPU(t, p.PID()).Seconds()/seconds, lab.MiB(t, plain.PID(), "VmHWM"), 1000*lab.CPU(t, plain.PID()).Seconds()/seconds,
-		objects, human.Bytes(bytes), seconds)
-	if peak > target {
-		t.Errorf("the target is %d MiB", target)
+	seconds, rss := time.Since(began).Seconds(), lab.MiB(t, p.PID(), "VmHWM")
+	t.Logf("uploading and scraped: %.1f MiB RSS at the peak, %.1f anonymous, and %.1f millicores; without either, %.1f MiB RSS and %.1f millicores",
+		rss, anonymous, 1000*lab.CPU(t, p.PID()).Seconds()/seconds, lab.MiB(t, plain.PID(), "VmHWM"), 1000*lab.CPU(t, plain.PID()).Seconds()/seconds)
+	if rss > maxRSS || anonymous > maxAnonymous {
+		t.Errorf("the targets are %d MiB, with %d anonymous", maxRSS, maxAnonymous)
 	}
 }
