@@ -12,6 +12,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/bucket"
 	"github.com/operator-profiler/operator-profiler/internal/bucket/buckettest"
 	"github.com/operator-profiler/operator-profiler/internal/bucket/upload"
+	"github.com/operator-profiler/operator-profiler/internal/diagnose"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/store"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
@@ -186,6 +187,11 @@ func TestEachEndIsAnIncident(t *testing.T) {
 		}
 		if want := []string{"widgets-0 evicted", "widgets-0 evicted", "widgets-0 evicted", "widgets-0 pod-terminated", "widgets-0 pod-terminated"}; !slices.Equal(reasons, want) {
 			t.Fatalf("got %q, want %q", reasons, want)
+		}
+		if findings := must(diagnose.Findings(t.Context(), r, diagnose.View{}, all, false)).Items; !slices.ContainsFunc(findings, func(f model.Finding) bool {
+			return strings.Contains(f.Summary, "evicted 3 times")
+		}) {
+			t.Errorf("the findings are %+v", findings)
 		}
 		// These two left nothing after their 91st second.
 		killed, vanished := incidents[1], incidents[3]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/bucket"
@@ -18,6 +19,8 @@ const (
 	// At most maxRecalled evictions of the last recallAge go into this pod's recording, which has room for 100 incidents.
 	maxRecalled, recallAge = 50, 24 * time.Hour
 	maxEvictionBytes       = 64 << 10
+	// recalledPrefix starts the ID of such an incident.
+	recalledPrefix = "evicted-"
 )
 
 // predecessors is what a listing shows of the workload's pods.
@@ -84,8 +87,18 @@ func (u *Uploader) recallEvictions(ctx context.Context, p predecessors, now time
 func (u *Uploader) recall(key bucket.Key, e model.Eviction) {
 	u.recalled[key.ID] = true
 	evicted := incident.Evicted(model.Incident{
-		ID: "evicted-" + key.ID, Time: e.Time, Pod: key.Pod, Growth: []model.Growth{},
+		ID: recalledPrefix + key.ID, Time: e.Time, Pod: key.Pod, Growth: []model.Growth{},
 		Evidence: []string{"This was another pod of the workload. Its last minutes are in the bucket, whose URL `profiler view` takes."},
 	}, e)
 	u.Emit(model.Batch{Incidents: []model.Incident{evicted}})
+}
+
+// withoutRecalled leaves out what came from the bucket, and the findings that rest on it.
+// Each pod would upload those again, and a reader finds them anew, with the evicted pods' own evidence.
+func withoutRecalled(b model.Batch) model.Batch {
+	b.Incidents = slices.DeleteFunc(slices.Clone(b.Incidents), func(in model.Incident) bool { return strings.HasPrefix(in.ID, recalledPrefix) })
+	b.Findings = slices.DeleteFunc(slices.Clone(b.Findings), func(f model.Finding) bool {
+		return slices.ContainsFunc(f.Links, func(l model.Link) bool { return strings.HasPrefix(l.Path, "incidents/"+recalledPrefix) })
+	})
+	return b
 }

@@ -94,12 +94,15 @@ func TestTheNextPodUploadsAnEviction(t *testing.T) {
 			t.Fatalf("recorded %+v (%v), want the eviction in each pod", r.incidents, err)
 		}
 		for _, in := range r.incidents {
-			if r.Observe(model.Batch{Incidents: []model.Incident{in}}); in.Pod != "widgets-0" || in.Eviction.Resource != model.ResourceMemory {
+			r.Observe(model.Batch{Incidents: []model.Incident{in}, Findings: []model.Finding{{Links: []model.Link{{Path: "incidents/" + in.ID}}}}})
+			if in.Pod != "widgets-0" || in.Eviction.Resource != model.ResourceMemory {
 				t.Errorf("recorded %+v", in)
 			}
 		}
-		if r.pass(1); len(r.keys(bucket.KindIncident)) > 0 {
-			t.Error("another pod's eviction was uploaded as this one's incident")
+		r.pass(30)
+		hasFinding := func(r bucket.Record) bool { return len(r.Findings) > 0 }
+		if len(r.keys(bucket.KindIncident)) > 0 || slices.ContainsFunc(r.records(bucket.KindHistory), hasFinding) {
+			t.Error("another pod's eviction was uploaded as this one's incident or finding")
 		}
 	})
 }

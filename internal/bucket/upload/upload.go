@@ -65,6 +65,7 @@ func New(o Options) *Uploader {
 func (u *Uploader) Observe(b model.Batch) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	b = withoutRecalled(b)
 	u.segment.add(&b)
 	for _, c := range b.Captures {
 		if c.State == model.CaptureRunning {
@@ -76,9 +77,7 @@ func (u *Uploader) Observe(b model.Batch) {
 		u.queueRecord(u.key(u.Pod, bucket.KindCapture, c.ID), bucket.Record{Captures: []model.Capture{c}})
 	}
 	for _, in := range b.Incidents {
-		if in.Pod == "" { // or else it was recalled from the bucket
-			u.queueRecord(u.key(u.Pod, bucket.KindIncident, in.ID), bucket.Record{Incidents: []model.Incident{in}})
-		}
+		u.queueRecord(u.key(u.Pod, bucket.KindIncident, in.ID), bucket.Record{Incidents: []model.Incident{in}})
 	}
 	if u.segment.due() {
 		u.queueHistory(false)
