@@ -120,7 +120,8 @@ func (w *window) usualSeconds(r longRun) float64 {
 
 func (w *window) childrenOf(r longRun) []attribute.Process {
 	return filter(w.leafProcesses, func(p attribute.Process) bool {
-		return p.Start.After(w.at.Add(-r.age-time.Minute)) && (p.Reconcile == "" || p.Reconcile == r.logged.ID || p.Object == r.object)
+		return p.Start.After(w.at.Add(-r.age-time.Minute)) && (p.Reconcile == "" || p.Reconcile == r.logged.ID || p.Object == r.object ||
+			r.object.Name != "" && sameName(r.object)(p.Object))
 	})
 }
 

@@ -174,3 +174,16 @@ func TestBackgroundCPU(t *testing.T) {
 		s.wantNone()
 	})
 }
+
+func TestAWorkerWhoseChildWorksIsNotStuck(t *testing.T) {
+	s := newScenario(t, "manager")
+	began := s.now
+	s.queue = func(int) model.Queue {
+		return model.Queue{Workers: 1, InWork: []model.QueuedObject{{Namespace: "shop", Name: "w0", Since: began}}}
+	}
+	s.play(100, nil)
+	owner := widget(0)
+	owner.UID = "which a queue does not know"
+	s.processes(copies(1, attribute.Process{Account: attribute.AccountReconciles, Reconcile: "run", Object: owner, Start: began, LastActive: s.now})...)
+	s.wantNone()
+}

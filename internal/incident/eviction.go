@@ -19,7 +19,7 @@ var disruptions = map[string]string{
 // explainDisruption says who had a terminated pod deleted. That is no fault of the operator's, so its reason stays.
 func explainDisruption(end *model.Incident, reason string) {
 	if end.Cause = disruptions[reason]; end.Cause != "" {
-		end.Summary = "The pod was terminated: " + end.CausePhrase()
+		end.Summary += "; " + end.CausePhrase()
 		end.Evidence = append(end.Evidence, "Its DisruptionTarget condition has the reason "+reason+".")
 	}
 }

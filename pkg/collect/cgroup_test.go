@@ -209,3 +209,13 @@ func FuzzCgroup(f *testing.F) {
 		}
 	})
 }
+
+func TestPeekNeverTakesRSSForTheContainer(t *testing.T) {
+	exiting := &entry{}
+	exiting.RSS = 147 << 20
+	s := startScript(t, "read x").sampler(t, newKernel())
+	s.operator, s.memory, s.cgroup = exiting, nil, &cgroup{}
+	if p := s.Peek(time.Now()); p.ContainerMemory != 0 || p.OperatorMemory != exiting.RSS {
+		t.Errorf("got %+v", p)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -80,6 +81,19 @@ func TestIncidentEventsOutliveAForceDeletedPod(t *testing.T) {
 	})
 	ns.Kubectl("delete", "pod", s.Pod, "--force", "--grace-period=0")
 	incidentAwaitEvent(t, ns, "3 helm processes held")
+}
+
+func TestIncidentOfADrainSaysSo(t *testing.T) {
+	t.Parallel()
+	ns := lab.NewRestrictedNamespace(t)
+	s := ns.Deploy(incidentWorkload(t, "128Mi"))
+	lab.Await(s, "usage", lab.Patience, func(u model.Usage) bool { return u.Memory() > 0 })
+	eviction := filepath.Join(t.TempDir(), "eviction.json")
+	if err := os.WriteFile(eviction, fmt.Appendf(nil, `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, s.Pod), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ns.Kubectl("create", "--raw", "/api/v1/namespaces/"+ns.Name+"/pods/"+s.Pod+"/eviction", "-f", eviction)
+	incidentAwaitEvent(t, ns, "evicted through the Eviction API")
 }
 
 func TestIncidentOfTerminationReachesTheNextPod(t *testing.T) {
