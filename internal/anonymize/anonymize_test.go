@@ -94,7 +94,7 @@ func TestTermsKeepOnlyWhatIsHarmless(t *testing.T) {
 			"managed/{payroll-db}",
 		},
 		Field:   {"spec.replicas", "status.conditions[*].lastHeartbeatTime", "metadata.labels.app.kubernetes.io/name", "data.{payroll.json}", "status.tenants.{shop}"},
-		Program: {"helm", "main.shop", "example.com/shop.(*R).Reconcile", "{shop}.sh"},
+		Program: {"helm", "cache-sync", "main.shop", "example.com/shop.(*R).Reconcile", "{shop}.sh"},
 		Link:    {"captures/heap-1", "queues?at=2026-01-02T03%3A04%3A05Z", "objects?controller={shop}&kind=Widget&novel={anything}"},
 		"":      {"{undeclared, whatever it is}"},
 	} {

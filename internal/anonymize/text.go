@@ -89,9 +89,9 @@ func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 var goFunction = regexp.MustCompile(`^(?:main|runtime)\.|[/(]`)
 
-// program spares functions and well-known tools, which an object called "main" or "helm" would otherwise hide.
+// program spares functions and well-known tools, which an object called "main", or a lease called "cert-manager", would otherwise hide.
 func (a *Anonymizer) program(s string) string {
-	if vocabulary[s] || goFunction.MatchString(s) {
+	if goFunction.MatchString(s) || a.replaceWords(s, a.isCommon) == s {
 		return s
 	}
 	return a.Text(s)

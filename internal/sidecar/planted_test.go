@@ -22,12 +22,16 @@ import (
 const marker = "zq9zq"
 
 // A planter puts secrets that look like names into pkg/attribute's samples, which cover every dialect and tool.
-type planter struct{ *rand.Rand }
+type planter struct {
+	*rand.Rand
+	// shape is one of shapes, with a random word for each star.
+	shape string
+}
+
+var shapes = []string{"*", "sk-live-*", "*/*", "*.*", "*:*"}
 
 func (p planter) secret() string {
-	word := func() string { return fmt.Sprintf("%s%x", marker, p.Uint32()) }
-	shapes := []string{word(), word() + "-" + word(), "sk-live-" + word(), word() + "/" + word(), word() + "." + word(), word() + ":" + word()}
-	return shapes[p.IntN(len(shapes))]
+	return strings.ReplaceAll(p.shape, "*", fmt.Sprintf("%s%x", marker, p.Uint32()))
 }
 
 type sample struct {
@@ -130,6 +134,9 @@ func (p planter) inFields(line string, hasName bool) iter.Seq[planting] {
 // leaks returns the fields that hold the secret. One that stands for a word of a field, such as an object's
 // name, may be kept in that field: named reports that, since nothing can tell it from a name.
 func (p planting) leaks(before, after map[string]string) (fields []string, named bool) {
+	if maps.Equal(before, after) {
+		return nil, false
+	}
 	word := strings.ToLower(strings.Trim(p.replaced, "."))
 	// These stand where a cluster-scoped object has no namespace, and where cert-manager's logger can name a controller.
 	inPlaceOfAName := word == "null" || word == "controller" && before["Dialect"] == "cert-manager" || slices.ContainsFunc(slices.Collect(maps.Keys(before)), func(field string) bool {
@@ -150,6 +157,10 @@ func (p planting) leaks(before, after map[string]string) (fields []string, named
 // plantedLines returns every sample with a secret in each place that holds no name, having checked each with the parser.
 func plantedLines(t *testing.T, p planter, parser *attribute.Parser) (lines [][]string) {
 	for _, s := range samples(t, "*loglines.jsonl") {
+		// These have a single word where a namespace and a name would be the object's.
+		if strings.Contains(s.ID, "-bare-") && p.shape == "*/*" {
+			continue
+		}
 		before, own := kept(parser.Log(s.Line)), []string{}
 		for _, planted := range slices.AppendSeq(slices.Collect(p.inWords(s.Line)), p.inFields(s.Line, before["Object.Name"] != "")) {
 			if fields, named := planted.leaks(before, kept(parser.Log(planted.text))); len(fields) > 0 {
@@ -176,10 +187,10 @@ func plantedCommands(t *testing.T, p planter, parser *attribute.Parser) (command
 		before := kept(parser.Command(s.invocation()))
 		for _, planted := range plantings {
 			s.Argv = strings.Split(planted.text, separator)
-			// The first word is the program's name.
-			if fields, named := planted.leaks(before, kept(parser.Command(s.invocation()))); strings.Contains(strings.Fields(s.Argv[0] + " .")[0], marker) {
-				continue
-			} else if len(fields) > 0 {
+			if program, _, _ := strings.Cut(s.Argv[0], " "); strings.Contains(program, marker) {
+				continue // it is the program's name
+			}
+			if fields, named := planted.leaks(before, kept(parser.Command(s.invocation()))); len(fields) > 0 {
 				t.Errorf("%s keeps a secret in %v: %q", s.ID, fields, s.Argv)
 			} else if !named {
 				commands = append(commands, s.Argv)

@@ -99,12 +99,18 @@ go_goroutines{build=%q} 12
 
 // TestPlantedSecretsReachNoOutput gives the parser every planting, and a whole sidecar a seeded choice from each sample.
 func TestPlantedSecretsReachNoOutput(t *testing.T) {
-	p := planter{rand.New(rand.NewPCG(16, 2))}
+	p := planter{Rand: rand.New(rand.NewPCG(16, 2))}
 	parser, err := attribute.NewParser(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	lines, commands := plantedLines(t, p, parser), plantedCommands(t, p, parser)
+	var lines, commands [][]string
+	for _, p.shape = range shapes {
+		lines, commands = append(lines, plantedLines(t, p, parser)...), append(commands, plantedCommands(t, p, parser)...)
+	}
+	if t.Failed() {
+		return
+	}
 	t.Logf("%d lines and %d command lines", len(slices.Concat(lines...)), len(commands))
 
 	var log, spans, kubernetesEvents, metrics, report, recording output
@@ -155,13 +161,13 @@ func TestPlantedSecretsReachNoOutput(t *testing.T) {
 		})
 	}
 
-	const children, linesPerSample = 24, 8
+	const children, linesPerShape = 24, 2
 	for range children {
 		_ = json.NewEncoder(input).Encode(commands[p.IntN(len(commands))])
 	}
 	var logged strings.Builder
 	for _, own := range lines {
-		for range min(len(own), linesPerSample) {
+		for range min(len(own), linesPerShape) {
 			logged.WriteString(own[p.IntN(len(own))] + "\n")
 		}
 	}

@@ -12,7 +12,7 @@ var rolloutsKinds = [...]struct{ key, kind string }{{"rollout", "Rollout"}, {"ex
 
 // readArgoRollouts reads the lines of Argo Rollouts' three controllers.
 func readArgoRollouts(l *logline.Line, e *LogEvent) bool {
-	if !isArgoLine(l) {
+	if !isArgoLine(l) || comesFirst(l, "application", "rollout") {
 		return false
 	}
 	for _, k := range rolloutsKinds {

@@ -24,10 +24,10 @@ func readCertManager(l *logline.Line, e *LogEvent) bool {
 		e.Event = EventEnd
 	case hasPhrase(l.Message, "re-queuing item"):
 		e.Event = EventError
-	case isCertManagerWorker(l.Logger, e.Controller) && strings.Contains(key, "/") && readKey(key, &e.Object):
-		e.Event = EventActivity
 	case l.Has("resource_name"):
 		e.Event, key = EventActivity, ""
+	case isCertManagerWorker(l.Logger, e.Controller) && strings.Contains(key, "/") && readKey(key, &e.Object):
+		e.Event = EventActivity
 	default:
 		return false
 	}

@@ -20,7 +20,7 @@ func readSealedSecrets(l *logline.Line, e *LogEvent) bool {
 	case failed && strings.HasPrefix(rest, ", ") && hasPhrase(rest[2:], "will retry", "giving up"):
 		e.Event = EventError
 	case failed && strings.Contains(rest, ": the target Secret is immutable"):
-		e.Event, e.Abandoned, key = EventError, true, firstWord(rest)
+		e.Event, e.Abandoned, key = EventError, true, between(rest, "", ":")
 	default:
 		return false
 	}

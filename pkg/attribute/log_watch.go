@@ -70,7 +70,7 @@ func readWatchedType(s string, o *Object) {
 	if apiVersion, kind, found := strings.Cut(detail, " "); found && !strings.Contains(goType, " ") {
 		o.Group = apiGroup(apiVersion)
 		o.Kind, _, _ = strings.Cut(kind, "]")
-	} else if kind := lastName(firstWord(goType)); kind != "Unstructured" && kind != "PartialObjectMetadata" {
+	} else if kind := lastName(firstWord(goType)); isKind(kind) && kind != "Unstructured" && kind != "PartialObjectMetadata" {
 		o.Kind = kind
 	}
 }

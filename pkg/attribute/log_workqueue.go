@@ -81,13 +81,17 @@ func readSubject(l *logline.Line, rest string, o *Object) bool {
 		return true
 	}
 	inField := func(holdsKey func(string) bool) bool {
-		return slices.ContainsFunc(l.Fields(), func(f logline.Field) bool { return holdsKey(f.Key) && readQualifiedRef(f.Value, o) })
+		return slices.ContainsFunc(l.Fields(), func(f logline.Field) bool {
+			return holdsKey(f.Key) && comesFirst(l, f.Key, "name") && readQualifiedRef(f.Value, o)
+		})
 	}
 	// A key without quotes could as well be a path or an image, unless it follows the kind that is synced here.
 	synced, key := kindsByFile[l.File], firstWord(afterKind)
 	_, isSynced := cutPrefixFold(kind, synced)
+	after, spaced := strings.CutPrefix(strings.TrimPrefix(afterKind, key), " ")
+	standsAlone := strings.HasPrefix(rest, kind+" ") && (!spaced || !strings.Contains(firstWord(after), "/"))
 	return inField(func(field string) bool { return strings.EqualFold(field, kind) }) ||
-		synced != "" && isSynced && strings.Contains(key, "/") && readKey(key, o) ||
+		synced != "" && isSynced && standsAlone && strings.Contains(key, "/") && readKey(key, o) ||
 		inField(func(field string) bool { return field == "key" || field == "objectReference" || field == "objectName" })
 }
 
