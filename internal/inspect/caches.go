@@ -64,6 +64,12 @@ func (o *operator) sampleCaches(hurry bool) {
 		}
 	})
 	o.resizeCaches(now, hurry, stale)
+	// Listing very many costs more than counting the few that are due.
+	if len(o.informers) > maxCaches && !hurry && now.Sub(o.listed) < restingInterval &&
+		!slices.ContainsFunc(o.informers, func(inf *informer) bool { return inf.changed.Equal(now) }) {
+		return
+	}
+	o.listed = now
 	caches := o.listCaches()
 	changed := !reflect.DeepEqual(caches, o.caches.Caches)
 	if changed && !slices.EqualFunc(caches, o.caches.Caches, func(a, b model.Cache) bool { return a.Kind == b.Kind && a.Group == b.Group }) {

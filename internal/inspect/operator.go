@@ -42,6 +42,7 @@ type operator struct {
 
 	flushed time.Time // the end of the last queue sample
 	counted time.Time // when the caches were last counted
+	listed  time.Time // and when they were last compared with caches
 	caches  model.CacheSample
 	// otherHeap is the heap outside the caches, before any LIST that is being read began.
 	otherHeap int64

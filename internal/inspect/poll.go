@@ -50,7 +50,7 @@ func (o *operator) pollQueues() error {
 	r := o.process.Reader(queueUnits)
 	for _, q := range o.queues {
 		// Those that are nearly due go along, which saves waking for each.
-		if now := time.Now(); q.due.Sub(now) <= q.due.Sub(q.polled)/2 {
+		if now := time.Now(); q.due.Sub(now) <= min(q.due.Sub(q.polled)/2, restingPoll) {
 			q.poll(o, r, now)
 			interval := max(time.Duration(float64(restingPoll)/(1+3*max(q.activity-lowActivity, 0))), fastestPoll)
 			if q.activity < 1 {

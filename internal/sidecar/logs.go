@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -31,6 +32,10 @@ type heard struct {
 	at time.Time
 }
 
+// queueDump marks a line that is not worth parsing. At the level that logs reconciles,
+// controller-runtime's priority queue lists its items every ten seconds, for each controller.
+const queueDump = `"msg":"workqueue_items"`
+
 const stallLimit = 500 * time.Millisecond
 
 func newLines(parser *attribute.Parser, emit model.Emit) *lines {
@@ -42,6 +47,9 @@ func (q *lines) add(line collect.LogLine) {
 		q.tooLong.Add(1)
 	} else if !utf8.ValidString(line.Text) {
 		q.notText.Add(1)
+	}
+	if strings.Contains(line.Text, queueDump) {
+		return
 	}
 	event := heard{LogEvent: attribute.LogEvent{Event: attribute.EventNone}, at: line.Time}
 	// A reader that started again would come upon the same line.

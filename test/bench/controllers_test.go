@@ -29,7 +29,7 @@ func TestControllerCost(t *testing.T) {
 	smallOperator, largeOperator := lab.StartManyKinds(t, 100, rate), lab.StartManyKinds(t, 1000, rate)
 	small, large := watch(t, smallOperator, "--data-dir", smallDir), watch(t, largeOperator, "--data-dir", largeDir)
 	fresh := watch(t, largeOperator)
-	time.Sleep(settling)
+	time.Sleep(3 * time.Minute) // in which the reader of memory finds the queues, and diagnosis first reads the recording
 
 	began := time.Now()
 	first := millicores(t, small.Process, large.Process, fresh.Process)

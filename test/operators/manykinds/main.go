@@ -40,7 +40,10 @@ func main() {
 		check(exec.Command("sleep", "3600").Start())
 	}
 	config := &rest.Config{Host: *apiServer, QPS: -1, TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
-	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: server.Options{BindAddress: *metricsAddr}, PprofBindAddress: *pprofAddr})
+	options := ctrl.Options{Metrics: server.Options{BindAddress: *metricsAddr}, PprofBindAddress: *pprofAddr}
+	// At the level that logs reconciles, the priority queue would add a line for each controller every ten seconds.
+	options.Controller.UsePriorityQueue = new(false)
+	manager, err := ctrl.NewManager(config, options)
 	check(err)
 	for i := range *kinds {
 		var object unstructured.Unstructured
