@@ -44,6 +44,7 @@ func TestOOMRace(t *testing.T) {
 							}})
 							next()
 							sizes[i], rates[i] = largestHeapProfile(s, firstOOMKill(t, s)), attainedRate(t, ns, s)
+							t.Logf("%s at %.0f MiB/s", human.Bytes(sizes[i]), rates[i])
 						})
 					})
 					time.Sleep(stagger)
