@@ -82,7 +82,7 @@ func TestUploadsGoOnWithoutPermissionToDelete(t *testing.T) {
 
 func TestTheNextPodUploadsAnEviction(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.plant(nil, earlierPods(bucket.KindHistory, "1"))
+		r.plant(nil, earlierPods(bucket.KindProfile, "1"))
 		r.evictions = map[string]map[string]model.Eviction{"widgets-0": {"uid": {Resource: model.ResourceMemory}}}
 		r.pass(1)
 		r.wantKept(true, earlierPods(bucket.KindEviction, "uid"))
