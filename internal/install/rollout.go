@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// settleTime is how long a finished rollout must hold. Without a probe, a pod is ready for a moment before each crash.
-	settleTime = 4 * time.Second
+	// settleTime is how long a finished rollout must hold. Without a probe a pod is ready before each crash,
+	// and a busy kubelet takes several seconds to report that crash.
+	settleTime = 15 * time.Second
 	// recentCrash is how long ago a container may have been terminated, for its workload to count as failing already.
 	recentCrash = 10 * time.Minute
 )
@@ -81,7 +82,7 @@ func (in *Installer) awaitRollout(ctx context.Context, c *change, applied templa
 			doneSince = time.Now()
 		}
 		if time.Since(doneSince) < settleTime {
-			return kube.NotReadyError{Why: "checking that the new pods stay up"}
+			return kube.NotReadyError{Why: "checking that the pods stay up"}
 		}
 		var now templated
 		if err := in.Cluster.Get(ctx, w.Ref, &now); err != nil || reflect.DeepEqual(now.Spec.Template, applied) {
@@ -132,13 +133,16 @@ func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 	// A rollout that has stalled may have kept a pod of the template that is now restored.
 	updated, wanted := w.Progress()
 	kept := len(pods) == 0 && updated > 0 && w.Observed()
-	if failing && (kept || slices.ContainsFunc(pods, hasStarted)) || !failing && w.RolledOut() {
+	if failing && (kept || slices.ContainsFunc(pods, hasStarted)) {
 		return nil
 	}
 	for _, pod := range pods {
 		if !kube.HasCondition(pod, corev1.PodReady) {
 			return kube.NotReadyError{Why: fmt.Sprintf("%s %s", kube.PodRef(pod), whyNotReady(pod))}
 		}
+	}
+	if w.RolledOut() {
+		return nil
 	}
 	return kube.NotReadyError{Why: fmt.Sprintf("%d of %d pods are replaced", min(updated, len(pods)), wanted)}
 }
