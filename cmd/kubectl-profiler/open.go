@@ -12,6 +12,7 @@ import (
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/operator-profiler/operator-profiler/internal/kube"
@@ -80,9 +81,11 @@ func follow(cmd *cobra.Command, t target, current *atomic.Pointer[kube.Session])
 			continue
 		}
 		lost.Close()
-		w, err := t.cluster.Workload(ctx, t.Ref)
-		if t.Kind == "Pod" && (apierrors.IsNotFound(err) || err == nil && w.Metadata.DeletionTimestamp != nil) {
-			t.Ref = kube.OwnerOf(lost.Pod)
+		if t.Kind == "Pod" {
+			var pod corev1.Pod
+			if err := t.cluster.Get(ctx, t.Ref, &pod); apierrors.IsNotFound(err) || err == nil && !kube.IsLive(&pod) {
+				t.Ref = kube.OwnerOf(lost.Pod)
+			}
 		}
 		s, err := t.find(cmd, math.MaxInt64)
 		switch {

@@ -81,7 +81,7 @@ func explain(tag name.Tag, err error) error {
 		return fmt.Errorf("%s does not let you push to %s: log in with `docker login %[1]s` or `podman login %[1]s`", registry, tag.RepositoryStr())
 	}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("%s does not answer (%v): check the name, and give --plain-http for a registry without TLS", registry, urlErr.Err) //nolint:errorlint // wrapped, it would pass for the cluster's
+		return fmt.Errorf("%s does not answer (%w): check the name, and give --plain-http for a registry without TLS", registry, urlErr.Err)
 	}
 	return fmt.Errorf("pushing %s: %w", tag, err)
 }

@@ -69,7 +69,7 @@ func (in *Installer) plan(ctx context.Context, c *change, transform func([]byte,
 	if err != nil {
 		return err
 	}
-	opts.Workloads = []string{c.workload.Ref.String()}
+	opts.Workloads = []string{c.workload.String()}
 	result, err := transform(input, opts)
 	if err != nil {
 		return withoutLine(err)
@@ -127,7 +127,7 @@ func (in *Installer) show(c *change) error {
 		}
 		sides[i] = slices.Collect(strings.Lines(string(text)))
 	}
-	name := c.workload.Ref.String() + " spec.template"
+	name := c.workload.String() + " spec.template"
 	text, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: sides[0], B: sides[1], FromFile: name, ToFile: name, Context: 2})
 	if err != nil {
 		return err

@@ -103,6 +103,13 @@ func (in *Installer) addEphemeral(ctx context.Context, pod *corev1.Pod, c corev1
 // awaitEphemeral waits for a container to reach a state, and brings the pod up to date.
 func (in *Installer) awaitEphemeral(ctx context.Context, pod *corev1.Pod, name string, reached func(corev1.ContainerState) bool) error {
 	ref := kube.PodRef(pod)
+	// An image may have been pushed since an earlier attempt, whose back-off the kubelet keeps for the whole pod.
+	unpulled := map[string]bool{}
+	for _, s := range pod.Status.EphemeralContainerStatuses {
+		if waiting := s.State.Waiting; waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff") {
+			unpulled[s.Image] = true
+		}
+	}
 	return in.await(ctx, func(ctx context.Context) error {
 		var now corev1.Pod
 		if err := in.Cluster.Get(ctx, ref, &now); err != nil {
@@ -114,6 +121,8 @@ func (in *Installer) awaitEphemeral(ctx context.Context, pod *corev1.Pod, name s
 			return nil
 		case status.State.Terminated != nil:
 			return fmt.Errorf("container %s has ended (%s): `kubectl logs %s -c %[1]s` shows why", name, describeExit(status.State.Terminated), ref.Args())
+		case whyStuck(status) != "" && unpulled[status.Image]:
+			return kube.NotReadyError{Why: fmt.Sprintf("%s could not be pulled before, and the kubelet waits up to five minutes between attempts", status.Image)}
 		case whyStuck(status) != "":
 			return fmt.Errorf("container %s %s: check --image, or push it with `kubectl profiler push` to where the pod's own pull secrets reach; the operator is not affected", name, whyStuck(status))
 		}

@@ -81,7 +81,7 @@ func (in *Installer) awaitRollout(ctx context.Context, c *change, applied templa
 		if doneSince.IsZero() {
 			doneSince = time.Now()
 		}
-		if time.Since(doneSince) < settleTime {
+		if time.Since(doneSince) < min(settleTime, in.Timeout/4) {
 			return kube.NotReadyError{Why: "checking that the pods stay up"}
 		}
 		var now templated
