@@ -47,6 +47,7 @@ type Watcher struct {
 
 	// Observe's own.
 	interval       time.Duration
+	started        time.Time
 	asked, changed time.Time
 	pending, open  bool
 	levels         levels
@@ -104,7 +105,11 @@ func (w *Watcher) Observe(b model.Batch) {
 		interval = openInterval
 	}
 	if w.asked.IsZero() || now.Before(w.asked) { // the first usage, or a clock set back
-		w.asked = now
+		w.asked, w.started = now, now
+	}
+	// Someone who has just attached is waiting, and the first diagnosis can come before the caches are fully known.
+	if now.Sub(w.started) < 3*fastInterval && interval == w.interval {
+		interval = fastInterval
 	}
 	if now.Sub(w.asked) >= interval {
 		select {
