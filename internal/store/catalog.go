@@ -151,34 +151,29 @@ func (m *mergedTallies) each(visit func(kind kindKey, sum *objectTally, rows []i
 	}
 }
 
-// keepBest returns the rows of the objects that score more than the nth best. Of the
-// tallies it leaves only those of the objects that score the same, whose names must decide.
-func (m *mergedTallies) keepBest(n int, score func(*objectTally) float64) (better *objectTallies, tied []int64) {
-	scores := make([]float64, 0, len(m.rows))
-	m.each(func(_ kindKey, sum *objectTally, _ []identity) { scores = append(scores, score(sum)) })
-	top := make([]float64, 0, n+1) // the best n, lowest first
-	for _, s := range scores {
+// best returns the rows of the objects that score more than the nth best, and of those that score the same as it.
+func (m *mergedTallies) best(n int, score func(*objectTally) float64) (better, tied []int64) {
+	scores := make([]float64, 0, len(m.rows)) // each row has its object's
+	top := make([]float64, 0, n+1)            // the best n, lowest first
+	m.each(func(_ kindKey, sum *objectTally, rows []identity) {
+		s := score(sum)
+		for range rows {
+			scores = append(scores, s)
+		}
 		if len(top) < n || s > top[0] {
 			i, _ := slices.BinarySearch(top, s)
 			if top = slices.Insert(top, i, s); len(top) > n {
 				top = slices.Delete(top, 0, 1)
 			}
 		}
-	}
-	better = &objectTallies{limit: maxTallyBytes}
-	m.each(func(_ kindKey, _ *objectTally, rows []identity) {
-		for _, row := range rows {
-			t := m.tallies.at(int(row.tally))
-			if scores[0] == top[0] {
-				tied = append(tied, t.object)
-				continue
-			}
-			if scores[0] > top[0] {
-				better.add(t)
-			}
-			t.object = 0
-		}
-		scores = scores[1:]
 	})
+	better = []int64{}
+	for i, row := range m.rows {
+		if scores[i] > top[0] {
+			better = append(better, m.tallies.at(int(row.tally)).object)
+		} else if scores[i] == top[0] {
+			tied = append(tied, m.tallies.at(int(row.tally)).object)
+		}
+	}
 	return better, tied
 }

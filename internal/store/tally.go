@@ -2,6 +2,7 @@ package store
 
 import (
 	"math"
+	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -156,6 +157,16 @@ func (all *objectTallies) restrict(objects []int64) {
 	*all = objectTallies{}
 	for _, object := range objects {
 		all.insert(object)
+	}
+}
+
+// retain hides the tallies of all other rows, which it marks as empty. It sorts the rows.
+func (all *objectTallies) retain(objects []int64) {
+	slices.Sort(objects)
+	for i := range all.count {
+		if _, found := slices.BinarySearch(objects, all.at(i).object); !found {
+			all.at(i).object = 0
+		}
 	}
 }
 

@@ -112,11 +112,12 @@ func (d *dictionary) eachObjectTotal(q model.Query, visit func(*model.ObjectTota
 
 // visitBest visits the n objects that score most, and may visit others. Among equals, the first names win.
 func (d *dictionary) visitBest(m *mergedTallies, n int, visit objectVisit, score func(*objectTally) float64) error {
-	better, tied := m.keepBest(n, score)
-	if err := d.visitRows("true", map[string]any{}, better.objects(), better, visit); err != nil {
+	better, tied := m.best(n, score)
+	if err := d.visitRows("true", map[string]any{}, better, m.tallies, visit); err != nil {
 		return err
 	}
 	if len(tied) > maxLookedUp {
+		m.tallies.retain(tied)
 		tied = nil
 	}
 	var last string
