@@ -64,17 +64,29 @@ func viewRoutes(o attribute.Object) map[string][]string {
 }
 
 // timeViews loads each view several times, and fails if its median is above the target. cpu reads the profiler's.
+// The first load is shown apart, since it fills the caches of the kernel and of the store.
 func timeViews(t *testing.T, url string, routes map[string][]string, target time.Duration, cpu func() time.Duration) {
 	const loads = 5
+	// A profiler that has just started checks its whole recording.
+	lab.Eventually(t, lab.Patience, func() error {
+		before := cpu()
+		time.Sleep(time.Second)
+		if used := cpu() - before; used > 30*time.Millisecond {
+			return fmt.Errorf("the profiler still uses %v of CPU a second", used)
+		}
+		return nil
+	})
 	for _, view := range slices.Sorted(maps.Keys(routes)) {
+		load := func() time.Duration { return fetchAtOnce(t, url+"/api/v1/", append(routes[view], "status")...) }
+		first, used := load(), cpu()
 		var times []time.Duration
-		used := cpu()
 		for range loads {
-			times = append(times, fetchAtOnce(t, url+"/api/v1/", append(routes[view], "status")...))
+			times = append(times, load())
 		}
 		slices.Sort(times)
 		median := times[loads/2]
-		t.Logf("%-24s median %4d ms, slowest %4d ms; CPU %4d ms", view, median.Milliseconds(), times[loads-1].Milliseconds(), (cpu()-used).Milliseconds()/loads)
+		t.Logf("%-24s first %4d ms, then median %4d ms, slowest %4d ms; CPU %4d ms",
+			view, first.Milliseconds(), median.Milliseconds(), times[loads-1].Milliseconds(), (cpu()-used).Milliseconds()/loads)
 		if median > target {
 			t.Errorf("%s: the target is %v", view, target)
 		}
