@@ -2,6 +2,7 @@ package incident
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/operator-profiler/operator-profiler/internal/docgen"
@@ -11,7 +12,11 @@ func TestDocsListReasonsAndCauses(t *testing.T) {
 	check := func(region, heading string, constants []docgen.Declaration) {
 		table := docgen.NewTable(heading, "Meaning")
 		for _, c := range constants {
-			table.Add(docgen.Code(c.Value), c.Comment)
+			_, meaning, ok := strings.Cut(c.Comment, "means that ")
+			if !ok {
+				t.Fatalf("the comment on %s does not say what it means", c.Name)
+			}
+			table.Add(docgen.Code(c.Value), strings.ToUpper(meaning[:1])+meaning[1:])
 		}
 		docgen.Check(t, "docs/incidents.md", region, table.String())
 	}

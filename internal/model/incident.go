@@ -9,33 +9,33 @@ import (
 
 // The reasons for an incident. Their comments are copied into docs/incidents.md.
 const (
-	// The kernel killed the operator for lack of memory.
+	// ReasonOOMKilled means that the kernel killed the operator for lack of memory.
 	ReasonOOMKilled = "oom-killed"
-	// The kernel killed a child, and the operator kept running. Kubernetes does not report this. Kills within five minutes are one incident.
+	// ReasonChildOOMKilled means that the kernel killed a child, and the operator kept running. Kubernetes does not report this. Kills within five minutes are one incident.
 	ReasonChildOOMKilled = "child-oom-killed"
-	// The operator logged the loss of its leader lease. An exit within 35 s belongs to the same incident.
+	// ReasonLeaderLost means that the operator logged the loss of its leader lease. An exit within 35 s belongs to the same incident.
 	ReasonLeaderLost = "leader-lost"
-	// The operator exited for any other reason, even with status 0.
+	// ReasonExited means that the operator exited for any other reason, even with status 0.
 	ReasonExited = "exited"
-	// The pod was deleted or replaced, or evicted without the kubelet's reason being known.
+	// ReasonPodTerminated means that the pod was deleted or replaced, or evicted without the kubelet's reason being known.
 	ReasonPodTerminated = "pod-terminated"
-	// The kubelet evicted the pod, because the node was low on a resource, or the pod's ephemeral storage or an emptyDir passed its limit.
+	// ReasonEvicted means that the kubelet evicted the pod, because the node was low on a resource, or the pod's ephemeral storage or an emptyDir passed its limit.
 	ReasonEvicted = "evicted"
 )
 
 // The causes of an exit that the operator's output does not give. The others are attribute's.
 const (
-	// The kubelet probably stopped it for failing its liveness probe. The pod's status does not say, so this is inferred from the signal and the timing.
+	// CauseLivenessProbe means that the kubelet probably stopped it for failing its liveness probe. The pod's status does not say, so this is inferred from the signal and the timing.
 	CauseLivenessProbe = "liveness-probe"
-	// The same, for its startup probe.
+	// CauseStartupProbe means that the kubelet probably stopped it for failing its startup probe.
 	CauseStartupProbe = "startup-probe"
-	// It exited with a failing status within 3 s of logging an error. The detail is the error's class.
+	// CauseError means that it exited with a failing status within 3 s of logging an error. The detail is the error's class.
 	CauseError = "error"
-	// The pod was evicted through the Eviction API, as by a drain, a descheduler or an autoscaler.
+	// CauseEvictionAPI means that the pod was evicted through the Eviction API, as by a drain, a descheduler or an autoscaler.
 	CauseEvictionAPI = "eviction-api"
-	// The scheduler preempted the pod for one of higher priority.
+	// CausePreemption means that the scheduler preempted the pod for one of higher priority.
 	CausePreemption = "preemption"
-	// The pod was evicted because it does not tolerate a NoExecute taint of its node.
+	// CauseTaint means that the pod was evicted because it does not tolerate a NoExecute taint of its node.
 	CauseTaint = "taint"
 )
 

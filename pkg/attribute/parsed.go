@@ -123,17 +123,17 @@ type Cause string
 
 // The causes.
 const (
-	// It was given a flag that it does not have. The detail is the flag, never its value.
+	// CauseUnknownFlag means that it was given a flag that it does not have. The detail is the flag, never its value.
 	CauseUnknownFlag Cause = "unknown-flag"
-	// It has the flag, and rejects the value.
+	// CauseInvalidFlag means that it has the flag, and rejects the value.
 	CauseInvalidFlag Cause = "invalid-flag"
-	// It panicked. The detail is the first Go function of its own, or Rust's file and line.
+	// CausePanic means that it panicked. The detail is the first Go function of its own, or Rust's file and line.
 	CausePanic Cause = "panic"
-	// It did not catch an exception. The detail is the Java or Python class.
+	// CauseException means that it did not catch an exception. The detail is the Java or Python class.
 	CauseException Cause = "exception"
-	// A cache did not sync in time. The detail is the kind.
+	// CauseCacheSync means that a cache did not sync in time. The detail is the kind.
 	CauseCacheSync Cause = "cache-sync"
-	// The cluster lacks a kind that it watches.
+	// CauseUnknownKind means that the cluster lacks a kind that it watches.
 	CauseUnknownKind Cause = "unknown-kind"
 )
 
