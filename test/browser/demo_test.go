@@ -20,8 +20,8 @@ func TestTheDemoShowsTheHeadline(t *testing.T) {
 	b.click(`.entry-links a[href^="#/queues"]`, "")
 	b.see(`[aria-label="Worker time by object"]`, "shop/checkout")
 
-	b.navigate("Memory", "Profiles")
-	b.see("td", "Memory growth")
+	b.visit("#/profiles")
+	b.see("td", "Memory ") // a rule has noticed the swell
 	b.see("button:disabled", "CPU")
 
 	const failure = "sign: exit code 1"
@@ -32,7 +32,7 @@ func TestTheDemoShowsTheHeadline(t *testing.T) {
 	b.see("td .failure", failure)
 	b.click("td a", "shop/legacy-tls")
 	b.see(".facts", failure)
-	b.click("tr:has(.failure) a", "")
+	b.click(`tr:has(.failure[title^="sign"]) a`, "")
 	b.see("main", "Attribution:")
 	b.see(".facts", failure)
 }

@@ -98,7 +98,7 @@ func TestAPastRangeIsNeverAnAllClear(t *testing.T) {
 	b.visit("#/processes?at=2026-12-25T18:00:00Z")
 	b.see(".empty", "Nothing was recorded at")
 	b.visit("#/processes?to=2026-12-25T14:43:50Z")
-	b.see(".badge", "2 leaked, 71")
+	b.see(".badge", "2 leaked, 70.6 MiB")
 }
 
 // The counter gains one a second from 5,000. Its metrics fail from 60 s to 120 s, and the profiler is down from 180 s to 240 s.

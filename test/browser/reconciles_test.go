@@ -39,13 +39,13 @@ func TestKindsOfOneNameAreKeptApartByGroup(t *testing.T) {
 	url := viewFile(t, record(t, 30, func(second int, b *model.Batch) {
 		for group, n := range runs {
 			if second <= n {
-				object := attribute.Object{Group: group, Kind: "Cluster", Namespace: "shop", Name: "main"}
+				object := attribute.Object{Group: group, Kind: "Service", Namespace: "shop", Name: "main"}
 				b.Reconciles = append(b.Reconciles, reconciled(object, at(second), attribute.ResultSuccess))
 			}
 		}
 	}))
 	b := openTab(t, url+"#/timeline")
-	if got, want := b.texts(".band-names .band"), []string{"Cluster", "Cluster.a.example.com", "Cluster.b.example.com"}; !slices.Equal(got, want) {
+	if got, want := b.texts(".band-names .band"), []string{"Service", "Service.a.example.com", "Service.b.example.com"}; !slices.Equal(got, want) {
 		t.Errorf("the lanes are %q, want %q", got, want)
 	}
 	for row, want := range []int{22, 7, 3} {
@@ -57,9 +57,9 @@ func TestKindsOfOneNameAreKeptApartByGroup(t *testing.T) {
 		}
 	}
 	b.visit("#/objects")
-	b.choose(`select[aria-label="Kind"]`, "Cluster.b.example.com")
+	b.choose(`select[aria-label="Kind"]`, "Service.b.example.com")
 	b.until(`settled && all("tbody tr").length === 1 && find("td", "b.example.com")`)
 
-	b.visit("#/object?kind=Cluster&namespace=shop&name=main")
+	b.visit("#/object?kind=Service&namespace=shop&name=main")
 	b.see("h2", "Several objects have this name")
 }

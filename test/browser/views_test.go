@@ -171,9 +171,9 @@ func TestOldAddressesStillWork(t *testing.T) {
 	t.Parallel()
 	b := openTab(t, view(t, turboOOM))
 	first := func(list string) map[string]any {
-		return eval[map[string]any](b, `fetch("api/v1/" + %s).then((r) => r.json()).then(({ items }) => items.find((each) => each.total !== 0))`, list)
+		return eval[map[string]any](b, `fetch("api/v1/" + %s).then((r) => r.json()).then(({ items }) => items[0])`, list)
 	}
-	object, capture := first("objects"), first("captures")
+	object := first("objects")
 	const span = "from=2026-12-25T14:43:00Z&to=2026-12-25T14:45:00Z"
 	for address, want := range map[string][2]string{
 		"#/":                            {"h1", "Overview"},
@@ -188,7 +188,6 @@ func TestOldAddressesStillWork(t *testing.T) {
 		"#/tasks?q=start-up":            {"td", "Before the first task"},
 		"#/queues?controller=light":     {"h1", "Queues"},
 		"#/caches?q=secret":             {"h1", "Caches"},
-		"#/profiles":                    {"td", "profile"},
 		"#/operator":                    {"h2", "Child processes"},
 		"#/signals":                     {"td", "The operator started"},
 		"#/status":                      {"h2", "Capture rules"},
@@ -196,7 +195,6 @@ func TestOldAddressesStillWork(t *testing.T) {
 		"#/processes?at=2026-12-25T14:43:50Z":                                                                     {".badge", "2 leaked"},
 		fmt.Sprint("#/incidents/", first("incidents")["id"]):                                                      {"h2", "Who held the memory"},
 		fmt.Sprint("#/reconciles/", first("reconciles")["id"]):                                                    {"main", "Attribution:"},
-		fmt.Sprint("#/profiles/", capture["id"], "?page=top"):                                                     {"#toptable", "Flat"},
 		fmt.Sprint("#/timeline?kind=", object["kind"]):                                                            {"a.bar", ""},
 		fmt.Sprint("#/objects?kind=", object["kind"]):                                                             {"td", object["name"].(string)},
 		fmt.Sprintf("#/object?kind=%s&uid=%s", object["kind"], object["uid"]):                                     {"a.bar", ""},
@@ -207,6 +205,11 @@ func TestOldAddressesStillWork(t *testing.T) {
 		b.see(".tabs [aria-current]", "")
 		b.checkPage(address)
 	}
+
+	b.open(view(t, configMapCache) + "#/profiles")
+	b.see("td", "Heap profile")
+	b.visit(fmt.Sprint("#/profiles/", first("captures?profile=heap")["id"], "?page=top&focus=ConfigMap"))
+	b.see("#toptable", "ConfigMap")
 }
 
 func TestPagesStaySmallBesideAHugeOperator(t *testing.T) {

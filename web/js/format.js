@@ -124,6 +124,19 @@ export function kindName(kind) {
   return kind || "Unknown kind";
 }
 
+const coreKinds = new Set(
+  `ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate
+  ReplicationController ResourceQuota Secret Service ServiceAccount`.split(/\s+/),
+);
+
+/**
+ * A kind's group as the API's filter takes it. An empty one is the core group, or one that the log did not give.
+ * @param {Partial<Kind>} kind
+ */
+export function groupOf({ group, kind = "" }) {
+  return group || (coreKinds.has(kind) ? "core" : undefined);
+}
+
 /**
  * A kind with its group, as kubectl writes it.
  * @param {Partial<Kind>} kind
@@ -138,14 +151,18 @@ export function qualifiedKind({ group, kind = "" }) {
  * @returns {(kind: Partial<Kind>) => string}
  */
 export function kindNamer(kinds) {
-  const groupOf = new Map(kinds.map(({ kind, group }) => [kind, group]));
-  const shared = new Set(kinds.filter(({ kind, group }) => groupOf.get(kind) !== group).map(({ kind }) => kind));
+  const grouped = kinds.filter(groupOf);
+  const lastGroup = new Map(grouped.map(({ kind, group }) => [kind, group]));
+  const shared = new Set(grouped.filter(({ kind, group }) => lastGroup.get(kind) !== group).map(({ kind }) => kind));
   return (each) => (shared.has(each.kind) ? qualifiedKind(each) : kindName(each.kind ?? ""));
 }
 
 const taskTitles = new Map([
   ["(start-up)", "Before the first task"],
   ["(wind-down)", "After the last task"],
+  ["(fork)", "An unidentified process"],
+  ["(unseen)", "Processes too brief to see"],
+  ["", "Not tied to a task"],
 ]);
 
 /** @param {string} name */

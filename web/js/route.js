@@ -1,5 +1,6 @@
 // All of the dashboard's state is in the address, after the "#": the view, the range, and the view's own settings.
 
+import { groupOf } from "./format.js";
 import { parseTime, spanParams } from "./range.js";
 /** @import { Kind, KubeObject } from "./types.js" */
 /** @typedef {Record<string, string | number | undefined>} Params */
@@ -70,11 +71,11 @@ export function hrefWith(changes) {
 }
 
 /**
- * The params that pick one kind. The API calls the group without a name "core".
+ * The params that pick one kind.
  * @param {Kind} kind
  */
 export function kindParams({ group, kind }) {
-  return { group: kind && (group || "core"), kind };
+  return { group: groupOf({ group, kind }), kind };
 }
 
 /** @param {KubeObject} object */

@@ -37,6 +37,7 @@
 /**
  * @typedef {object} Vitals A figure that was not measured is null, and a limit of zero is none.
  * @property {number} sampled_seconds
+ * @property {"cgroup" | "processes"} [source] What memory was measured from.
  * @property {number | null} cpu_cores
  * @property {number | null} peak_cpu_cores
  * @property {number | null} cpu_limit_cores

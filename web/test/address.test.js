@@ -91,6 +91,7 @@ test("a link to an object has its group", () => {
   const object = { group: "", kind: "Service", namespace: "shop", name: "web", uid: "" };
   assert.equal(objectHref(object), "#/object?group=core&kind=Service&namespace=shop&name=web");
   assert.match(objectHref({ ...object, group: "knative.dev" }), /group=knative.dev&/);
+  assert.doesNotMatch(objectHref({ ...object, kind: "Widget" }), /group/);
 });
 
 test("a new sort order starts at the first page", () => {

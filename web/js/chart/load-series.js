@@ -47,13 +47,14 @@ export function byController(load, figure, valuesOf = levels) {
 }
 
 /**
- * Gives each a colour. Where there are more than colours, the smallest are added up.
+ * Gives each a colour, the largest first. Where there are more than colours, the smallest are added up.
  * @param {Omit<Series, "colour">[]} all
  * @returns {Series[]}
  */
 export function largestSeries(all) {
-  const rest = all.toSorted((a, b) => largest(b.values) - largest(a.values)).slice(colours.length);
-  const series = all.filter((each) => !rest.includes(each)).map((each, i) => ({ ...each, colour: colours[i] }));
+  const ranked = all.toSorted((a, b) => largest(b.values) - largest(a.values));
+  const series = ranked.slice(0, colours.length).map((each, i) => ({ ...each, colour: colours[i] }));
+  const rest = ranked.slice(colours.length);
   if (!rest.length) return series;
   const values = rest[0].values.map((_, i) => rest.reduce((sum, each) => sum + each.values[i], 0));
   return [...series, { name: `${rest.length} more`, colour: "grey", values }];

@@ -21,6 +21,7 @@ import { tooltipTable } from "./tooltip.js";
  * @property {Unit} unit
  * @property {Span[]} intervals Oldest first.
  * @property {number} [lag] How far apart samples are, if more than a second.
+ * @property {Span[]} [unrecorded] Further gaps, across which a sample would seem to hold.
  * @property {Series[]} [areas] Stacked, from the bottom.
  * @property {Series} [backdrop] A pale area behind the stack, for a figure that the stack is a part of.
  * @property {Series[]} [lines]
@@ -36,7 +37,18 @@ const farthestLimit = 6;
 
 /** @param {Chart} chart */
 export function timeChart(chart) {
-  const { span, unit, intervals, areas = [], lines = [], limits = [], backdrop, selected, short } = chart;
+  const {
+    span,
+    unit,
+    intervals,
+    areas = [],
+    lines = [],
+    limits = [],
+    unrecorded = [],
+    backdrop,
+    selected,
+    short,
+  } = chart;
   const marks = chart.marks?.filter(({ time }) => time >= span.from && time <= span.to + 1000);
   const levels = stack(intervals, areas);
   const highest = largest([
@@ -91,6 +103,7 @@ export function timeChart(chart) {
       ticks.map((tick) => h("div.value-line", { style: at(tick) })),
       gaps.map((gap) => h("div.gap", { style: placed(span, gap) })),
       drawing,
+      unrecorded.map((gap) => h("div.gap", { style: placed(span, gap) })),
       markLines(span, marks ?? []),
       selected !== undefined && h("div.mark-line.selected", { style: { left: cssPercent(along(span, selected)) } }),
     ),
@@ -109,7 +122,8 @@ export function timeChart(chart) {
           `Limit ${unit.format(limit)}`,
           !limitShown && ", far above",
         ),
-      (gaps.length > 0 || marks?.some(({ unseen }) => unseen)) && h("li", {}, h("span.swatch.gap"), "Not recorded"),
+      (gaps.length + unrecorded.length > 0 || marks?.some(({ unseen }) => unseen)) &&
+        h("li", {}, h("span.swatch.gap"), "Not recorded"),
       markLegend(marks ?? []),
     ),
   );
@@ -145,9 +159,10 @@ export function largest(values) {
  * @param {Chart} chart
  * @param {number} time
  */
-function valuesAt({ unit, intervals, areas = [], lines = [], limits = [], backdrop }, time) {
+function valuesAt({ unit, intervals, areas = [], lines = [], limits = [], unrecorded = [], backdrop }, time) {
   const i = intervals.findIndex(({ to }) => to >= time);
-  if (i < 0 || intervals[i].from - time > 1000 || !isKnown({ areas, lines }, i))
+  const inGap = unrecorded.some(({ from, to }) => from < time && time < to);
+  if (i < 0 || inGap || intervals[i].from - time > 1000 || !isKnown({ areas, lines }, i))
     return tooltipTable(moment(time), [["Not recorded", ""]]);
 
   const { from, to } = intervals[i];

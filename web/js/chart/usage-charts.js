@@ -81,10 +81,12 @@ export function memoryAreas(usage, split) {
 }
 
 /**
- * @param {Usage[]} usage
+ * @param {Usage[]} samples
  * @param {Options} options
  */
-export function memoryChart(usage, { split = "account", marks, pod, ...options }) {
+export function memoryChart(samples, { split = "account", marks, pod, ...options }) {
+  // Around an exit the cgroup cannot be read, and the processes' sum would be another measure on the same axis.
+  const usage = samples.some((u) => u.container) ? samples.filter((u) => u.container) : samples;
   return timeChart({
     ...options,
     label: "Memory over time",

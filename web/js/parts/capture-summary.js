@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { bytes, moment, number, percent, shortFunction } from "../format.js";
 import { hrefWith } from "../route.js";
-import { captureHref, captureTotal, profiles } from "./captures.js";
+import { captureHref, captureTotal, heapAge, profiles } from "./captures.js";
 import { meter, summaryRows, table } from "./table.js";
 import { card, columns, link } from "./text.js";
 /** @import { Content } from "../dom.js" */
@@ -40,7 +40,7 @@ export async function latestProfileCard({ get, range }, profile) {
   if (!capture) return null;
   const head = {
     title: `Latest ${profile === "cpu" ? "CPU" : profile} profile`,
-    note: `${moment(capture.time)} · ${captureTotal(capture)}`,
+    note: [moment(capture.time), captureTotal(capture), heapAge(capture)].filter(Boolean).join(" · "),
     actions: link(captureHref(capture), "Flame graph"),
   };
   /** @param {string} name */

@@ -18,7 +18,7 @@ const sourceTitles = {
   "pod-status": "Pod status",
   events: "Kubernetes Events",
   names: "Object names",
-  pprof: "Go profiles",
+  pprof: "The pprof port",
   memory: "The operator's memory",
   "operator-metrics": "The operator's metrics",
   recording: "The recording",

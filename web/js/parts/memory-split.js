@@ -4,6 +4,7 @@ import { cssPercent } from "../chart/scale.js";
 import { accounts } from "../chart/usage-series.js";
 import { h } from "../dom.js";
 import { bytes, number, percent, programName } from "../format.js";
+import { programFilesNote } from "./process-tree.js";
 import { dash, table } from "./table.js";
 import { badge, paint, swatch } from "./text.js";
 /** @import { Content } from "../dom.js" */
@@ -62,11 +63,6 @@ export function memorySplit(split) {
       ],
       parts,
     ),
-    total > 1.01 * split.total_bytes &&
-      h(
-        "p.muted.footnote",
-        {},
-        "A process's memory includes its program's files, which do not count against the limit, so the rows add up to more than the container held.",
-      ),
+    total > 1.01 * split.total_bytes && programFilesNote,
   ];
 }

@@ -8,6 +8,13 @@ import { dash, meter, table } from "./table.js";
 import { badge, link, swatch } from "./text.js";
 /** @import { Process } from "../types.js" */
 
+/** Explains why processes can add up to more than their container. */
+export const programFilesNote = h(
+  "p.muted.footnote",
+  {},
+  "A process's memory includes its program's files, which do not count against the limit, so the rows can add up to more than the container holds.",
+);
+
 /** Deeper processes are not indented further, which would leave no room for their names. */
 const deepestIndent = 8;
 

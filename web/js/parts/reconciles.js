@@ -31,6 +31,17 @@ export function failureNote(failed) {
   return text && h("span.failure.clip", { title: text }, text);
 }
 
+/**
+ * A reconcile of which only the end was logged has no known duration.
+ * @param {Reconcile} reconcile
+ * @param {number} now
+ */
+export function reconcileDuration(reconcile, now) {
+  if (reconcile.end === reconcile.start) return dash;
+  const figure = duration(elapsed(reconcile, now));
+  return reconcile.estimated ? estimate(figure) : figure;
+}
+
 /** @param {string} id */
 export function reconcileHref(id) {
   return hrefTo(recordPath("reconciles", id));
@@ -76,7 +87,7 @@ export function reconcileTable(reconciles, now, subject = [objectColumn(reconcil
       {
         title: "Duration",
         type: "figure",
-        cell: (r) => (r.estimated ? estimate(duration(elapsed(r, now))) : duration(elapsed(r, now))),
+        cell: (r) => reconcileDuration(r, now),
       },
       {
         title: "CPU time",

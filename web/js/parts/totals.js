@@ -23,9 +23,14 @@ export function totalColumns(rows) {
       type: "figure",
       sort: "errors",
       cell: (row) =>
-        row.errors ? [failureNote(row), h("strong.bad", {}, number(row.errors))] : h("span.faint", {}, "0"),
+        row.errors ? [h("strong.bad", {}, number(row.errors)), failureNote(row)] : h("span.faint", {}, "0"),
     },
-    wall: { title: "Wall time", type: "figure", sort: "wall_seconds", cell: (row) => duration(row.wall_seconds) },
+    wall: {
+      title: "Wall time",
+      type: "figure",
+      sort: "wall_seconds",
+      cell: (row) => (row.wall_seconds ? duration(row.wall_seconds) : dash),
+    },
     cpu: {
       title: "CPU time",
       type: "figure",
@@ -60,7 +65,7 @@ export function sampledColumns(rows) {
       type: "figure",
       sort: "sampled_runs",
       hint,
-      cell: (row) => (row.sampled_runs ? estimate(number(row.sampled_runs)) : dash),
+      cell: (row) => (row.sampled_runs ? estimate(number(Math.round(row.sampled_runs))) : dash),
     },
     {
       title: "Worker time",

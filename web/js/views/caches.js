@@ -8,6 +8,7 @@ import { chartPoints } from "../chart/usage-charts.js";
 import { h } from "../dom.js";
 import { bytes, kindNamer, moment, number, percent, plural } from "../format.js";
 import { csvButton, latestButton, searchBox } from "../parts/controls.js";
+import { gapsOf } from "../parts/coverage.js";
 import { empty, notRead } from "../parts/empty.js";
 import { dash, firstRows, meter, table } from "../parts/table.js";
 import { badge, card, estimate } from "../parts/text.js";
@@ -59,7 +60,7 @@ export function sampleIntervals(samples, span) {
  * @param {CacheSample[]} samples
  * @param {Mark[]} marks
  */
-function historyCard({ range, params }, samples, marks) {
+function historyCard({ range, params, coverage }, samples, marks) {
   const caches = samples.flatMap(({ items }) => items);
   const kindName = kindNamer(caches);
   /** @param {Cache} cache */
@@ -77,6 +78,7 @@ function historyCard({ range, params }, samples, marks) {
       span: range,
       unit: units.bytes,
       intervals: sampleIntervals(samples, range),
+      unrecorded: gapsOf(range, coverage),
       areas: largestSeries(all),
       marks: marks.filter(({ profile }) => !profile),
       selected: parseTime(params.at),
@@ -151,7 +153,7 @@ function kindCell(cache) {
       cache.filling && [" ", badge("Filling", "info")],
       cache.unhandled && [
         " ",
-        h("span", { title: "No event handler listens to it, so only reads use it" }, badge("Not watched")),
+        h("span", { title: "No event handler listens to it, so only reads use it" }, badge("No handler")),
       ],
     ),
     h("div.origin.muted.small", { title: origin }, origin),

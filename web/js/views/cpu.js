@@ -16,17 +16,16 @@ import { hrefTo } from "../route.js";
 export async function cpuView(context) {
   const { get, range } = context;
   const top = { ...range.totals, limit: summaryRows };
-  /** @type {[Awaited<ReturnType<typeof loadUsage>>, List<ObjectTotal>, List<ObjectTotal>, List<TaskTotal>, Content]} */
-  const [usage, byCPU, byWork, tasks, profile] = await Promise.all([
+  /** @type {[Awaited<ReturnType<typeof loadUsage>>, List<ObjectTotal>, List<TaskTotal>, Content]} */
+  const [usage, byCPU, tasks, profile] = await Promise.all([
     loadUsage(context),
     get("objects", top),
-    get("objects", { ...top, sort: recordingHas(context.status, "queues") ? "worker_seconds" : "wall_seconds" }),
     get("tasks", top),
     latestProfileCard(context, "cpu"),
   ]);
   const costliest = byCPU.items.filter((object) => object.cpu_seconds);
   const cards = [
-    busiestCard(byWork.items, costliest.length > 0),
+    await busiestCard(context, costliest.length > 0),
     costliestCard("objects", objectColumn(costliest), costliest),
     costliestCard("tasks", taskLinkColumn(tasks.items), tasks.items),
     profile,
@@ -42,11 +41,19 @@ export async function cpuView(context) {
 
 /**
  * A reconcile inside the operator's own process has no CPU time of its own, so the time that it takes stands in.
- * @param {ObjectTotal[]} objects
+ * @param {import("./index.js").Context} context
  * @param {boolean} hasCPU Whether the objects can be ranked by CPU time too.
  */
-function busiestCard(objects, hasCPU) {
-  const sampled = objects.filter((object) => object.worker_seconds);
+async function busiestCard({ get, range, status }, hasCPU) {
+  /** @param {"worker_seconds" | "wall_seconds"} sort */
+  const topBy = async (sort) => {
+    /** @type {List<ObjectTotal>} */
+    const { items } = await get("objects", { ...range.totals, sort, limit: summaryRows });
+    return items.filter((object) => object[sort] || object.errors);
+  };
+  const sampled = recordingHas(status, "queues")
+    ? (await topBy("worker_seconds")).filter((object) => object.worker_seconds)
+    : [];
   if (sampled.length) {
     const actions = link(hrefTo("objects", { sort: "worker_seconds" }), "All objects");
     return card(
@@ -54,7 +61,8 @@ function busiestCard(objects, hasCPU) {
       table([objectColumn(sampled), ...sampledColumns(sampled)], sampled),
     );
   }
-  if (hasCPU || !objects.length) return null;
+  const objects = hasCPU ? [] : await topBy("wall_seconds");
+  if (!objects.length) return null;
   const { runs, errors, wall } = totalColumns(objects);
   const actions = link(hrefTo("objects", { sort: "wall_seconds" }), "All objects");
   return card(

@@ -52,11 +52,9 @@ export async function incidentView({ get, id, now, status }) {
     body: [
       cause(incident),
       buildUp(incident, captures, span, status.pod),
-      columns(
-        incident.memory.total_bytes > 0 &&
-          card({ title: "Who held the memory", note: `at its peak, ${moment(peak)}` }, memorySplit(incident.memory)),
-        growthCard(incident),
-      ),
+      growthCard(incident),
+      incident.memory.total_bytes > 0 &&
+        card({ title: "Who held the memory", note: `at its peak, ${moment(peak)}` }, memorySplit(incident.memory)),
       findings.items.length > 0 &&
         card(
           { title: "Findings at the time" },
@@ -182,7 +180,11 @@ function inFlight(reconciles, time) {
     { title: "Reconciles in progress", note: String(reconciles.length) },
     reconcileTable(reconciles, time, [
       objectColumn(reconciles),
-      { title: "In the task", type: "name", cell: (r) => taskTitle(r.tasks?.at(-1)?.name ?? "") || dash },
+      {
+        title: "In the task",
+        type: "name",
+        cell: (r) => (r.tasks?.length ? taskTitle(r.tasks[r.tasks.length - 1].name) : dash),
+      },
     ]),
   );
 }

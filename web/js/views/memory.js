@@ -4,7 +4,7 @@ import { accounts } from "../chart/usage-series.js";
 import { bytes, moment, programName } from "../format.js";
 import { latestProfileCard } from "../parts/capture-summary.js";
 import { sourceNotes } from "../parts/empty.js";
-import { owner } from "../parts/process-tree.js";
+import { owner, programFilesNote } from "../parts/process-tree.js";
 import { meter, summaryRows, table } from "../parts/table.js";
 import { badge, card, columns, link } from "../parts/text.js";
 import { loadUsage } from "../parts/usage.js";
@@ -32,7 +32,7 @@ export async function memoryView(context) {
       columns(
         cachesCard(caches) ?? (unread.length > 0 && card({ title: "Largest caches" }, unread)),
         profile,
-        processesCard(processes),
+        processesCard(processes, usage.vitals),
       ),
     ],
   };
@@ -48,9 +48,12 @@ function cachesCard({ time, items }) {
   );
 }
 
-/** @param {Snapshot<Process>} processes */
-function processesCard({ time, items }) {
-  if (!time || !items.length) return null;
+/**
+ * @param {Snapshot<Process>} processes
+ * @param {import("../types.js").Vitals} vitals
+ */
+function processesCard({ time, items }, { source }) {
+  if (!time || items.length < 2) return null;
   const rows = items.toSorted((a, b) => b.memory_bytes - a.memory_bytes).slice(0, summaryRows);
   return card(
     { title: "Largest processes", note: `at ${moment(time)}`, actions: link(hrefTo("processes"), "All processes") },
@@ -65,11 +68,11 @@ function processesCard({ time, items }) {
         {
           title: "Memory",
           type: "figure",
-          hint: "It includes the program's files, which do not count against the limit",
           cell: (p) => meter(bytes(p.memory_bytes), p.memory_bytes / rows[0].memory_bytes, accounts[p.account].colour),
         },
       ],
       rows,
     ),
+    source === "cgroup" && programFilesNote,
   );
 }

@@ -73,10 +73,10 @@ function summary(total) {
       ["Errors", counted && number(total.errors)],
       ["Last failure", total.errors > 0 && failure(total)],
       ["Changed nothing", total.changed + total.unchanged > 0 && plural(total.unchanged, "run")],
-      ["Wall time", counted && duration(total.wall_seconds)],
+      ["Wall time", total.wall_seconds > 0 && duration(total.wall_seconds)],
       ["CPU time", total.cpu_seconds > 0 && duration(total.cpu_seconds)],
       ["Peak memory", total.peak_memory_bytes > 0 && bytes(total.peak_memory_bytes)],
-      ["Sampled runs", total.sampled_runs > 0 && estimate(number(total.sampled_runs))],
+      ["Sampled runs", total.sampled_runs > 0 && estimate(number(Math.round(total.sampled_runs)))],
       ["Worker time", total.worker_seconds > 0 && estimate(duration(total.worker_seconds))],
     ]),
   );

@@ -50,12 +50,7 @@ export async function operatorView(context) {
 function panels(heading, axis, all) {
   if (!axis.intervals.length) return null;
   const drawn = all.filter(({ areas = [], lines = [] }) => [...areas, ...lines].some(({ values }) => largest(values)));
-  const flat = all.filter((panel) => !drawn.includes(panel));
-  /** @param {Panel} panel */
-  const measured = ({ areas = [] }) => areas.some(({ values }) => values.includes(0));
-  /** @param {string} label @param {Panel[]} some */
-  const footnote = (label, some) =>
-    some.length > 0 && h("p.muted", {}, `${label}: ${some.map(({ title }) => title).join(" · ")}.`);
+  const flat = all.filter((panel) => !drawn.includes(panel)).map(({ title }) => title);
   const cards = drawn.map(({ title, ...chart }) =>
     card({ title }, timeChart({ ...chart, ...axis, label: title, short: true })),
   );
@@ -64,11 +59,7 @@ function panels(heading, axis, all) {
     {},
     h("h2", {}, heading),
     h("div.panels", {}, cards),
-    footnote("Zero throughout", flat.filter(measured)),
-    footnote(
-      "Not measured",
-      flat.filter((panel) => !measured(panel)),
-    ),
+    flat.length > 0 && h("p.muted", {}, `Zero or not measured throughout: ${flat.join(" · ")}.`),
   );
 }
 

@@ -1,7 +1,6 @@
 // What is wrong: the operator, its use against its limits, the latest incident and the findings, the worst first.
 
 import { h } from "../dom.js";
-import { plural } from "../format.js";
 import { findingEntries, loadFindings, worstFirst } from "../parts/findings.js";
 import { incidentEntry, incidentTone } from "../parts/incidents.js";
 import { columns, link } from "../parts/text.js";
@@ -29,7 +28,7 @@ export async function overviewView(context) {
   const cleared = findings.items.length - open.length;
   const unlisted = [
     others.length >= findingsShown && `${others.length + 1 - findingsShown} more open`,
-    cleared > 0 && `${plural(cleared, "finding")} that cleared`,
+    cleared > 0 && `${cleared} cleared`,
   ].filter(Boolean);
 
   const alarming = incident && incidentTone(incident) === "critical";
@@ -47,7 +46,7 @@ export async function overviewView(context) {
         worst && alarming && incidentEntry(incident),
         others.slice(0, findingsShown - 1),
         unlisted.length > 0 &&
-          h("p.footnote", {}, link(hrefTo("findings"), `All findings: ${unlisted.join(", and ")}`)),
+          h("p.footnote", {}, link(hrefTo("findings"), `See all findings (${unlisted.join(", ")})`)),
       ),
       !alarming && lastIncident,
       usage.vitals.sampled_seconds > 0 &&

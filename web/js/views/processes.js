@@ -2,7 +2,7 @@ import { h } from "../dom.js";
 import { bytes, moment, plural } from "../format.js";
 import { latestButton } from "../parts/controls.js";
 import { empty, sourceNotes } from "../parts/empty.js";
-import { processTree } from "../parts/process-tree.js";
+import { processTree, programFilesNote } from "../parts/process-tree.js";
 import { badge, card, columns } from "../parts/text.js";
 import { loadUsage } from "../parts/usage.js";
 import { iso, momentOf, parseTime } from "../range.js";
@@ -37,6 +37,7 @@ export async function processesView(context) {
             { title: `Processes at ${moment(time)}`, note: [next && "the first ", counts(items)], actions },
             processTree(items, Date.parse(time)),
             sourceNotes(status, ["process-details"]),
+            usage.vitals.source === "cgroup" && programFilesNote,
           )
         : card({ title: "Processes", actions }, none),
     ],

@@ -35,16 +35,13 @@ export async function queuesView(context) {
   const queues = sample.items.filter(picked);
   const busy = work.items.filter(picked);
   const now = Date.parse(sample.time ?? "");
-  return {
-    title: "Queues",
-    body: [
-      loops,
-      columns(workCard(busy), waitsCard(busy)),
-      queuesCard(context, sample, queues, work),
-      inProgressCard(queues, now),
-      columns(waitingCard(queues, now), failingCard(queues)),
-    ],
-  };
+  const overRange = [loops, columns(workCard(busy), waitsCard(busy))];
+  const atMoment = [
+    queuesCard(context, sample, queues, work),
+    inProgressCard(queues, now),
+    columns(waitingCard(queues, now), failingCard(queues)),
+  ];
+  return { title: "Queues", body: params.at ? [atMoment, overRange] : [overRange, atMoment] };
 }
 
 /** @param {Owner} owner */
@@ -104,7 +101,7 @@ function queuesCard(context, { time, items }, queues, work) {
       {
         title: "Sampled runs",
         type: "figure",
-        cell: sampled((c) => number(c.sampled_runs)),
+        cell: sampled((c) => number(Math.round(c.sampled_runs))),
       },
       { title: "Worker time", type: "figure", cell: sampled((c) => duration(c.worker_seconds)) },
     ],
@@ -259,7 +256,7 @@ function workCard(controllers) {
     table(
       [
         queuedObjectColumn(rows),
-        { title: "Sampled runs", type: "figure", cell: (o) => estimate(number(o.runs)) },
+        { title: "Sampled runs", type: "figure", cell: (o) => estimate(number(Math.round(o.runs))) },
         workerTimeColumn,
       ],
       rows,

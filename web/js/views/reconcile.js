@@ -3,9 +3,9 @@ import { h } from "../dom.js";
 import { bytes, duration, elapsed, moment, objectName, programName, qualifiedKind } from "../format.js";
 import { sourceNotes, empty } from "../parts/empty.js";
 import { indented, inTreeOrder } from "../parts/process-tree.js";
-import { failureNote, resultBadge } from "../parts/reconciles.js";
+import { failureNote, reconcileDuration, resultBadge } from "../parts/reconciles.js";
 import { dash, table } from "../parts/table.js";
-import { badge, card, estimate, facts } from "../parts/text.js";
+import { badge, card, facts } from "../parts/text.js";
 import { taskName } from "../parts/totals.js";
 import { spanParams } from "../range.js";
 import { hrefTo, objectHref, recordPath } from "../route.js";
@@ -67,7 +67,7 @@ function summary(r, now) {
     { "aria-label": "Summary" },
     facts([
       ["Result", resultBadge(r)],
-      ["Duration", r.estimated ? estimate(duration(elapsed(r, now))) : duration(elapsed(r, now))],
+      ["Duration", reconcileDuration(r, now)],
       ["CPU time", r.evidence !== "none" && duration(r.cpu_seconds)],
       ["Peak memory", r.peak_memory_bytes > 0 && bytes(r.peak_memory_bytes)],
       ["Effect", r.effect && (r.effect === "changed" ? "Changed something" : "Changed nothing")],

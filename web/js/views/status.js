@@ -6,7 +6,7 @@ import { bytes, capitalize, duration, moment, number, period, plural, words } fr
 import { icon } from "../parts/controls.js";
 import { sourceTitle, empty } from "../parts/empty.js";
 import { dash, table } from "../parts/table.js";
-import { badge, card, columns, facts, prose } from "../parts/text.js";
+import { badge, card, columns, command, facts, prose } from "../parts/text.js";
 import { parseTime } from "../range.js";
 /** @import { Tone } from "../parts/text.js" */
 /** @import { DataSource, Rule, Status } from "../types.js" */
@@ -55,7 +55,13 @@ function sourcesCard(sources) {
         type: "text",
         cell: ({ why, remedy }) => [
           h("p", {}, prose(why)),
-          remedy && h("p", {}, h("strong", {}, "How to fix: "), prose(remedy)),
+          remedy &&
+            h(
+              "div",
+              {},
+              h("strong", {}, "How to fix: "),
+              remedy.startsWith("kubectl ") ? command(remedy) : prose(remedy),
+            ),
         ],
       },
     ],
