@@ -108,7 +108,7 @@ func (m *Monitor) Describe(o *model.Operator, now time.Time) {
 			lasted = human.Duration(h.lasted.Round(time.Second))
 		}
 		o.Condition = model.ConditionCrashLoop
-		o.ConditionSummary = fmt.Sprintf("The operator is in a crash loop: it has ended %d times, last after running for %s.%s", h.exits, lasted, m.cause(h))
+		o.ConditionSummary = fmt.Sprintf("The operator is in a crash loop: it has exited %d times, most recently after running for %s.%s", h.exits, lasted, m.cause(h))
 	case h.started.IsZero() && !h.ended.IsZero():
 		o.Condition, o.ConditionSummary = model.ConditionDown, "The operator is not running."+m.cause(h)
 	case m.leader != nil && !*m.leader:

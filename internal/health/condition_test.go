@@ -80,7 +80,7 @@ func TestCrashLoopGivesTheLastCause(t *testing.T) {
 	}})
 	var o model.Operator
 	m.Describe(&o, at(15))
-	if want := "The operator is in a crash loop: it has ended 2 times, last after running for 8 s. OOM-killed at 128 MiB."; o.ConditionSummary != want {
+	if want := "The operator is in a crash loop: it has exited 2 times, most recently after running for 8 s. OOM-killed at 128 MiB."; o.ConditionSummary != want {
 		t.Errorf("got %q", o.ConditionSummary)
 	}
 }
