@@ -40,7 +40,7 @@ type Batch struct {
 // Emit hands a batch to every consumer. It never blocks, and any goroutine can call it.
 type Emit func(Batch)
 
-// Usage is the ledger over one interval, beside what the kernel says of the whole.
+// Usage is the CPU accounting over one interval, beside what the kernel says of the whole.
 type Usage struct {
 	attribute.Usage
 	// PeakCores is the busiest second, which a longer interval would hide.

@@ -48,7 +48,7 @@ func TestSoak(t *testing.T) {
 			readings[i] = append(readings[i], reading)
 		}
 		if size := folderSize(t, p.DataDir); size > maxSize {
-			t.Fatalf("the data folder holds %d bytes", size)
+			t.Fatalf("the data directory holds %d bytes", size)
 		}
 	}
 	// The first third is for retention to begin.

@@ -37,7 +37,7 @@ var (
 	debug       = flag.Bool("debug", false, "log every reconcile")
 	poll        = flag.Duration("poll", 10*time.Minute, "how often an object that is up to date is checked")
 	rounds      = flag.Int("rounds", 0, "leave an object alone after this many reconciles; 0 is never")
-	startDelay  = flag.Duration("start-delay", 0, "the calm before the first reconcile")
+	startDelay  = flag.Duration("start-delay", 0, "the idle time before the first reconcile")
 	async       = flag.Bool("async", true, "let an apply outlive its reconcile")
 	applyTakes  = flag.Duration("apply-takes", 0, "how long creating a resource takes")
 	provider    = flag.String("terraform-native-provider-path", "", "run this plugin once, and share it between all commands")

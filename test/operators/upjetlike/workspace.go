@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 )
 
-// A workspace is one object's Terraform folder.
+// A workspace is one object's Terraform directory.
 type workspace struct {
 	cli            *cli
 	name, uid, dir string
