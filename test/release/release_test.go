@@ -95,14 +95,14 @@ func TestArchive(t *testing.T) {
 }
 
 func TestGoInstall(t *testing.T) {
-	// A proxy in a directory serves the committed source as a version of its own.
+	// A proxy in a directory serves the committed source as a version of its own, without the modules nested in it.
 	version, proxy, bin := fmt.Sprint("v0.0.0-test", time.Now().Unix()), t.TempDir(), t.TempDir()
 	cache := run(t, exec.Command("go", "env", "GOMODCACHE"))
 	t.Cleanup(func() {
 		run(t, exec.Command("sh", "-c", `chmod -R u+w "$0/$1@$2"; rm -rf "$0/$1@$2" "$0/cache/download/$1/@v/$2".*`, cache, module, version))
 	})
 	publish := exec.Command("sh", "-ec", `mkdir -p "$0"; cp go.mod "$0/$2.mod"; echo "$2" >"$0/list"; echo "{\"Version\": \"$2\"}" >"$0/$2.info"
-		git archive --prefix "$1@$2/" --output "$0/$2.zip" HEAD . :!test`, filepath.Join(proxy, module, "@v"), module, version)
+		git archive --prefix "$1@$2/" --output "$0/$2.zip" HEAD . $(git ls-files '*/go.mod' | sed 's|^|:!|; s|/go.mod$||')`, filepath.Join(proxy, module, "@v"), module, version)
 	publish.Dir = lab.Path()
 	run(t, publish)
 	run(t, exec.Command("go", "install", module+"/cmd/...@"+version),
