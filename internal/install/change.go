@@ -3,7 +3,9 @@ package install
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -102,9 +104,17 @@ func (in *Installer) swapTemplate(ctx context.Context, ref kube.Ref, from, to te
 	}}, &result)
 	var now templated
 	if apierrors.IsInvalid(err) && in.Cluster.Get(ctx, ref, &now) == nil && !reflect.DeepEqual(now.Spec.Template, from) {
-		err = fmt.Errorf("someone else has changed the pod template of %s meanwhile", ref)
+		err = fmt.Errorf("the pod template of %s %w", ref, errChangedMeanwhile)
 	}
 	return result.Spec.Template, err
+}
+
+var errChangedMeanwhile = errors.New("was changed by someone else meanwhile")
+
+// wasRefused reports whether a write that failed is known to have changed nothing. After any other failure only its answer may be lost.
+func wasRefused(err error) bool {
+	answer, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && answer.Status().Code < http.StatusInternalServerError || errors.Is(err, errChangedMeanwhile)
 }
 
 // planned returns a pod as the change would have it.

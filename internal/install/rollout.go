@@ -47,6 +47,9 @@ func (in *Installer) rollOut(ctx context.Context, c *change, onFailure func(undo
 	}
 	applied, err := in.swapTemplate(writing, ref, c.before, c.after, false)
 	if err != nil {
+		if !wasRefused(err) {
+			onFailure(func(ctx context.Context) error { return in.rollBack(ctx, c, c.after) })
+		}
 		return err
 	}
 	onFailure(func(ctx context.Context) error { return in.rollBack(ctx, c, applied) })
@@ -185,15 +188,28 @@ func whyNotReady(pod *corev1.Pod) string {
 	return "is not ready"
 }
 
+// restoreTemplate outlasts an outage of the API server, which may be why the change failed.
+func (in *Installer) restoreTemplate(ctx context.Context, c *change, applied template) error {
+	ref := c.workload.Ref
+	return in.await(ctx, func(ctx context.Context) error {
+		var now templated
+		err := in.Cluster.Get(ctx, ref, &now)
+		if err == nil && !reflect.DeepEqual(now.Spec.Template, c.before) {
+			_, err = in.swapTemplate(ctx, ref, applied, c.before, false)
+		}
+		if err != nil && !wasRefused(err) {
+			return kube.NotReadyError{Why: fmt.Sprintf("the pod template is not restored yet: %v", kube.Explain(err))}
+		}
+		return err
+	})
+}
+
 // rollBack restores the template, and waits until the operator runs as it did.
 func (in *Installer) rollBack(ctx context.Context, c *change, applied template) error {
-	ref := c.workload.Ref
-	var now templated
-	if in.Cluster.Get(ctx, ref, &now) != nil || !reflect.DeepEqual(now.Spec.Template, c.before) {
-		if _, err := in.swapTemplate(ctx, ref, applied, c.before, false); err != nil {
-			return err
-		}
+	if err := in.restoreTemplate(ctx, c, applied); err != nil {
+		return err
 	}
+	ref := c.workload.Ref
 	wasRunning := c.workload.RolledOut() && !c.wasFailing(time.Now())
 	return in.await(ctx, func(ctx context.Context) error {
 		w, pods, err := in.newPods(ctx, c)
