@@ -32,6 +32,9 @@ var errNoTime = errors.New("the bucket did not answer in time")
 type object struct {
 	key  bucket.Key
 	data []byte
+	// failures counts its attempts. It is reset once, when another object succeeds, since an outage may have been their cause.
+	failures int
+	wasReset bool
 }
 
 // A backlog holds objects until the bucket has taken them.
@@ -75,7 +78,7 @@ func (b *backlog) add(key bucket.Key, data []byte) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.waiting = append(slices.DeleteFunc(b.waiting, func(o *object) bool { return o.key == key }), &object{key, data})
+	b.waiting = append(slices.DeleteFunc(b.waiting, func(o *object) bool { return o.key == key }), &object{key: key, data: data})
 	for i := b.surplus(); i >= 0; i = b.surplus() {
 		b.waiting = slices.Delete(b.waiting, i, i+1)
 		b.emit(model.Dropped(dropBacklog, 1))
@@ -99,17 +102,17 @@ func (b *backlog) surplus() int {
 }
 
 // next returns the newest object of the most valuable kind, since the pod may not last until all are sent.
-func (b *backlog) next() *object {
+// Those that have failed come after the others, so that one which the bucket never takes holds up none.
+func (b *backlog) next() (best *object) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, kind := range sendOrder {
-		for _, o := range slices.Backward(b.waiting) {
-			if o.key.Kind == kind {
-				return o
-			}
+	rank := func(o *object) int { return slices.Index(sendOrder, o.key.Kind) }
+	for _, o := range b.waiting {
+		if best == nil || cmp.Or(cmp.Compare(o.failures, best.failures), cmp.Compare(rank(o), rank(best))) <= 0 {
+			best = o
 		}
 	}
-	return nil
+	return best
 }
 
 func (b *backlog) run(ctx context.Context) {
@@ -150,7 +153,14 @@ func (b *backlog) send(ctx context.Context, o *object) bool {
 	defer b.mu.Unlock()
 	if b.failure = err; err == nil {
 		b.waiting = slices.DeleteFunc(b.waiting, func(other *object) bool { return other == o })
+		for _, other := range b.waiting {
+			if other.failures > 0 && !other.wasReset {
+				other.failures, other.wasReset = 0, true
+			}
+		}
 		notify(b.stored)
+	} else {
+		o.failures++
 	}
 	notify(b.attempted)
 	return err == nil

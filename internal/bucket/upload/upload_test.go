@@ -201,6 +201,50 @@ func TestAnObjectThatIsTooLargeHoldsUpNoOther(t *testing.T) {
 	})
 }
 
+func TestAnObjectThatAlwaysFailsHoldsUpNoOther(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		// A slow link does this to large objects.
+		r.store.SetFault(func(ctx context.Context, _, key string) error {
+			if !strings.HasSuffix(key, ".pb.gz") {
+				return nil
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(20 * time.Second):
+			}
+			return errDown
+		})
+		for _, id := range []string{"heap-1", "heap-2", "heap-3"} {
+			r.Observe(model.Batch{Captures: []model.Capture{{ID: id, State: model.CaptureDone, Data: []byte("profile")}}})
+		}
+		if r.pass(600); r.uploadedSeconds() < 540 || len(r.keys(bucket.KindCapture)) != 3 {
+			t.Errorf("%d s of 600 were uploaded, and the captures %q", r.uploadedSeconds(), r.keys(bucket.KindCapture))
+		}
+		r.store.SetFault(nil)
+		if r.pass(40); len(r.keys(bucket.KindProfile)) != 3 {
+			t.Errorf("once the bucket takes profiles, it has %q", r.keys(bucket.KindProfile))
+		}
+	})
+}
+
+func TestAnIncidentGoesUpEarlyAfterAnOutage(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.failOn("Put", errDown)
+		r.Observe(model.Batch{Incidents: []model.Incident{{ID: "i"}}})
+		r.pass(600)
+		sent := make(chan string, 100)
+		r.store.SetFault(func(_ context.Context, method, key string) error {
+			if method == "Put" {
+				sent <- key
+			}
+			return nil
+		})
+		if first := []string{<-sent, <-sent}; !strings.Contains(first[0]+first[1], "/incident-") {
+			t.Errorf("the first uploads are %q", first)
+		}
+	})
+}
+
 func TestAFloodOfReconcilesIsBounded(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		const seconds, perSecond = 20, 5000
