@@ -35,7 +35,11 @@ func (in *injection) upload() {
 	if in.UploadEndpoint != "" {
 		in.setEnv("AWS_ENDPOINT_URL_S3", in.UploadEndpoint)
 	}
-	if cmp.Or(in.UploadSecret, in.EnvSecret) == "" {
+	switch {
+	case cmp.Or(in.UploadSecret, in.EnvSecret) != "":
+	case in.ephemeral: // the webhooks that add a web identity act only when a pod is created
+		in.note("without --upload-secret, uploads need a role for the node, since an attached profiler is not given the service account's")
+	default:
 		in.note("without --upload-secret, uploads need a role for the service account %s or for the node", in.serviceAccount())
 	}
 }

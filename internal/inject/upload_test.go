@@ -27,6 +27,15 @@ func TestUpload(t *testing.T) {
 	}
 }
 
+func TestAnAttachedProfilerIsPromisedNoWebIdentity(t *testing.T) {
+	pod := parseLive(t, "{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: ns}, spec: {containers: [{name: manager}]}}")
+	result, err := pod.Ephemeral(Options{Image: image, UploadURL: "s3://evidence"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectIn(t, fmt.Sprint(result.Notes), "not given the service account's")
+}
+
 func TestScrapeAnnotations(t *testing.T) {
 	// The operator takes the sidecar's usual port, and already has its goroutines and CPU scraped.
 	input := deployment("containers: [{name: manager, ports: [{containerPort: 7071}]}]") +
