@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -49,7 +50,13 @@ The recording goes with the pod unless it is on a claim, which stays.`,
 
 func addChangeFlags(cmd *cobra.Command) *install.Installer {
 	in := &install.Installer{}
-	cmd.Flags().BoolVar(&in.DryRun, "dry-run", false, "show the change, have the API server check it, and stop")
+	cmd.Flags().BoolFunc("dry-run", "show the change, have the API server check it, and stop", func(value string) error {
+		// kubectl's own flag takes these words.
+		if in.DryRun = value != "none" && value != "false"; in.DryRun && !slices.Contains([]string{"server", "client", "true"}, value) {
+			return errors.New("want server, client or none")
+		}
+		return nil
+	})
 	cmd.Flags().BoolVar(&in.Force, "force", false, "edit the workload even if something else manages it")
 	addTimeoutFlag(cmd, &in.Timeout, 5*time.Minute, "each step, such as the rollout")
 	return in

@@ -86,6 +86,17 @@ func TestSidecarFlagsArePassedOnAsGiven(t *testing.T) {
 	}
 }
 
+func TestDryRunTakesKubectlsValues(t *testing.T) {
+	for arg, want := range map[string]bool{"--dry-run": true, "--dry-run=server": true, "--dry-run=client": true, "--dry-run=none": false, "--force": false} {
+		cmd := &cobra.Command{}
+		in := addChangeFlags(cmd)
+		if err := cmd.ParseFlags([]string{arg}); err != nil || in.DryRun != want {
+			t.Errorf("%s gives %t (%v)", arg, in.DryRun, err)
+		}
+	}
+	expectError(t, "want server, client or none", "install", "a", "--dry-run=sever")
+}
+
 func TestTheTableShowsNothingUnknownAsHealthy(t *testing.T) {
 	hostile := &model.Finding{Severity: "warning", Code: "hot-loop", Culprit: "Widget\ta\x1b[2J\nb", Suspected: true}
 	rows := []*row{
