@@ -118,7 +118,7 @@ func (c *change) wasFailing(now time.Time) bool {
 }
 
 // checkRollout returns nil for one that is complete, a NotReadyError for one under way, and else why it cannot succeed.
-// Beside an operator that was failing, only the profiler's own containers can fail it.
+// Beside an operator that was failing, only the profiler's own containers can fail it, or the operator's not starting at all.
 func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 	for _, condition := range w.Status.Conditions {
 		if condition.Type == "ReplicaFailure" && condition.Status == "True" && w.Observed() {
@@ -128,7 +128,7 @@ func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 	for _, pod := range pods {
 		for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			ours := s.Name == inject.SidecarName || s.Name == inject.LauncherName
-			if why := whyStuck(s); why != "" && (ours || !failing) {
+			if why := whyStuck(s); why != "" && (ours || !failing || neverStarts(pod, s)) {
 				return fmt.Errorf("container %s of the new %s %s", s.Name, kube.PodRef(pod), why)
 			}
 		}
@@ -148,6 +148,17 @@ func checkRollout(w *kube.Workload, pods []*corev1.Pod, failing bool) error {
 		return nil
 	}
 	return kube.NotReadyError{Why: fmt.Sprintf("%d of %d pods are replaced", min(updated, len(pods)), wanted)}
+}
+
+// neverStarts reports whether a stuck container is the operator's, beside the sidecar, and does not get as far as its program.
+// The change may be why: a wrong --command for the launcher, or a --pull-secret that displaces the service account's.
+func neverStarts(pod *corev1.Pod, s corev1.ContainerStatus) bool {
+	if p := kube.ProfilerIn(pod); p == nil || p.Operator() != s.Name {
+		return false
+	}
+	last := s.LastTerminationState.Terminated
+	// The launcher exits as a shell does when it cannot run a command.
+	return last == nil || hasContainer(pod, inject.LauncherName) && (last.ExitCode == 126 || last.ExitCode == 127)
 }
 
 // hasStarted reports whether a pod has come as far as its ordinary containers, with the sidecar running if it has one.

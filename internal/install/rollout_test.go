@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/operator-profiler/operator-profiler/internal/inject"
 	"github.com/operator-profiler/operator-profiler/internal/kube"
 )
 
@@ -28,11 +29,11 @@ func podWith(t *testing.T, ready bool, sidecar, operator string) []*corev1.Pod {
 	t.Helper()
 	return []*corev1.Pod{parse[corev1.Pod](t, fmt.Sprintf(`
 metadata: {name: new}
-spec: {initContainers: [{name: profiler, command: [/profiler, watch]}]}
+spec: {initContainers: [{name: %s}, {name: profiler, command: [/profiler, watch]}], containers: [{name: manager}]}
 status:
   conditions: [{type: Initialized, status: "True"}, {type: Ready, status: %q}]
   initContainerStatuses: [{name: profiler, %s}]
-  containerStatuses: [{name: manager, %s}]`, map[bool]string{true: "True", false: "False"}[ready], sidecar, operator))}
+  containerStatuses: [{name: manager, %s}]`, inject.LauncherName, map[bool]string{true: "True", false: "False"}[ready], sidecar, operator))}
 }
 
 func TestCheckRollout(t *testing.T) {
@@ -44,6 +45,7 @@ func TestCheckRollout(t *testing.T) {
 		running  = "state: {running: {}}"
 		exited   = "state: {terminated: {exitCode: 1}}"
 		looping  = "restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {reason: OOMKilled, exitCode: 137}}"
+		misspelt = "restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {reason: Error, exitCode: 127}}"
 		unpulled = "state: {waiting: {reason: ImagePullBackOff}}"
 	)
 	for _, tt := range []struct {
@@ -57,6 +59,8 @@ func TestCheckRollout(t *testing.T) {
 		{"the change breaks the operator", stalled, podWith(t, false, running, looping), false, "failed: container manager of the new pod/new keeps exiting (OOMKilled"},
 		{"the operator was broken before", stalled, podWith(t, false, running, looping), true, "done"},
 		{"the sidecar is broken too", stalled, podWith(t, false, unpulled, looping), true, "failed: container profiler of the new pod/new cannot pull"},
+		{"the launcher cannot start a broken operator", stalled, podWith(t, false, running, misspelt), true, "failed: container manager of the new pod/new keeps exiting (Error, status 127"},
+		{"a broken operator is no longer pulled", stalled, podWith(t, false, running, unpulled), true, "failed: container manager of the new pod/new cannot pull"},
 		{"the old pod was kept", stalled, nil, true, "done"},
 		{"no pod is admitted", refused, nil, true, "failed: the new pod was refused: exceeded quota"},
 	} {
