@@ -78,7 +78,7 @@ func (l *listener) run(ctx context.Context) {
 	l.log.Info(l.check, "url", fmt.Sprintf("http://%s/%s", l.socket.Addr(), l.page))
 	srv := &http.Server{
 		Handler: l.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
-		ErrorLog: slog.NewLogLogger(l.log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(l.log.Handler(), slog.LevelWarn), ConnState: limitConnections(maxConnections),
 	}
 	defer context.AfterFunc(ctx, func() { _ = srv.Close() })()
 	if err := srv.Serve(l.socket); !errors.Is(err, http.ErrServerClosed) {
