@@ -428,7 +428,7 @@ func TestAWebhookOnAnUnnamedPortGetsNoRequest(t *testing.T) {
 	webhook := r.serve(true, operatorMetrics, tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: private})
 	for guessed, want := range map[bool]error{true: errWebhook, false: nil} {
 		client := newClient(true, &guardedTransport{mayHaveToken: func() bool { return false }, guessed: guessed})
-		if _, _, err := scrape(t.Context(), collect.Endpoint{URL: webhook.URL + "/metrics", Client: client}); !errors.Is(err, want) {
+		if _, _, err := scrape(t.Context(), collect.Endpoint{URL: webhook.URL + "/metrics", Client: client}, new(collect.MetricsReader)); !errors.Is(err, want) {
 			t.Errorf("where guessed is %v, got %v; want %v", guessed, err, want)
 		}
 	}

@@ -86,11 +86,12 @@ type answer struct {
 // poll asks the target at whichever of its endpoints speaks, again and again, until ctx ends or it proves to be something else.
 func (t *target) poll(ctx context.Context, endpoints []collect.Endpoint, answers chan<- answer) {
 	defer endpoints[0].Client.CloseIdleConnections()
+	var pages collect.MetricsReader
 	for schedule := newSchedule(t.expected); ; {
-		a := t.ask(ctx, endpoints[0])
+		a := t.ask(ctx, endpoints[0], &pages)
 		if len(endpoints) > 1 && isWrongScheme(a.err) {
 			endpoints = []collect.Endpoint{endpoints[1], endpoints[0]}
-			a = t.ask(ctx, endpoints[0])
+			a = t.ask(ctx, endpoints[0], &pages)
 		}
 		if a.err == nil {
 			endpoints = endpoints[:1]
@@ -111,14 +112,14 @@ func (t *target) poll(ctx context.Context, endpoints []collect.Endpoint, answers
 	}
 }
 
-func (t *target) ask(ctx context.Context, e collect.Endpoint) answer {
+func (t *target) ask(ctx context.Context, e collect.Endpoint, pages *collect.MetricsReader) answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	a := answer{target: t, endpoint: e}
 	if t.use == forPprof {
 		a.err = checkPprof(ctx, e)
 	} else {
-		a.metrics, a.names, a.err = scrape(ctx, e)
+		a.metrics, a.names, a.err = scrape(ctx, e, pages)
 	}
 	return a
 }
@@ -138,13 +139,13 @@ func checkPprof(ctx context.Context, e collect.Endpoint) error {
 }
 
 // scrape takes the whole URL of the page as the endpoint's.
-func scrape(ctx context.Context, e collect.Endpoint) (*collect.OperatorMetrics, []string, error) {
+func scrape(ctx context.Context, e collect.Endpoint, pages *collect.MetricsReader) (*collect.OperatorMetrics, []string, error) {
 	body, err := e.Get(ctx, "", "text/plain;version=0.0.4")
 	if err != nil {
 		return nil, nil, err
 	}
 	defer body.Close()
-	return collect.ReadMetricsAndNames(body)
+	return pages.Read(body)
 }
 
 func statusCode(err error) int {

@@ -70,7 +70,7 @@ func (d *dictionary) controllerTotals(s span, points int) (totals []*model.Contr
 	byName := map[string]*model.ControllerTotal{}
 	err = d.eachGain(s, step, func(g *gain) {
 		if len(g.Controllers) >= fullScrape && notes == nil {
-			notes = []string{fmt.Sprintf("Each scrape keeps the %d busiest controllers, so the counts of others can be missing or too low.", fullScrape)}
+			notes = []string{fmt.Sprintf("Each scrape keeps %d controllers, the most troubled and the busiest, so the counts of others can be missing or too low.", fullScrape)}
 		}
 		for i := range g.Controllers {
 			k := &g.Controllers[i]

@@ -18,7 +18,7 @@ import (
 const (
 	// maxMetricsBytes allows for a provider with a histogram for each of a thousand controllers.
 	maxMetricsBytes = 64 << 20
-	// Of the first maxControllersSeen, the maxControllers busiest are returned.
+	// Of the first maxControllersSeen, at most maxControllers are returned.
 	maxControllersSeen = 4096
 	maxControllers     = 200
 	maxMetricNames     = 2000
@@ -29,7 +29,7 @@ const (
 var ErrNoMetrics = errors.New("no metrics of a known operator, controller-runtime, client-go or the Go runtime")
 
 // ReadMetrics reads a page of at most 64 MiB in Prometheus's text format, in
-// bounded memory. Controllers are sorted by name; past 200, the busiest are kept.
+// bounded memory. Controllers are sorted by name; past 200, they are chosen as by a new [MetricsReader].
 func ReadMetrics(r io.Reader) (*OperatorMetrics, error) {
 	metrics, _, err := ReadMetricsAndNames(r)
 	return metrics, err
@@ -37,8 +37,24 @@ func ReadMetrics(r io.Reader) (*OperatorMetrics, error) {
 
 // ReadMetricsAndNames is ReadMetrics that also returns the first 2,000 names on the page, sorted, whether or not it knows them.
 func ReadMetricsAndNames(r io.Reader) (*OperatorMetrics, []string, error) {
+	return new(MetricsReader).Read(r)
+}
+
+// A MetricsReader reads one operator's pages in turn. Of more than 200 controllers it keeps those that have lately failed,
+// run or worked far more than the others, those with the longest reconciles under way, and then the busiest.
+// The zero value is ready for use, by one goroutine.
+type MetricsReader struct {
+	trends map[string]controllerTrend
+}
+
+// Read is [ReadMetricsAndNames] for the operator's next page.
+func (r *MetricsReader) Read(text io.Reader) (*OperatorMetrics, []string, error) {
 	page := metricsPage{total: OperatorMetrics{Time: time.Now()}, controllers: map[string]*controllerSamples{}, names: map[string]bool{}}
-	metrics, err := page.read(r)
+	metrics, err := page.read(text)
+	if err == nil {
+		metrics.Controllers = r.choose(metrics.Controllers)
+		slices.SortFunc(metrics.Controllers, func(a, b ControllerMetrics) int { return cmp.Compare(a.Name, b.Name) })
+	}
 	return metrics, slices.Sorted(maps.Keys(page.names)), err
 }
 
@@ -80,7 +96,7 @@ func (p *metricsPage) read(r io.Reader) (*OperatorMetrics, error) {
 	case !p.recognised:
 		return nil, ErrNoMetrics
 	}
-	p.total.Controllers = p.busiest()
+	p.total.Controllers = p.summaries()
 	return &p.total, nil
 }
 
@@ -138,19 +154,10 @@ func (p *metricsPage) controllerOf(s *metricSample, of controllerMetric) *contro
 	return c
 }
 
-func (p *metricsPage) busiest() []ControllerMetrics {
+func (p *metricsPage) summaries() []ControllerMetrics {
 	all := make([]ControllerMetrics, 0, len(p.controllers))
 	for _, c := range p.controllers {
 		all = append(all, c.summary())
 	}
-	byName := func(a, b ControllerMetrics) int { return cmp.Compare(a.Name, b.Name) }
-	if len(all) > maxControllers {
-		slices.SortFunc(all, func(a, b ControllerMetrics) int {
-			return cmp.Or(cmp.Compare(b.ActiveWorkers+b.QueueDepth, a.ActiveWorkers+a.QueueDepth),
-				cmp.Compare(b.Reconciles+b.Dequeued, a.Reconciles+a.Dequeued), byName(a, b))
-		})
-		all = slices.Clone(all[:maxControllers])
-	}
-	slices.SortFunc(all, byName)
 	return all
 }
