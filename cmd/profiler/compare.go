@@ -15,6 +15,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/config"
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/internal/report"
+	"github.com/operator-profiler/operator-profiler/internal/store"
 )
 
 func init() { root.AddCommand(newCompareCommand()) }
@@ -51,50 +52,56 @@ FROM and TO are RFC 3339 times, or durations before the recording's end; either 
 	return cmd
 }
 
-func measure(ctx context.Context, arg string, recordings *recordings, sidecar *client.Client) (report.Period, error) {
+func measure(ctx context.Context, arg string, recordings *recordings, sidecar *client.Client) (p report.Period, err error) {
 	file, span := splitPeriod(arg)
 	if file == "" {
-		return measureLive(ctx, span, sidecar)
+		query, err := liveRange(ctx, span, sidecar)
+		if err == nil {
+			err = sidecar.Get(ctx, "period?"+query.Encode(), &p)
+		}
+		return p, err
 	}
 	rec, err := recordings.open(ctx, file)
 	if err != nil {
-		return report.Period{}, err
+		return p, err
 	}
 	defer rec.Close()
-	status, err := rec.Status(ctx)
+	r, err := savedRange(ctx, span, rec)
 	if err != nil {
-		return report.Period{}, err
-	}
-	r, err := parseSpan(span, status.Recorded.To)
-	if err != nil {
-		return report.Period{}, err
+		return p, err
 	}
 	return report.Measure(ctx, rec, report.Options{Range: r})
 }
 
-func measureLive(ctx context.Context, span string, sidecar *client.Client) (p report.Period, err error) {
+// savedRange reads FROM..TO against the end of a recording.
+func savedRange(ctx context.Context, span string, rec *store.Recording) (model.Range, error) {
+	status, err := rec.Status(ctx)
+	if err != nil {
+		return model.Range{}, err
+	}
+	return parseSpan(span, status.Recorded.To)
+}
+
+// liveRange reads FROM..TO against the end of a sidecar's recording, and returns it as the API takes it.
+func liveRange(ctx context.Context, span string, sidecar *client.Client) (url.Values, error) {
 	if _, err := parseSpan(span, time.Now()); err != nil { // before blaming the connection
-		return p, err
+		return nil, err
 	}
 	var status model.Status
 	if err := sidecar.Get(ctx, "status", &status); err != nil {
-		return p, err
+		return nil, err
 	}
 	if status.Abilities == nil {
-		return p, cli.ErrNoProfiler
+		return nil, cli.ErrNoProfiler
 	}
 	r, err := parseSpan(span, status.Recorded.To)
-	if err != nil {
-		return p, err
-	}
 	query := url.Values{}
 	for key, t := range map[string]time.Time{"from": r.From, "to": r.To} {
 		if !t.IsZero() {
 			query.Set(key, t.Format(time.RFC3339Nano))
 		}
 	}
-	err = sidecar.Get(ctx, "period?"+query.Encode(), &p)
-	return p, err
+	return query, err
 }
 
 // splitPeriod parts FILE@FROM..TO. A file's own name can hold "@" and "..", so one that exists wins.

@@ -78,6 +78,22 @@ func TestReportIsTheSameLiveAndFromAFile(t *testing.T) {
 	}
 }
 
+func TestReportOfARange(t *testing.T) {
+	file, url := reportedMinute(t)
+	middle := time.Date(2026, 3, 1, 12, 0, 30, 0, time.UTC)
+	before, after := model.Range{To: middle}, model.Range{From: middle}
+	for arg, want := range map[string]model.Range{"..30s": before, "30s..": after, file + "@..30s": before, file + "@2026-03-01T12:00:30Z..": after} {
+		out, err := outputOf(newReportCommand(), arg, "--url", url, "-o", "json")
+		var r report.Report
+		if err == nil {
+			err = json.Unmarshal([]byte(out), &r)
+		}
+		if err != nil || !r.Range.From.Equal(want.From) || !r.Range.To.Equal(want.To) {
+			t.Errorf("%q gives %v, want the range %v:\n%s", arg, err, want, out)
+		}
+	}
+}
+
 func TestReportFailOn(t *testing.T) {
 	file, _ := reportedMinute(t)
 	for flags, want := range map[string]error{
@@ -121,6 +137,7 @@ func TestReportAndCompareRefuseBadArguments(t *testing.T) {
 		{newReportCommand, []string{"--fail-on", "fatal"}, `unknown severity "fatal"`},
 		{newReportCommand, []string{"--count-cleared"}, "without --fail-on"},
 		{newReportCommand, []string{"--format", "html"}, `unknown format "html"`},
+		{newReportCommand, []string{file + "@noon.."}, `"noon" is neither`},
 		{newReportCommand, []string{"missing.db"}, "missing.db"},
 		{newReportCommand, []string{"report_test.go"}, "report_test.go"},
 		{newCompareCommand, []string{file, "../missing.db"}, "missing.db"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strconv"
 
@@ -75,8 +76,14 @@ func (f *ReportFlags) Print(out io.Writer, r report.Report) error {
 }
 
 // LiveReport has a running profiler build its own report, so that nothing is copied inside its small container.
-func LiveReport(ctx context.Context, profiler *client.Client, anonymize bool) (r report.Report, err error) {
-	err = profiler.Get(ctx, "report?anonymize="+strconv.FormatBool(anonymize), &r)
+func LiveReport(ctx context.Context, profiler *client.Client, anonymize bool) (report.Report, error) {
+	return LiveReportOf(ctx, profiler, url.Values{}, anonymize)
+}
+
+// LiveReportOf is LiveReport for the range in a query's from and to.
+func LiveReportOf(ctx context.Context, profiler *client.Client, query url.Values, anonymize bool) (r report.Report, err error) {
+	query.Set("anonymize", strconv.FormatBool(anonymize))
+	err = profiler.Get(ctx, "report?"+query.Encode(), &r)
 	if err == nil && r.Findings == nil {
 		err = ErrNoProfiler
 	}
