@@ -111,13 +111,16 @@ const maxSampleAge = time.Minute
 // outcome says whether a check ruled its fault out at the end of a range, given the findings that were open then.
 func (w *window) outcome(c check, findings []model.Finding, within model.Range) Check {
 	settings, watched, sampled := w.status.FindingSettings[c.code], w.watched(longSpan), w.detail.latest().Time
+	unsampled := sampled.IsZero() || within.From.After(sampled) || !w.within(maxSampleAge, sampled)
 	unchecked := func(format string, args ...any) Check { return Check{c.code, Unchecked, fmt.Sprintf(format, args...)} }
 	switch {
 	case slices.ContainsFunc(findings, func(f model.Finding) bool { return f.Code == c.code }):
 		return Check{Code: c.code, State: Found}
 	case settings.Off:
 		return Check{c.code, Off, "the config file turns it off"}
-	case sampled.IsZero(), within.From.After(w.now), !w.within(maxSampleAge, sampled):
+	case unsampled && w.ended:
+		return unchecked("the operator had exited by the end of the range")
+	case unsampled:
 		return unchecked("nothing was recorded at the end of the range")
 	case !slices.ContainsFunc(c.needs, func(s source) bool { return s.has(w) }):
 		return unchecked("it needs %s", strings.Join(each(c.needs, func(s source) string { return s.name }), ", or "))

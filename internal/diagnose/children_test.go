@@ -297,7 +297,7 @@ func TestExpensiveTask(t *testing.T) {
 	t.Run("the start-up", func(t *testing.T) {
 		s := newScenario(t, "ansible-operator")
 		runs(s, 3, 15*time.Second, 5, 0.2, 0.8)
-		s.want(want{code: codeExpensiveTask, culprit: "(start-up) of Widget", severity: model.SeverityInfo, mentions: []string{"ANSIBLE_GATHERING"}})
+		s.want(want{code: codeExpensiveTask, culprit: "(start-up) of Widget", severity: model.SeverityInfo, mentions: []string{"before the first task", "ANSIBLE_GATHERING"}})
 	})
 	t.Run("runs that have not ended", func(t *testing.T) {
 		s := newScenario(t, "ansible-operator")

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
@@ -54,10 +55,14 @@ func expensiveTask(w *window) []model.Finding {
 
 		d := newDraft(model.SeverityInfo, fmt.Sprintf("%s of %s", t.Name, name))
 		d.Object = of.object()
+		step := strconv.Quote(t.Name)
+		if t.Name == attribute.StartupTask {
+			step = "Start-up, before the first task,"
+		}
 		if burns {
-			d.summary("%q takes %s of the CPU of %s reconciles: %s per run.", t.Name, human.Percent(cpuShare), name, human.Seconds(cpu))
+			d.summary("%s takes %s of the CPU of %s reconciles: %s per run.", step, human.Percent(cpuShare), name, human.Seconds(cpu))
 		} else {
-			d.summary("%q takes %s of the time of %s reconciles: %s per run.", t.Name, human.Percent(min(1, wallShare)), name, human.Seconds(wall))
+			d.summary("%s takes %s of the time of %s reconciles: %s per run.", step, human.Percent(min(1, wallShare)), name, human.Seconds(wall))
 		}
 		d.evidence("%s in %s, each with %s of CPU in %s, and up to %s of memory.", human.Count(t.Runs, "run"),
 			human.Duration(w.watched(totalsSpan)), human.Seconds(cpu), human.Seconds(wall), human.Bytes(t.PeakMemoryBytes))

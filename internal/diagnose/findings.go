@@ -105,6 +105,9 @@ const (
 	maxRevisited = 3
 )
 
+// laterFigures marks a finding that was open at a past moment, which a new diagnosis of that moment does not find.
+const laterFigures = "Its figures at that time were not kept. These are its last ones, which can be from after the range."
+
 func unraisedOffset(cursor string) (int, bool) {
 	digits, ok := strings.CutPrefix(cursor, unraisedCursor)
 	offset, err := strconv.Atoi(digits)
@@ -205,6 +208,8 @@ func (m *moment) restate(ctx context.Context) error {
 		}
 		if found {
 			open[i] = then
+		} else if tooNew(f) {
+			open[i].Unseen = strings.TrimSpace(f.Unseen + " " + laterFigures)
 		}
 	}
 	if m.open = open; m.final {

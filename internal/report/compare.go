@@ -232,7 +232,7 @@ func (c *Comparison) compareLoads(names *model.KindNames) {
 			if inA, inB := objects(c.A, kind), objects(c.B, kind); differ(float64(inA), float64(inB)) {
 				c.warn("The load differed: %s had %s in A, and %d in B.", kind, human.Count(inA, "object"), inB)
 			}
-			if runs := min(a[kind].Runs, b[kind].Runs); runs > 0 && runs < fewRuns {
+			if runs := min(a[kind].Runs+a[kind].ContinuedRuns, b[kind].Runs+b[kind].ContinuedRuns); runs > 0 && runs < fewRuns {
 				c.warn("%s has only %s in one period, too few for a firm average.", kind, human.Count(runs, "run"))
 			}
 		}

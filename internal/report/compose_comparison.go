@@ -35,7 +35,7 @@ func composeChanges(p page, title, subject string, changes []Change) {
 	for _, c := range changes {
 		a, countA := c.cell(c.A)
 		b, countB := c.cell(c.B)
-		rows = append(rows, []string{c.Subject, c.Measure, a, b, c.relative(), fmt.Sprintf("%d / %d", countA, countB)})
+		rows = append(rows, []string{plainTasks.Replace(c.Subject), c.Measure, a, b, c.relative(), fmt.Sprintf("%d / %d", countA, countB)})
 	}
 	if subject == "" {
 		for i := range rows {

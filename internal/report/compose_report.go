@@ -14,7 +14,9 @@ import (
 
 func (r Report) compose(p page) {
 	p.heading(1, "Operator profile")
-	p.field("Recognised as", r.Operator.Describe())
+	if r.Operator.Family != "" { // which the first release did not record
+		p.field("Recognised as", r.Operator.Describe())
+	}
 	if r.Pod.Name != "" {
 		p.field("Pod", r.Pod.Namespace+"/"+r.Pod.Name)
 		p.field("Restarts", strconv.Itoa(r.Pod.Restarts))
@@ -72,7 +74,7 @@ func (r Report) composeCosts(p page) {
 		objects = append(objects, append([]string{names.Name(o.Group, o.Kind), objectName(o.Namespace, cmp.Or(o.Name, o.UID))}, costCells(o.Totals, o.ErrorClass, o.FailedTask)...))
 	}
 	for _, t := range r.Tasks {
-		tasks = append(tasks, append([]string{names.Name(t.Group, t.Kind), taskName(t.Name), cmp.Or(t.Path, t.Module)}, costCells(t.Totals, t.ErrorClass, "")...))
+		tasks = append(tasks, append([]string{names.Name(t.Group, t.Kind), plainTasks.Replace(t.Name), cmp.Or(t.Path, t.Module)}, costCells(t.Totals, t.ErrorClass, "")...))
 	}
 	if len(objects) > 0 {
 		p.heading(2, "Costliest objects")
@@ -84,12 +86,8 @@ func (r Report) composeCosts(p page) {
 	}
 }
 
-func taskName(name string) string {
-	if name == attribute.WindDownTask {
-		return "(after the last task)"
-	}
-	return name
-}
+// plainTasks words the two stand-ins for a task as the dashboard does. JSON keeps their names.
+var plainTasks = strings.NewReplacer(attribute.StartupTask, "(before the first task)", attribute.WindDownTask, "(after the last task)")
 
 // costCells takes the class of the last error, and the step in which it came.
 func costCells(t model.Totals, class attribute.ErrorClass, step string) []string {
@@ -105,6 +103,9 @@ func costCells(t model.Totals, class attribute.ErrorClass, step string) []string
 	took := "unknown" // where the log has no start or no end
 	if t.WallSeconds > 0 {
 		took = human.Seconds(perRun(t.WallSeconds, t.Runs))
+	}
+	if t.ContinuedRuns > 0 { // the totals include parts of runs that Runs does not count
+		cpuARun, took = "unknown", "unknown"
 	}
 	return []string{runs, qualified(strconv.Itoa(t.Errors), why, why != ""), cpu, cpuARun, took, memory}
 }

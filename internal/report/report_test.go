@@ -242,7 +242,8 @@ func TestAReconcileAcrossTheEdgeCountsForItsPart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, r.compose, "Widget a 0 (+1 begun earlier) 0 3 s")
+	wantText(t, r.compose, "Widget a 0 (+1 begun earlier) 0 3 s unknown unknown")
+	wantText(t, Compare(measured(t, rec, within), measured(t, rec, model.Range{})).compose, "Widget has only 1 run in one period")
 	if p := measured(t, rec, within); p.CPUSeconds != 3 || human.Number(p.Kinds[0].CPUSeconds) != "3" {
 		t.Errorf("got %+v, want 3 s of CPU", p)
 	}
@@ -251,6 +252,47 @@ func TestAReconcileAcrossTheEdgeCountsForItsPart(t *testing.T) {
 func TestAGapIsReported(t *testing.T) {
 	later := model.Batch{Usage: &model.Usage{Usage: attribute.Usage{Time: at(200), Seconds: 1}}}
 	wantText(t, built(t, later).compose, "Gap: 2026-03-01T12:00:20Z to 2026-03-01T12:03:19Z", "Nothing is known of the gaps")
+}
+
+func TestNoCheckPassesWhereTheOperatorWasNotSampled(t *testing.T) {
+	sample := func(second int) model.Batch {
+		u := &model.Usage{Usage: attribute.Usage{Time: at(second), Seconds: 1}}
+		u.MemoryBytes.Operator = 30 << 20
+		return model.Batch{Usage: u}
+	}
+	restarted := model.Batch{Signals: []model.Signal{{Time: at(21), Type: model.SignalOperatorStarted}}}
+	for why, batches := range map[string][]model.Batch{
+		"nothing was recorded":    {restarted, sample(22), sample(23), sample(200)},
+		"the operator had exited": {sample(200)},
+	} {
+		r, err := Build(t.Context(), record(t, "acme", 100, 0, batches...), Options{Range: model.Range{From: at(30), To: at(40)}})
+		if err != nil || len(r.Checks) == 0 {
+			t.Fatalf("got %v and no checks", err)
+		}
+		for _, c := range r.Checks {
+			if !strings.HasPrefix(c.Why, why) {
+				t.Errorf("got %+v, want it not checked because %s", c, why)
+			}
+		}
+	}
+}
+
+func TestFiguresFromAfterTheRangeAreMarked(t *testing.T) {
+	f := model.Finding{ID: "z", Code: "zombies", Severity: model.SeverityInfo, Raised: at(3), AsOf: at(15)}
+	rec := record(t, "acme", 100, 0, model.Batch{Findings: []model.Finding{f}})
+	for to, want := range map[int]bool{8: true, 16: false} {
+		r, err := Build(t.Context(), rec, Options{Range: model.Range{To: at(to)}})
+		if err != nil || len(r.Findings) != 1 || strings.Contains(r.Findings[0].Unseen, "after the range") != want {
+			t.Errorf("up to second %d: got %v and %+v", to, err, r.Findings)
+		}
+	}
+}
+
+func TestTheTimeAroundTasksHasTheDashboardsNames(t *testing.T) {
+	ran := model.Totals{Runs: 1, CPUSeconds: 1}
+	tasks := []model.TaskTotal{{Kind: "Widget", Name: attribute.StartupTask, Totals: ran}, {Kind: "Widget", Name: attribute.WindDownTask, Totals: ran}}
+	wantText(t, Report{Tasks: tasks}.composeCosts, "(before the first task)", "(after the last task)")
+	wantText(t, Compare(Period{Tasks: tasks}, Period{Tasks: tasks}).compose, "Widget: (before the first task)", "Widget: (after the last task)")
 }
 
 func TestManyNewerRecordsHideNoOldOne(t *testing.T) {
