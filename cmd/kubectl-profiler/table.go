@@ -57,7 +57,7 @@ func writeRows(out io.Writer, rows []*row, format string, namespaces, headers bo
 			mode = "attached"
 		}
 		line(r.Namespace, []string{r.Workload, r.cpu(), r.memory(), fmt.Sprint(r.Restarts), r.verdict()},
-			r.Pod, cmp.Or(r.Node, unknown), mode, cmp.Or(string(r.Operator.Family), unknown))
+			r.Pod, cmp.Or(r.Node, unknown), mode, cmp.Or(r.Operator.Family, unknown))
 	}
 	return table.Flush()
 }

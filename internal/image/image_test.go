@@ -59,7 +59,7 @@ func TestEachPlatformGetsItsProgram(t *testing.T) {
 		}
 		texts, modes := unpack(t, img)
 		if texts["profiler"] != arch || modes["profiler"] != 0o755 || modes["data"] != 0o1777 {
-			t.Errorf("%s has the program %q, and the modes %o", arch, texts["profiler"], modes)
+			t.Errorf("%s has the program %q, with mode %o, and /data has mode %o", arch, texts["profiler"], modes["profiler"], modes["data"])
 		}
 		if roots := texts["etc/ssl/certs/ca-certificates.crt"]; !x509.NewCertPool().AppendCertsFromPEM([]byte(roots)) || strings.Count(roots, "BEGIN") < 100 {
 			t.Errorf("%s has %d root certificates", arch, strings.Count(roots, "BEGIN"))

@@ -37,11 +37,12 @@ func TestFirstReadingCountsOnlyForANewContainer(t *testing.T) {
 func TestIntervalHoldsItsOwnPressure(t *testing.T) {
 	var g gauge
 	s := collect.Sample{Time: time.Now(), Root: collect.ProcessID{PID: 7}, Attached: true}
-	for _, n := range []time.Duration{10, 11, 13} {
+	for _, n := range []int64{10, 11, 13} {
+		d := time.Duration(n) * time.Second
 		s.Cgroup = &collect.Cgroup{
-			OOMGroup: true, MemoryPeak: int64(n), HasPressure: true,
-			CPUPressure:    collect.Pressure{Some: 4 * n * time.Second, Full: 3 * n * time.Second},
-			MemoryPressure: collect.Pressure{Some: 2 * n * time.Second, Full: n * time.Second},
+			OOMGroup: true, MemoryPeak: n, HasPressure: true,
+			CPUPressure:    collect.Pressure{Some: 4 * d, Full: 3 * d},
+			MemoryPressure: collect.Pressure{Some: 2 * d, Full: d},
 		}
 		g.read(&s)
 	}

@@ -217,7 +217,7 @@ func (s *Sidecar) Run(ctx context.Context) {
 	waitFor(deadline, &sinks, shutdownLimit)
 }
 
-// ErrDetached, as the cause that ends Run, says that the pod goes on without the profiler.
+// ErrDetached is the cause that ends Run when the pod goes on without the profiler.
 var ErrDetached = errors.New("detached")
 
 const shutdownLimit = 1800 * time.Millisecond

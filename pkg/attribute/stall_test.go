@@ -76,8 +76,8 @@ func TestAKnownOwnerKeepsItsCPUThroughAStall(t *testing.T) {
 
 func TestASlowPaceIsNoStall(t *testing.T) {
 	engine := NewEngine(mustParser(), epoch)
-	for _, second := range []time.Duration{0, 3, 8, 13, 18, 30, 33} {
-		engine.Sample(&collect.Sample{Time: epoch.Add(second * time.Second)})
+	for _, second := range []int{0, 3, 8, 13, 18, 30, 33} {
+		engine.Sample(&collect.Sample{Time: epoch.Add(time.Duration(second) * time.Second)})
 	}
 	if got := engine.Close(epoch.Add(time.Minute)).Stalls; len(got) != 1 || got[0].Duration != 12*time.Second {
 		t.Errorf("got %+v", got)
