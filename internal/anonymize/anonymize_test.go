@@ -134,7 +134,7 @@ func TestAFieldWithoutARoleIsReplacedAndReported(t *testing.T) {
 	if text := fmt.Sprint(*got[0], string(got[0].Raw)); err != nil || strings.Contains(text, "acme") || got[0].Count != 7 {
 		t.Errorf("%v: got %s", err, text)
 	}
-	if undeclared := Undeclared(reflect.TypeOf(got)); len(undeclared) != 5 {
+	if undeclared := Undeclared(reflect.TypeFor[[]*later]()); len(undeclared) != 5 {
 		t.Errorf("undeclared: %q", undeclared)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/operator-profiler/operator-profiler/internal/human"
 	"github.com/operator-profiler/operator-profiler/internal/model"
@@ -42,8 +43,8 @@ func (w *window) container() model.Container {
 }
 
 func lastContainer(usage []model.Usage) *model.Container {
-	for i := len(usage) - 1; i >= 0; i-- {
-		if c := usage[i].Container; c != nil {
+	for _, v := range slices.Backward(usage) {
+		if c := v.Container; c != nil {
 			return c
 		}
 	}

@@ -3,6 +3,7 @@ package browser
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -20,15 +21,16 @@ func TestAPostMortemNamesTheVictimAndHasOneMemoryFigure(t *testing.T) {
 	b.see("td .badge", "Killed")
 
 	// Neither the page nor the chart's values at any moment show more memory than the container could hold.
-	text := eval[string](b, `document.querySelector(".lead").innerText`)
+	var text strings.Builder
+	text.WriteString(eval[string](b, `document.querySelector(".lead").innerText`))
 	eval[bool](b, `find('[aria-label="Memory before it"] .plot', "").focus() ?? true`)
 	for range 60 {
 		b.do(chromedp.KeyEvent(kb.ArrowLeft))
-		text += "\n" + b.texts("#tooltip")[0]
+		text.WriteString("\n" + b.texts("#tooltip")[0])
 	}
-	sizes := regexp.MustCompile(`([\d.]+) MiB`).FindAllStringSubmatch(text, -1)
+	sizes := regexp.MustCompile(`([\d.]+) MiB`).FindAllStringSubmatch(text.String(), -1)
 	if len(sizes) < 60 {
-		t.Fatalf("the chart gave no values:\n%s", text)
+		t.Fatalf("the chart gave no values:\n%s", text.String())
 	}
 	for _, size := range sizes {
 		if mib, _ := strconv.ParseFloat(size[1], 64); mib > 700 {

@@ -119,7 +119,7 @@ func TestEmptyViewsSayWhy(t *testing.T) {
 	}
 
 	const longAgo = "?from=2020-01-01T00:00:00Z&to=2020-01-02T00:00:00Z"
-	for _, name := range strings.Fields("overview findings cpu memory objects object tasks timeline queues operator caches processes profiles incidents signals") {
+	for name := range strings.FieldsSeq("overview findings cpu memory objects object tasks timeline queues operator caches processes profiles incidents signals") {
 		b.visit("#/" + name + longAgo)
 		b.checkPage(name + longAgo)
 		b.see(".coverage", "Nothing was recorded in this range")
