@@ -47,6 +47,9 @@ linters:
       - std-error-handling
     paths:
       - node_modules
+    rules:
+      - path: _test\.go
+        text: "^stringsbuilder:" # a test's few pieces read better joined with +=
 
 formatters:
   enable:

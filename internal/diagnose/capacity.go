@@ -43,9 +43,9 @@ func (w *window) container() model.Container {
 }
 
 func lastContainer(usage []model.Usage) *model.Container {
-	for _, v := range slices.Backward(usage) {
-		if c := v.Container; c != nil {
-			return c
+	for _, u := range slices.Backward(usage) {
+		if u.Container != nil {
+			return u.Container
 		}
 	}
 	return nil

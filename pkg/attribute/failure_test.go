@@ -19,15 +19,14 @@ func (s *stage) wantFailure(want string) {
 	if len(runs) != 1 || runs[0].Result != ResultError {
 		s.t.Fatalf("got %q", brief(runs))
 	}
-	var got strings.Builder
-	got.WriteString(string(runs[0].ErrorClass))
+	got := string(runs[0].ErrorClass)
 	for _, task := range runs[0].Tasks {
 		if task.Failed {
-			got.WriteString(fmt.Sprintf(": %s, %s", task.Name, task.ErrorClass))
+			got += fmt.Sprintf(": %s, %s", task.Name, task.ErrorClass)
 		}
 	}
-	if got.String() != want || strings.Contains(fmt.Sprint(runs), "hunter2") {
-		s.t.Errorf("got %q, want %q, from %+v", got.String(), want, runs)
+	if got != want || strings.Contains(fmt.Sprint(runs), "hunter2") {
+		s.t.Errorf("got %q, want %q, from %+v", got, want, runs)
 	}
 }
 

@@ -1,11 +1,12 @@
 package browser
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	httppprof "net/http/pprof"
-	"os"
-	"path/filepath"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -28,13 +29,28 @@ while true; do
 	log error "Reconciler error"
 done`
 
-// anyName is a rule for those lines, since the built-in readers keep only valid names.
-const anyName = `rules:
-- name: any-name
-  kind: Widget
-  start: '"Reconciling".*"namespace":"(?P<namespace>[^"]+)","name":"(?P<name>[^"]+)","reconcileID":"(?P<id>\d+)"'
-  error: '"Reconciler error".*"namespace":"(?P<namespace>[^"]+)","name":"(?P<name>[^"]+)","reconcileID":"(?P<id>\d+)"'
-`
+// renaming serves a dashboard whose API calls the object hostile. The profiler keeps only valid names,
+// but a recording that was made elsewhere can hold any.
+func renaming(t *testing.T, dashboard, name string) string {
+	target, err := url.Parse(dashboard)
+	must(t, err)
+	server := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.URL.RawQuery = strings.ReplaceAll(r.In.URL.Query().Encode(), url.QueryEscape(hostile), name)
+			r.Out.Header.Del("Accept-Encoding")
+		},
+		ModifyResponse: func(r *http.Response) error {
+			defer r.Body.Close()
+			body, err := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), name, hostile)))
+			r.Header.Del("Content-Length")
+			return err
+		},
+	})
+	t.Cleanup(server.Close)
+	return server.URL
+}
 
 // serveHostileHeap stands in for pprof, since no Go function can have such a name.
 func serveHostileHeap(w http.ResponseWriter, _ *http.Request) {
@@ -60,15 +76,11 @@ func TestHostileNamesStayText(t *testing.T) {
 	routes.HandleFunc("/debug/pprof/heap", serveHostileHeap)
 	pprof := httptest.NewServer(routes)
 	t.Cleanup(pprof.Close)
-	config := filepath.Join(t.TempDir(), "config.yaml")
-	if err := os.WriteFile(config, []byte(anyName), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	profiler := lab.StartProfiler(t, "run", "--config", config, "--pprof-url", pprof.URL, "--", "sh", "-c", hotLoop, "operator", hostile)
-
+	const name = "soon-hostile"
+	profiler := lab.StartProfiler(t, "run", "--pprof-url", pprof.URL, "--", "sh", "-c", hotLoop, "operator", name)
 	awaitPprof(t, profiler)
 
-	b := openTab(t, profiler.URL+"/#/objects")
+	b := openTab(t, renaming(t, profiler.URL, name)+"/#/objects")
 	b.see("td", hostile)
 	noImage := func(address string) {
 		if n := eval[int](b, `all("img:not(.brand img), [onerror]").length`); n > 0 {

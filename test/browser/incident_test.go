@@ -3,7 +3,6 @@ package browser
 import (
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -21,16 +20,15 @@ func TestAPostMortemNamesTheVictimAndHasOneMemoryFigure(t *testing.T) {
 	b.see("td .badge", "Killed")
 
 	// Neither the page nor the chart's values at any moment show more memory than the container could hold.
-	var text strings.Builder
-	text.WriteString(eval[string](b, `document.querySelector(".lead").innerText`))
+	text := eval[string](b, `document.querySelector(".lead").innerText`)
 	eval[bool](b, `find('[aria-label="Memory before it"] .plot', "").focus() ?? true`)
 	for range 60 {
 		b.do(chromedp.KeyEvent(kb.ArrowLeft))
-		text.WriteString("\n" + b.texts("#tooltip")[0])
+		text += "\n" + b.texts("#tooltip")[0]
 	}
-	sizes := regexp.MustCompile(`([\d.]+) MiB`).FindAllStringSubmatch(text.String(), -1)
+	sizes := regexp.MustCompile(`([\d.]+) MiB`).FindAllStringSubmatch(text, -1)
 	if len(sizes) < 60 {
-		t.Fatalf("the chart gave no values:\n%s", text.String())
+		t.Fatalf("the chart gave no values:\n%s", text)
 	}
 	for _, size := range sizes {
 		if mib, _ := strconv.ParseFloat(size[1], 64); mib > 700 {

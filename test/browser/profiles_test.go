@@ -66,7 +66,7 @@ func TestGrowingHeapIsProfiledUnprompted(t *testing.T) {
 
 func TestCaptureNowAndCompare(t *testing.T) {
 	t.Parallel()
-	profiler := runWithPprof(t, "grow -rate 2 -to 40 -hold 1h")
+	profiler := runWithPprof(t, "grow -rate 2 -to 40 -hold 1h", "burn -cpu 50ms -every 500ms")
 	b := openTab(t, profiler.URL+"/#/profiles")
 
 	b.click("button", "Heap")

@@ -65,12 +65,12 @@ func TestFormat1Demo(t *testing.T) {
 func TestFormat1Evictions(t *testing.T) {
 	r, _ := merge(t, format1(t), "profiler")
 	expect(t, summary(t, r), "177 s, 0 reconciles: operator-7b7b5b6ff9-5dzf5 40 operator-7b7b5b6ff9-5p8cc 97 operator-7b7b5b6ff9-zxrnm 44")
-	var got strings.Builder
+	var got string
 	for _, in := range must(r.Incidents(t.Context(), all)).Items {
 		if e := in.Eviction; e != nil {
-			got.WriteString(fmt.Sprintf("%s %s %d MiB, grew to %d MiB; ", in.Pod, e.Volume, e.LimitBytes>>20, in.Growth[0].ToBytes>>20))
+			got += fmt.Sprintf("%s %s %d MiB, grew to %d MiB; ", in.Pod, e.Volume, e.LimitBytes>>20, in.Growth[0].ToBytes>>20)
 		}
 	}
-	expect(t, got.String(), "operator-7b7b5b6ff9-zxrnm tmp 4 MiB, grew to 82 MiB; "+
+	expect(t, got, "operator-7b7b5b6ff9-zxrnm tmp 4 MiB, grew to 82 MiB; "+
 		"operator-7b7b5b6ff9-5p8cc tmp 4 MiB, grew to 82 MiB; operator-7b7b5b6ff9-5dzf5 tmp 4 MiB, grew to 82 MiB; ")
 }

@@ -142,12 +142,11 @@ var all = model.Query{Limit: 1000}
 // summary gives the seconds and reconciles of a recording, and the seconds for which it shows each pod.
 func summary(t *testing.T, r *store.Recording) string {
 	t.Helper()
-	var text strings.Builder
-	text.WriteString(fmt.Sprintf("%d s, %d reconciles:", len(must(r.Usage(t.Context(), model.Range{}, 1000))), len(must(r.Reconciles(t.Context(), all)).Items)))
+	text := fmt.Sprintf("%d s, %d reconciles:", len(must(r.Usage(t.Context(), model.Range{}, 1000))), len(must(r.Reconciles(t.Context(), all)).Items))
 	for _, pod := range must(r.Status(t.Context())).Pods {
-		text.WriteString(fmt.Sprintf(" %s %.0f", pod.Name, pod.To.Sub(pod.From).Seconds()))
+		text += fmt.Sprintf(" %s %.0f", pod.Name, pod.To.Sub(pod.From).Seconds())
 	}
-	return text.String()
+	return text
 }
 
 func expect(t *testing.T, got, want string) {

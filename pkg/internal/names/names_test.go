@@ -12,12 +12,12 @@ func TestNamesAreThoseThatTheAPIServerAccepts(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "z9", "0", "-", ".", "A", "_", ":", " ", "é", strings.Repeat("x", 61), strings.Repeat("y", 125)}
 	for range 20_000 {
-		var s strings.Builder
+		var s string
 		for range random.IntN(6) {
-			s.WriteString(pieces[random.IntN(len(pieces))])
+			s += pieces[random.IntN(len(pieces))]
 		}
-		if IsNamespace(s.String()) != (len(validation.IsDNS1123Label(s.String())) == 0) || IsObject("Widget", s.String()) != (len(validation.IsDNS1123Subdomain(s.String())) == 0) {
-			t.Errorf("%q: namespace %t, object %t", s.String(), IsNamespace(s.String()), IsObject("Widget", s.String()))
+		if IsNamespace(s) != (len(validation.IsDNS1123Label(s)) == 0) || IsObject("Widget", s) != (len(validation.IsDNS1123Subdomain(s)) == 0) {
+			t.Errorf("%q: namespace %t, object %t", s, IsNamespace(s), IsObject("Widget", s))
 		}
 	}
 }
