@@ -39,6 +39,13 @@ func TestSymptomOOMKilled(t *testing.T) {
 		Name: "my-operator", Image: release(t, "kubebuilt"), Memory: "128Mi", Rules: coreRules,
 		Args: []string{"--namespace=" + ns.Name, "--metrics-bind-address=:8080", "--quiet", "--configmap", "--read-rate=20"},
 	}))
+	// The page's reader has seen a kill. Beside an operator that has not had one, install takes the first for its own doing.
+	lab.Eventually(t, lab.Patience, func() error {
+		if reason := ns.Kubectl("get", "pods", "-o", "jsonpath={..lastState.terminated.reason}"); reason != "OOMKilled" {
+			return fmt.Errorf("the operator's last exit was %q", reason)
+		}
+		return nil
+	})
 	followPage(t, ns, "docs/oom-killed.md", release(t, "kubebuilt", "--configmap-cache=false"))
 	awaitRuledOut(t, ns, "informer-cache")
 }
