@@ -18,6 +18,7 @@ const (
 	codeLeakedHelper = "leaked-helper"
 	// Raised for 2 minutes after a new object had to `wait` behind mostly old ones, which only ansible-operator shows. It is suspected
 	// when a queue that dates from the start has not been empty for 40 s and needs `drain` to empty, and then info under five times that.
+	// After 90 s, a queue that refills as it is worked off is a `queue-backlog` instead, except in ansible-operator.
 	codeStartupBacklog = "startup-backlog"
 	// Raised when a queue has not been empty for 40 s, 80% of its workers are busy, and new work would have to `wait`. In the operator's
 	// first 90 s the queue must also be growing. It is a warning from twice that wait, after a minute.

@@ -143,7 +143,9 @@ func (w *window) holdsRepeats(c controller) bool {
 	// Where new objects cannot be distinguished from old, only a queue that dates from the start counts.
 	fromStart := len(w.trend.metrics) > 0 && w.trend.metrics[0].Time.Sub(w.start) < time.Minute && !c.fallsBehind() &&
 		!slices.ContainsFunc(w.scrapes[c.Name], func(s scrape) bool { return s.QueueDepth == 0 && s.time.Sub(w.start) >= 20*time.Second })
-	if !fromStart && !w.operator().Facts().DatesObjects && !w.isOpen(codeStartupBacklog) {
+	// One that refills as it is worked off is no longer the start's, and is left to queue-backlog.
+	refills := w.age() >= backlogAge && float64(c.first.QueueDepth-c.QueueDepth) < (c.Reconciles-c.first.Reconciles)/2
+	if !w.operator().Facts().DatesObjects && (refills || !fromStart && !w.isOpen(codeStartupBacklog)) {
 		return false
 	}
 	runs := filter(w.reconciles, func(r attribute.Reconcile) bool { return controls(c.Name, r.Kind) })

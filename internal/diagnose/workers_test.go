@@ -86,6 +86,16 @@ func TestQueueBacklog(t *testing.T) {
 		s.play(80, nil)
 		s.want(want{code: codeQueueBacklog, culprit: "the queue of controller widget-v1-controller", mentions: []string{"228 are queued"}})
 	})
+	t.Run("that the start brought and that refills", func(t *testing.T) {
+		s := newScenario(t, "manager")
+		s.metrics = func(second int) collect.OperatorMetrics {
+			return oneController(collect.ControllerMetrics{MaxWorkers: 1, ActiveWorkers: 1, QueueDepth: max(90, 120-second/2), Reconciles: float64(second / 2)})
+		}
+		s.play(60, nil)
+		s.want(want{code: codeStartupBacklog, culprit: "the queue of controller widget-v1-controller", severity: model.SeverityInfo, suspected: true})
+		s.play(60, nil)
+		s.want(want{code: codeQueueBacklog, culprit: "the queue of controller widget-v1-controller", mentions: []string{"90 are queued"}})
+	})
 	t.Run("a worker that keeps up", func(t *testing.T) {
 		s := start(t, 2, 1)
 		s.play(110, nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/pprof"
 	"os"
 	"strings"
 	"testing"
@@ -136,6 +137,7 @@ func TestFaultGzipBomb(t *testing.T) {
 	t.Parallel()
 	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, "/heap") {
+			pprof.Index(w, r)
 			return
 		}
 		bomb, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)

@@ -79,7 +79,15 @@ func TestSymptomSlowReconciles(t *testing.T) {
 		Name: "my-operator", Image: release(t, "kubebuilt"), CPU: "1", Memory: "128Mi", Rules: coreRules,
 		Args: []string{"--namespace=" + ns.Name, "--metrics-bind-address=:8080", "--quiet", "--backend-delay=2s", "--max-concurrent-reconciles=1"},
 	}))
-	ns.Pod("my-operator")
+	// The page's operator is past its start, whose queue is a startup-backlog.
+	pod := ns.Pod("my-operator")
+	lab.Eventually(t, lab.Patience, func() error {
+		started, err := time.Parse(time.RFC3339, ns.Kubectl("get", "pod", pod, "-o", "jsonpath={..state.running.startedAt}"))
+		if err == nil && time.Since(started) < time.Minute {
+			return fmt.Errorf("the operator started at %s", started)
+		}
+		return err
+	})
 	followPage(t, ns, "docs/slow-reconciles.md", "")
 	awaitRuledOut(t, ns, "queue-backlog")
 }
