@@ -22,7 +22,7 @@ const evictedReason = "Evicted"
 //
 // Kubelet posts an Event before it stops the containers, so a pod can learn of its own eviction only
 // from that. The Event lasts an hour. The pod's status has the same message once all its containers
-// have stopped, and lasts as long as the pod: a Deployment leaves it, and a StatefulSet does not.
+// have stopped, unless all exited with 0. It lasts as long as the pod: a Deployment leaves it, and a StatefulSet does not.
 func (c *Cluster) Evictions(ctx context.Context, pod string) map[string]model.Eviction {
 	evictions := map[string]model.Eviction{}
 	note := func(uid, message string, at time.Time) {

@@ -32,10 +32,14 @@ func reportOnBucket(s3 *lab.S3, url string) (r report.Report, err error) {
 func TestEvictionsOutliveThePods(t *testing.T) {
 	t.Parallel()
 	s3 := lab.StartS3(t, lab.NodeAddress(t))
-	for name, inject := range map[string][]string{
-		"by events": nil,
+	for name, tt := range map[string]struct {
+		stopStatus string
+		inject     []string
+	}{
+		// An evicted pod whose containers exit with 0 has succeeded, and its status gives no reason.
+		"by events": {"0", nil},
 		// Only the next pod can then learn why, from the evicted pod's status.
-		"by status": {"--no-rbac"},
+		"by status": {"143", []string{"--no-rbac"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -49,16 +53,17 @@ func TestEvictionsOutliveThePods(t *testing.T) {
 			ns.Kubectl(secret...)
 			manifest := strings.Replace(ns.Manifest(lab.Workload{
 				Image: lab.OperatorImage(t, "puppet"), Rules: `[{apiGroups: [""], resources: [pods], verbs: [get]}]`,
-				Args: []string{"--do=grow -after 3s -rate 8 -to 80", "--do=fill -after 15s -file /tmp/cache -to 8"},
+				Args: []string{"--do=grow -after 3s -rate 8 -to 80", "--do=fill -after 15s -file /tmp/cache -to 8", "--stop-status=" + tt.stopStatus},
 			}), "{name: tmp, emptyDir: {}}", "{name: tmp, emptyDir: {sizeLimit: 4Mi}}", 1)
-			ns.Apply(ns.Inject(manifest, append(inject, "--upload-url", uploadURL, "--upload-secret", "bucket", "--upload-endpoint", s3.Endpoint)...))
+			ns.Apply(ns.Inject(manifest, append(tt.inject, "--upload-url", uploadURL, "--upload-secret", "bucket", "--upload-endpoint", s3.Endpoint)...))
 
 			var evicted []string
 			for len(evicted) < 3 {
 				before := len(evicted)
 				lab.Eventually(t, 2*lab.Patience, func() error {
 					time.Sleep(2 * time.Second) // each look costs a run of kubectl
-					evicted = strings.Fields(ns.Kubectl("get", "pods", "-o", `jsonpath={.items[?(@.status.reason=="Evicted")].metadata.name}`))
+					names := ns.Kubectl("get", "events", "--field-selector=reason=Evicted", "-o", "jsonpath={.items[*].involvedObject.name}")
+					evicted = slices.Compact(slices.Sorted(strings.FieldsSeq(names)))
 					if len(evicted) == before {
 						return fmt.Errorf("only %q were evicted", evicted)
 					}

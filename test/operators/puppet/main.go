@@ -26,6 +26,7 @@ func main() {
 		controlAddr = flag.String("control", "", "take acts here")
 		logFile     = flag.String("log-file", "", "log to this file, not to stderr")
 		once        = flag.Bool("once", false, "exit when the acts are done")
+		stopStatus  = flag.Int("stop-status", 0, "exit with this status when told to stop")
 	)
 	flag.Func("do", "an act and its flags (repeatable)", func(line string) error {
 		perform, err := parseAct(line)
@@ -54,6 +55,7 @@ func main() {
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 	<-stop
+	os.Exit(*stopStatus)
 }
 
 // serve does nothing without an address.
