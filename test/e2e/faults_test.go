@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -142,8 +143,10 @@ func TestFaultGzipBomb(t *testing.T) {
 		}
 		bomb, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
 		defer bomb.Close()
-		for zeros, i := make([]byte, 1<<20), 0; i < 500; i++ {
-			if _, err := bomb.Write(zeros); err != nil {
+		// A valid field over and over, "period: 1", since anything else is refused at its first byte.
+		fields := bytes.Repeat([]byte{12 << 3, 1}, 1<<19)
+		for range 500 {
+			if _, err := bomb.Write(fields); err != nil {
 				return
 			}
 		}
