@@ -22,6 +22,8 @@ const (
 	// settling takes the profiler past the operator's first minute, in which it looks harder, and its baseline capture.
 	settling = 75 * time.Second
 	window   = time.Minute
+	// restingRSS, in MiB, includes about 31 of the program's own file, which the kernel can drop under a limit.
+	restingRSS = 48
 )
 
 // watchPuppet runs an operator with everything switched on: pprof, metrics, logs, findings and the recording.
@@ -106,8 +108,8 @@ func TestIdleCost(t *testing.T) {
 				size.processes, cost, peerCost, peerCost/cost, cost/floor, floor, rss, anonymous)
 
 			perProcess[size.processes] = cost / float64(size.processes)
-			if size.target > 0 && (peerCost/cost < size.target || rss > 40 || anonymous > 14) {
-				t.Errorf("the targets are %v times less, and 40 MiB with 14 anonymous", size.target)
+			if size.target > 0 && (peerCost/cost < size.target || rss > restingRSS || anonymous > 14) {
+				t.Errorf("the targets are %v times less, and %d MiB with 14 anonymous", size.target, restingRSS)
 			}
 			requireAllSources(t, p)
 		})

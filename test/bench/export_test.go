@@ -14,9 +14,9 @@ import (
 	"github.com/operator-profiler/operator-profiler/test/lab"
 )
 
-// OpenTelemetry's own client costs 3 MiB, and stays only while a sidecar that uses all its data sources keeps under 40.
+// OpenTelemetry's own client costs 3 MiB, and stays only while a sidecar that uses all its data sources keeps under restingRSS.
 func TestMemoryWithTraces(t *testing.T) {
-	const budget, requests = 40 << 20, 90
+	const budget, requests = restingRSS << 20, 90
 	ns := lab.NewRestrictedNamespace(t)
 
 	// The lab's node has the tests' own network, so a pod can reach a receiver there.
