@@ -187,6 +187,16 @@ func TestStartupBacklog(t *testing.T) {
 		s.reconcile(attribute.Reconcile{Object: widget(1000), WaitSeconds: 590}, 0)
 		s.want(want{code: codeStartupBacklog, culprit: "re-reconciles of Widget", mentions: []string{"waited 9.8 min", "behind at least 151 re-reconciles"}})
 	})
+	t.Run("a wait for CPU that is over", func(t *testing.T) {
+		s := newScenario(t, "ansible-operator")
+		s.play(50, func(second int, u *model.Usage) {
+			u.CPUSeconds.Reconciles = 1.5
+			s.reconcile(attribute.Reconcile{Object: widget(second)}, time.Second)
+		})
+		s.reconcile(attribute.Reconcile{Object: widget(1000), WaitSeconds: 40}, 0)
+		s.play(90, nil)
+		s.want(want{code: codeStartupBacklog, culprit: "re-reconciles of Widget", mentions: []string{"1.5 cores", "more workers alone will not help"}})
+	})
 	t.Run("a short queue", func(t *testing.T) {
 		s := newScenario(t, "ansible-operator")
 		drain(s, 40, 50, false)

@@ -89,15 +89,21 @@ func startupBacklog(w *window) []model.Finding {
 		d.evidence("Controller %s finishes %s a minute with %s busy.", queue.Name, human.Count(60*queue.perSecond(), "reconcile"), workersBusy(queue.ActiveWorkers, queue.MaxWorkers))
 		d.linkSpan("The queue's depth", "operator-metrics", w.at.Add(-w.watched(trendSpan)), w.at)
 	}
-	backlogRemedy(w, d, kind, queue)
+	during := w.recent(time.Minute)
+	if measured { // the operator may be idle by now
+		during = w.detail.since(waited.Start.Add(-seconds(waited.WaitSeconds)))
+		during.usage = filter(during.usage, func(u model.Usage) bool { return !u.Time.After(waited.Start) })
+	}
+	backlogRemedy(w, d, kind, queue, during)
 	return d.done()
 }
 
-func backlogRemedy(w *window, d *draft, kind groupKind, queue controller) {
-	h, cpu := w.recent(time.Minute), w.cpuCapacity()
+// backlogRemedy goes by the CPU that was used in h, while objects waited.
+func backlogRemedy(w *window, d *draft, kind groupKind, queue controller, h history) {
+	cpu := w.cpuCapacity()
 	workers := float64(max(1, queue.MaxWorkers, queue.ActiveWorkers))
 	if w.cpuFull(h) || cpu.share(h.rate(allCPU)) > 0.5 {
-		d.remedy("The operator uses %s of %s, so more workers alone will not help: with %s it would drain twice as fast.",
+		d.remedy("The operator uses %s of %s on that queue, so more workers alone will not help: with %s it would drain twice as fast.",
 			human.Count(h.rate(allCPU), "core"), cpu, human.Count(math.Ceil(2*cpu.amount), "core"))
 	} else {
 		faster := min(4, 0.8/max(cpu.share(h.rate(allCPU)), 0.01))
