@@ -33,6 +33,8 @@ type wait struct {
 	ahead int
 }
 
+func (w wait) created() time.Time { return w.Start.Add(-seconds(w.WaitSeconds)) }
+
 // startupBacklog finds new objects that wait behind re-reconciles.
 func startupBacklog(w *window) []model.Finding {
 	waited, measured := w.longestWait()
@@ -74,7 +76,7 @@ func startupBacklog(w *window) []model.Finding {
 		}
 		d.summary("%s waited %s from its creation to its first reconcile, behind %s.", w.objectName(waited.Object), human.Seconds(waited.WaitSeconds), ahead)
 		d.evidence("Its first reconcile began %s after the operator's start, which queues every existing object.", human.Duration(waited.Start.Sub(w.start)))
-		w.linkRows(d, "The object that waited", "reconciles", model.Range{From: waited.Start.Add(-seconds(waited.WaitSeconds)), To: w.at}, waited.Object)
+		w.linkRows(d, "The object that waited", "reconciles", model.Range{From: waited.created(), To: w.at}, waited.Object)
 	} else {
 		d.Suspected = true
 		if !w.exceeds(longDrain, drainSeconds(queue)/5) { // every start queues every object
@@ -91,7 +93,7 @@ func startupBacklog(w *window) []model.Finding {
 	}
 	during := w.recent(time.Minute)
 	if measured { // the operator may be idle by now
-		during = w.detail.since(waited.Start.Add(-seconds(waited.WaitSeconds)))
+		during = w.detail.since(waited.created())
 		during.usage = filter(during.usage, func(u model.Usage) bool { return !u.Time.After(waited.Start) })
 	}
 	backlogRemedy(w, d, kind, queue, during)
