@@ -29,7 +29,7 @@ rules:
       done (?P<name>\S+)
     error: 'failed (?P<name>\S+)'
     argv: '--backup=(?P<name>\S+)'
-    cwd: '^/work/(?P<uid>.+)'
+    cwd: '^/jobs/(?P<uid>.+)'
     env: '^JOB=(?P<id>.+)'
 capture:
   cpuDuration: 5s
@@ -65,7 +65,7 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Rules: []attribute.Rule{{
 			Name: "backups", Group: "example.com", Kind: "Backup",
 			Start: `begin (?P<name>\S+)`, End: `done (?P<name>\S+)`, Error: `failed (?P<name>\S+)`,
-			Argv: `--backup=(?P<name>\S+)`, Cwd: `^/work/(?P<uid>.+)`, Env: `^JOB=(?P<id>.+)`,
+			Argv: `--backup=(?P<name>\S+)`, Cwd: `^/jobs/(?P<uid>.+)`, Env: `^JOB=(?P<id>.+)`,
 		}},
 		Capture: Capture{CPUDuration: 5 * time.Second, Rules: map[string]CaptureRule{
 			"cpu":     {Threshold: &Quantity{0.5, Number}, Hold: hold, Cooldown: cooldown, Budget: new(2)},
@@ -117,7 +117,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"rules:\n- name: x\n  start: a\n  end: '(b'":         `line 4: rule "x": end: error parsing regexp: missing closing )`,
 		"rules:\n- argv: '(?P<object>.*)'":                   `line 2: argv: unknown group name "object"`,
 		"rules:\n- start: a\n- kind: Widget":                 "line 3: the rule has no pattern",
-		"rules:\n- kind: A\n  cwd: '/work/(.*)'":             "line 2: the rule captures nothing about a child",
+		"rules:\n- kind: A\n  cwd: '/jobs/(.*)'":             "line 2: the rule captures nothing about a child",
 		"rules:\n- start: \"begin \\S+\"":                    "line 2: found unknown escape character (put a pattern in single quotes)",
 		"rules:\n- start: [begin]":                           "line 2: start: expected a single value",
 		"rules:\n  start: a":                                 "line 2: rules must be a list",

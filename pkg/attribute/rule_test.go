@@ -15,7 +15,7 @@ var backupRule = Rule{
 	End:   `^backup (?P<namespace>\w+)/(?P<name>\w+) ended`,
 	Error: `^backup (?P<namespace>\w+)/(?P<name>\w+) ended badly`,
 	Argv:  `^restic (?P<task>backup|prune)\b`,
-	Cwd:   `^/work/(?P<namespace>\w+)$`,
+	Cwd:   `^/jobs/(?P<namespace>\w+)$`,
 	Env:   `^BACKUP=(?P<name>\w+)$`,
 }
 
@@ -43,7 +43,7 @@ func TestRulesOwnProcesses(t *testing.T) {
 		want Command
 	}{
 		"patterns add up": {
-			collect.Invocation{Argv: []string{"restic", "prune"}, Cwd: "/work/shop", Env: []string{"KEY=fake-key", "BACKUP=nightly"}},
+			collect.Invocation{Argv: []string{"restic", "prune"}, Cwd: "/jobs/shop", Env: []string{"KEY=fake-key", "BACKUP=nightly"}},
 			Command{Tool: "restic", Phase: "prune", Object: Object{Group: "example.com", Kind: "Backup", Namespace: "shop", Name: "nightly"}},
 		},
 		"a kind alone is no owner": {collect.Invocation{Argv: []string{"restic", "backup"}}, Command{Tool: "restic", Phase: "backup"}},
