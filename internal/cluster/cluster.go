@@ -98,6 +98,9 @@ func (c *Cluster) Refresh() {
 	c.logs.retry.wakeUp()
 }
 
+// ReadPod reads the pod's status now, and passes it on if it has changed. It works after Run has ended.
+func (c *Cluster) ReadPod(ctx context.Context) error { return c.pod.read(ctx) }
+
 // Lookup finds objects by UID, and returns at once. found is called from another
 // goroutine, once for each UID that is found, and not at all for the others.
 func (c *Cluster) Lookup(uids []string, found func(attribute.Object)) { c.lookup.ask(uids, found) }

@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/operator-profiler/operator-profiler/internal/cluster"
@@ -39,6 +40,11 @@ func (s *Sidecar) takePodStatus(p cluster.PodStatus) {
 			s.incidents.PodStatus(*p.Last)
 		}
 	})
+}
+
+// readLastPodStatus learns why the pod is going. SIGTERM can come with the operator's exit, before that exit has led to a read.
+func (s *Sidecar) readLastPodStatus(ctx context.Context) {
+	_ = s.cluster.ReadPod(ctx) // without it, the incident only lacks its cause
 }
 
 func (s *Sidecar) refreshPod() {

@@ -211,8 +211,12 @@ func (s *Sidecar) Run(ctx context.Context) {
 
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownLimit)
 	defer cancel()
-	waitFor(deadline, &sources, shutdownLimit/6)
-	s.conclude(deadline, s.inPod() && !errors.Is(context.Cause(ctx), ErrDetached))
+	podEnds := s.inPod() && !errors.Is(context.Cause(ctx), ErrDetached)
+	if podEnds {
+		start(deadline, &sources, s.readLastPodStatus)
+	}
+	waitFor(deadline, &sources, shutdownLimit/4)
+	s.conclude(deadline, podEnds)
 	stopSinks()
 	waitFor(deadline, &sinks, shutdownLimit)
 }

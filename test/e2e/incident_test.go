@@ -83,22 +83,30 @@ func TestIncidentEventsOutliveAForceDeletedPod(t *testing.T) {
 	incidentAwaitEvent(t, ns, "3 helm processes held")
 }
 
+// sidecarForms are inject's flags for each form. A native sidecar gets SIGTERM after the operator has exited, an ordinary one with the operator.
+var sidecarForms = map[string][]string{"native": nil, "ordinary": {"--no-native"}}
+
 func TestIncidentOfADrainSaysSo(t *testing.T) {
 	t.Parallel()
-	ns := lab.NewRestrictedNamespace(t)
-	s := ns.Deploy(incidentWorkload(t, "128Mi"))
-	lab.Await(s, "usage", lab.Patience, func(u model.Usage) bool { return u.Memory() > 0 })
-	eviction := filepath.Join(t.TempDir(), "eviction.json")
-	if err := os.WriteFile(eviction, fmt.Appendf(nil, `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, s.Pod), 0o600); err != nil {
-		t.Fatal(err)
+	for name, flags := range sidecarForms {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ns := lab.NewRestrictedNamespace(t)
+			s := ns.Deploy(incidentWorkload(t, "128Mi"), flags...)
+			incidentDirect(t, ns, s)
+			eviction := filepath.Join(t.TempDir(), "eviction.json")
+			if err := os.WriteFile(eviction, fmt.Appendf(nil, `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, s.Pod), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			ns.Kubectl("create", "--raw", "/api/v1/namespaces/"+ns.Name+"/pods/"+s.Pod+"/eviction", "-f", eviction)
+			incidentAwaitEvent(t, ns, "evicted through the Eviction API")
+		})
 	}
-	ns.Kubectl("create", "--raw", "/api/v1/namespaces/"+ns.Name+"/pods/"+s.Pod+"/eviction", "-f", eviction)
-	incidentAwaitEvent(t, ns, "evicted through the Eviction API")
 }
 
 func TestIncidentOfTerminationReachesTheNextPod(t *testing.T) {
 	t.Parallel()
-	for name, flags := range map[string][]string{"native": nil, "ordinary": {"--no-native"}} {
+	for name, flags := range sidecarForms {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns := lab.NewRestrictedNamespace(t)

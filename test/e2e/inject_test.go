@@ -120,7 +120,7 @@ func TestInjectLiveAndRemove(t *testing.T) {
 
 func TestInjectBehindAProxy(t *testing.T) {
 	t.Parallel()
-	for name, flags := range map[string][]string{"native": nil, "ordinary": {"--no-native"}} {
+	for name, flags := range sidecarForms {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns := lab.NewRestrictedNamespace(t)
