@@ -126,13 +126,31 @@ func (c *catalog) merge(d *dictionary, tallies *objectTallies) (*mergedTallies, 
 		m.rows = append(m.rows, row.identity)
 	}
 	m.kinds = c.kinds
-	slices.SortFunc(m.rows, func(a, b identity) int {
+	slices.SortFunc(maybeRepeated(m.rows), func(a, b identity) int {
 		if a.hash != b.hash {
 			return cmp.Compare(a.hash, b.hash)
 		}
 		return strings.Compare(m.kinds[a.kind].group, m.kinds[b.kind].group)
 	})
 	return m, nil
+}
+
+// maybeRepeated moves to the end the rows whose hash may occur twice, and returns them. The others are most, and
+// need no sorting. They keep their order, which is about that of their tallies in memory.
+func maybeRepeated(rows []identity) []identity {
+	counts := make([]uint8, 8*len(rows))
+	count := func(row identity) *uint8 { return &counts[row.hash%uint64(len(counts))] }
+	for _, row := range rows {
+		*count(row) = min(*count(row)+1, 2)
+	}
+	single := 0
+	for i, row := range rows {
+		if *count(row) == 1 {
+			rows[single], rows[i] = row, rows[single]
+			single++
+		}
+	}
+	return rows[single:]
 }
 
 // each visits every object, with its kind, its sum and its rows.

@@ -94,7 +94,7 @@ func (d *dictionary) eachTaskTotal(q model.Query, visit func(*model.TaskTotal) e
 	if err != nil {
 		return nil, err
 	}
-	sums := taskSums{d: d, q: q, tallies: taskTallies{}, kinds: map[string]string{}}
+	sums := taskSums{d: d, q: q, tallies: taskTallies{}, kinds: map[string]string{}, bySpelling: taskTallies{}}
 	sums.q.Search = strings.ToLower(q.Search)
 	if err := sums.read(&p); err != nil {
 		return nil, err
@@ -128,7 +128,9 @@ type taskSums struct {
 	q       model.Query
 	tallies taskTallies
 	kinds   map[string]string
-	err     error
+	// bySpelling finds a tally in one step, for the keys that have been seen.
+	bySpelling taskTallies
+	err        error
 }
 
 func (s *taskSums) read(p *period) (err error) {
@@ -165,10 +167,17 @@ func (s *taskSums) add(t taskTally) {
 		q.Search != "" && !strings.Contains(strings.ToLower(strings.Join([]string{t.name, t.role, t.module, t.path}, "\n")), q.Search) {
 		return
 	}
-	lower := strings.ToLower(t.kind)
-	if known, ok := s.kinds[lower]; ok && t.kind < known || !ok && len(s.tallies) < maxTasks {
-		s.kinds[lower] = t.kind
+	if sum := s.bySpelling[t.taskKey]; sum != nil {
+		sum.add(t.tally)
+		return
 	}
-	t.kind = lower
+	spelled := t.taskKey
+	t.kind = strings.ToLower(t.kind)
+	if known, ok := s.kinds[t.kind]; ok && spelled.kind < known || !ok && len(s.tallies) < maxTasks {
+		s.kinds[t.kind] = spelled.kind
+	}
 	s.tallies.add(t)
+	if len(s.bySpelling) < maxTasks {
+		s.bySpelling[spelled] = s.tallies[t.taskKey]
+	}
 }

@@ -23,7 +23,7 @@ func (r *Recording) TotalsMemory(ctx context.Context) (int64, error) {
 		const otherBytes = 3 << 19 // a page, the kinds and the labels
 		var ids int64
 		err := d.get(`SELECT coalesce((SELECT max(id) FROM objects) - (SELECT min(id) FROM objects), 0)`).into(&ids)
-		const mergingBytes = 32 // of a row in mergedTallies, and its score
+		const mergingBytes = 32 // of a row in mergedTallies, its counts and its score
 		return otherBytes + ids*(tallyBytes+indexBytes/indexBlock+mergingBytes), err
 	})
 }
