@@ -95,8 +95,14 @@ func (c *target) do(command string) string {
 
 func (c *target) settle() {
 	c.t.Helper()
+	busy := func(g Goroutine) bool { return g.Status == StatusRunning || g.Status == StatusRunnable }
+	// The main goroutine is also in a system call while it writes an answer, but then it has yet to run on.
+	awaitsCommand := func(g Goroutine) bool {
+		return slices.ContainsFunc(g.Frames, func(f Frame) bool { return f.Func == "bufio.(*Scanner).Scan" })
+	}
 	eventually(c.t, "every goroutine waits", func() bool {
-		return !slices.ContainsFunc(c.goroutines(), func(g Goroutine) bool { return g.Status == StatusRunning || g.Status == StatusRunnable })
+		all := c.goroutines()
+		return !slices.ContainsFunc(all, busy) && slices.ContainsFunc(all, awaitsCommand)
 	})
 }
 
