@@ -217,8 +217,8 @@ func (c *codec) object(field *attribute.Object) {
 }
 
 func list[T any](c *codec, field *[]T, layout func(*codec, *T)) {
-	if n := c.length(len(*field)); n > 0 && !c.packing {
-		*field = make([]T, n)
+	if n := c.length(len(*field)); !c.packing {
+		*field = append((*field)[:0], make([]T, n)...)
 	}
 	for i := range *field {
 		layout(c, &(*field)[i])

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+
 	"github.com/operator-profiler/operator-profiler/internal/model"
 	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
@@ -169,7 +171,7 @@ func (p *period) tallyRun(d *dictionary, r *run) (t objectTally, err error) {
 // lies in p and is up to date. Of the others it gives the runs that can count in p.
 func (d *dictionary) eachMinute(p *period, column string, sums func(m int64, data []byte) error, runs func(*run) error) error {
 	var m, reach int64
-	var data []byte
+	var data sql.RawBytes
 	s := p.reach()
 	return d.get(`SELECT time, reach, iif(time >= ?1, `+column+`, NULL) FROM minutes INDEXED BY minutes_reach WHERE time <= ?2 AND reach >= ?1`,
 		s.from, s.to).each(func() error {

@@ -38,6 +38,13 @@ func (s share) toolUsage() attribute.ToolUsage {
 type shares struct {
 	list  []share
 	index map[kindKey]int
+	// order is keepLargest's, kept from one point to the next.
+	order []weighed
+}
+
+type weighed struct {
+	weight float64
+	index  int
 }
 
 // addShares adds those of a later interval. Memory is taken only from one that is the new peak.
@@ -93,14 +100,11 @@ func (all *shares) keepLargest(n int) {
 	for _, s := range all.list {
 		cpu, memory = cpu+s.cpu, memory+float64(s.memory)
 	}
-	type weighed struct {
-		weight float64
-		index  int
-	}
-	order := make([]weighed, len(all.list))
+	order := all.order[:0]
 	for i, s := range all.list {
-		order[i] = weighed{s.cpu/cpu + float64(s.memory)/memory, i}
+		order = append(order, weighed{s.cpu/cpu + float64(s.memory)/memory, i})
 	}
+	all.order = order
 	rest := share{key: kindKey{kind: other}}
 	if i, ok := all.index[rest.key]; ok {
 		order[i].weight = -1

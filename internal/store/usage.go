@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
 )
@@ -45,12 +46,12 @@ func (d *dictionary) usage(s span, points int, summary bool) ([]model.Usage, err
 		return series.finish(), err
 	}
 	var m int64
-	var data []byte
+	var data sql.RawBytes
 	err = d.get(`SELECT time, usage FROM minutes WHERE time > ? AND time <= ? ORDER BY time`, s.from-minute, s.to).each(func() error {
 		if last := m + minute - 1; data == nil || m <= s.from || last > s.to {
 			return series.read(d, span{max(s.from, m-1), min(s.to, last)})
 		}
-		return unpackEach(d, m, data, series.layout(), series.add)
+		return unpackEach(d, m, data, series.layout, series.add)
 	}, &m, &data)
 	return series.finish(), err
 }
@@ -85,7 +86,7 @@ func sameStep(a, b, step int64) bool { return step == wholeRange || floor(a, ste
 // eachPacked visits the rows of a table after s.from, up to s.to.
 func eachPacked[T any](d *dictionary, table string, s span, layout func(*codec, *T), visit func(T) error) error {
 	var at int64
-	var data []byte
+	var data sql.RawBytes
 	return d.get(`SELECT time, data FROM `+table+` WHERE time > ? AND time <= ? ORDER BY time`, s.from, s.to).each(func() error {
 		record, err := unpack(d, at, data, layout)
 		if err != nil {
@@ -104,18 +105,19 @@ type usageSeries struct {
 	kinds, tools shares
 	// held counts the shares of the closed points, and halvings how often their limit was halved.
 	held, halvings int
+	unpacked       model.Usage
 }
 
-func (s *usageSeries) layout() func(*codec, *model.Usage) {
-	if s.summary {
-		return summary(usageLayout)
-	}
-	return usageLayout
+// layout unpacks each interval's shares over those of the one before, which add is done with.
+func (s *usageSeries) layout(c *codec, u *model.Usage) {
+	c.summary, u.Kinds, u.Tools = s.summary, s.unpacked.Kinds, s.unpacked.Tools
+	usageLayout(c, u)
+	s.unpacked.Kinds, s.unpacked.Tools = u.Kinds, u.Tools
 }
 
 // read adds the rows after within.from, up to within.to.
 func (s *usageSeries) read(d *dictionary, within span) error {
-	return eachPacked(d, "usage", within, s.layout(), func(u model.Usage) error {
+	return eachPacked(d, "usage", within, s.layout, func(u model.Usage) error {
 		s.add(u)
 		return nil
 	})

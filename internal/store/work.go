@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"maps"
 	"slices"
@@ -147,7 +148,7 @@ func (db *database) packWork(sums workSums, at int64) ([]byte, error) {
 func (d *dictionary) eachWork(s span, visit func(at int64, w queueWork)) (total float64, err error) {
 	var at int64
 	var seconds float64
-	var data []byte
+	var data sql.RawBytes
 	err = d.get(`SELECT time, seconds, work FROM queues WHERE time > ? AND time <= ?`, s.from, s.to).each(func() error {
 		total += seconds
 		return unpackEach(d, at, data, queueWorkLayout, func(w queueWork) { visit(at, w) })
