@@ -23,7 +23,7 @@ type gauge struct {
 	// high is the most memory for which a process table has been kept in this interval.
 	high, memory int64
 
-	received int64
+	received *int64
 	threads  int
 	// descriptors and limits are the operator's, as of recounted.
 	descriptors collect.Descriptors
@@ -117,16 +117,23 @@ func (g *gauge) flush(accounts attribute.Usage, operator int, ownNetwork bool) *
 	u := &model.Usage{Usage: accounts, PeakCores: accounts.CPUSeconds.Total() / max(accounts.Seconds, 1), Container: g.interval}
 	g.interval, g.high = nil, g.memory
 	g.count(u, operator)
-	if !ownNetwork {
-		return u
-	}
-	if total, err := collect.ReceivedBytes(); err == nil {
-		if g.received > 0 {
-			u.ReceivedBytes = new(max(total-g.received, 0))
-		}
-		g.received = max(total, 1)
+	if ownNetwork {
+		u.ReceivedBytes = g.takeReceived()
 	}
 	return u
+}
+
+// takeReceived returns the network input since its last reading, or nil without one.
+func (g *gauge) takeReceived() *int64 {
+	total, err := collect.ReceivedBytes()
+	if err != nil {
+		return nil
+	}
+	before := g.received
+	if g.received = &total; before == nil {
+		return nil
+	}
+	return new(max(total-*before, 0))
 }
 
 // count adds what can pile up in the operator's process, with its limits.

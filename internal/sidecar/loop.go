@@ -58,6 +58,7 @@ func (l *loop) attach(target collect.Target) error {
 	l.sampler.Store(sampler)
 	l.target, l.engine = target, attribute.NewEngine(l.parser, now)
 	l.pace, l.checks.since = pace{flushed: now}, now
+	l.gauge.takeReceived() // the first interval can hold an operator's whole initial LIST
 	survive.Call(l.bus.emit, func() { l.scan(time.Now()) })
 	return nil
 }

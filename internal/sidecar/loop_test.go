@@ -11,6 +11,7 @@ import (
 	"github.com/operator-profiler/operator-profiler/internal/family"
 	"github.com/operator-profiler/operator-profiler/internal/health"
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 	"github.com/operator-profiler/operator-profiler/pkg/collect"
 )
 
@@ -84,6 +85,14 @@ func TestLoopFollowsAProcessToItsEnd(t *testing.T) {
 	}
 	if page, err := s.Recording().Incidents(t.Context(), model.Query{}); err != nil || len(page.Items) != 1 || *page.Items[0].ExitCode != 3 {
 		t.Errorf("the recording has %+v, %v", page.Items, err)
+	}
+}
+
+// An operator can list all that it caches within the sidecar's first second.
+func TestTheFirstIntervalCountsNetworkInput(t *testing.T) {
+	s, _ := watchSleeper(t)
+	if u := s.loop.gauge.flush(attribute.Usage{}, 0, true); u.ReceivedBytes == nil {
+		t.Error("the input since the sidecar attached is lost")
 	}
 }
 
