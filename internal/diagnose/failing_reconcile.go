@@ -109,7 +109,8 @@ func describeFailingObjects(w *window, streaks []streak) *draft {
 	if s.queued {
 		d.linkAt("The queues", "queues", w.at)
 	} else {
-		w.linkRows(d, "Its reconciles", "reconciles", model.Range{From: s.since(), To: w.at}, s.object)
+		// A failure that is known from one log line has no length, and a range leaves out what ends at its start.
+		w.linkRows(d, "Its reconciles", "reconciles", model.Range{From: s.since().Add(-time.Second), To: w.at}, s.object)
 	}
 	return d
 }

@@ -37,7 +37,7 @@ func TestFailingObject(t *testing.T) {
 	s.play(30, failing)
 	s.wantNone()
 	s.play(470, failing)
-	s.want(want{code: codeFailingReconcile, culprit: "Widget shop/w1", mentions: []string{"(not-found)", "9 failures in a row since 12:00:00", "correct the reference"}})
+	s.want(want{code: codeFailingReconcile, culprit: "Widget shop/w1", mentions: []string{"(not-found)", "9 failures in a row since 12:00:00", "correct the reference", "T11%3A59%3A59"}})
 	s.play(100, nil) // its next try was due at 512 s, and logged nothing
 	s.wantNone()
 }
