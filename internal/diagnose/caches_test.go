@@ -70,6 +70,14 @@ func TestKilledWithCachesRead(t *testing.T) {
 			"while it filled its cache of Secret", "\nSet resources.limits.memory: 352Mi. With GOMEMLIMIT=317MiB",
 		}})
 	})
+	t.Run("while one filled that was whole before", func(t *testing.T) {
+		s := newScenario(t, "manager")
+		die(s, 96*mib, 20, cache("Secret", 2000, 60*mib))
+		die(s, 96*mib, 10, filling(cache("Secret", 0, 70*mib)))
+		s.want(want{code: codeInformerCache, culprit: "Secret", severity: model.SeverityCritical, mentions: []string{
+			"held 60 MiB before", "\nSet resources.limits.memory: 352Mi",
+		}})
+	})
 	t.Run("while two filled", func(t *testing.T) {
 		s := newScenario(t, "manager")
 		die(s, 200*mib, 2, filling(cache("ConfigMap", 0, 115*mib)), filling(cache("Secret", 0, 115*mib)))

@@ -172,7 +172,7 @@ func cacheRemedy(w *window, d *draft, kind string, declared bool) {
 		next, _ := w.nextStart()
 		needed := max(w.usedMemory(peak), next)
 		if _, killed := w.incident(model.ReasonOOMKilled); killed {
-			needed = max(needed, memory.amount)
+			needed = max(needed, memory.amount, w.listPeak(w.wholeCacheBytes))
 		}
 		w.adviseLimit(d, needed)
 	}

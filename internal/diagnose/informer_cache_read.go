@@ -24,6 +24,8 @@ const (
 
 func cacheBytes(c model.Cache) int64 { return c.Bytes }
 
+func isFilling(c model.Cache) bool { return c.Filling }
+
 func cachedBytes(s model.CacheSample) float64 { return float64(sum(s.Caches, cacheBytes)) }
 
 func cacheName(c model.Cache) string { return cmp.Or(c.Kind, c.Type) }
@@ -82,7 +84,7 @@ func readCache(w *window, s model.CacheSample) *draft {
 // fillingCache describes the cache whose first list was coming in at a kill. A small operator
 // under a small limit dies with every cache filling, so there the list must have been seen to be large.
 func fillingCache(w *window, kill model.Incident) *draft {
-	filling := filter(w.fatalCaches.Caches, func(c model.Cache) bool { return c.Filling })
+	filling := filter(w.fatalCaches.Caches, isFilling)
 	gained := float64(sum(filling, cacheBytes))
 	received, _ := history{usage: kill.Usage}.since(w.killedStart).received()
 	fetching := max(gained, float64(received)) >= max(smallestCache, fatalCacheShare*ownMemoryAt(kill)/2)
@@ -111,6 +113,9 @@ func fillingCache(w *window, kill model.Incident) *draft {
 	} else if gained > 0 {
 		// Go counts a buffer whole, and the kernel only the pages that were written to.
 		d.evidence("The heap had gained up to %s while the list was being read.", human.Bytes(min(gained, ownMemoryAt(kill))))
+	}
+	if w.listPeak(w.wholeCacheBytes) > w.memoryCapacity().amount {
+		d.evidence("Its caches held %s before, and listing that again takes about %s.", human.Bytes(w.wholeCacheBytes), human.Bytes(w.listPeak(w.wholeCacheBytes)))
 	}
 	d.unseen("It was killed before the list was complete, so it may need more.")
 	describeCache(w, d, w.fatalCaches, c)

@@ -32,6 +32,9 @@ func (l *loader) readCaches(ctx context.Context) {
 			l.killedStart = s.Time
 		}
 		l.fatalCaches = l.cachesOf(ctx, l.killedStart, kill.Time)
+		if slices.ContainsFunc(l.fatalCaches.Caches, isFilling) {
+			l.wholeCacheBytes = l.mostInWholeCaches(ctx, model.Range{From: kill.Time.Add(-trendSpan), To: kill.Time})
+		}
 	}
 	if l.caches = l.cachesOf(ctx, l.start, l.at); l.caches.Time.IsZero() {
 		return
@@ -48,6 +51,16 @@ func (l *loader) readCaches(ctx context.Context) {
 	} else if cachedBytes(l.caches) >= smallestCache {
 		l.startCaches = l.cachesOf(ctx, l.start, earlier(l.warm(), l.start.Add(time.Minute)))
 	}
+}
+
+// mostInWholeCaches leaves out a cache that is filling, whose size is only what the heap has gained.
+func (l *loader) mostInWholeCaches(ctx context.Context, r model.Range) (bytes float64) {
+	samples, err := l.rec.CacheHistory(ctx, r, samplesFor(len(l.fatalCaches.Caches)))
+	l.note(err)
+	for _, s := range samples {
+		bytes = max(bytes, float64(sum(slices.DeleteFunc(s.Caches, isFilling), cacheBytes)))
+	}
+	return bytes
 }
 
 func (l *loader) readQueues(ctx context.Context) {

@@ -42,7 +42,7 @@ func memoryLimit(w *window) []model.Finding {
 		d.unseen(killedEarly)
 		used = max(memory.amount, smallMemory)
 	case next >= memory.amount:
-		d.summary("The operator's next start would need about %s, and so not fit %s. It uses %s now.", human.Bytes(next), memory, human.Bytes(used))
+		d.summary("The operator's next start would need about %s, and so not fit %s. It uses %s now.", human.Bytes(next), memory, human.Bytes(w.usedMemory(w.detail.latest())))
 		d.evidence("Its caches hold %s. A start lists them all at once, which is taken to need %s times as much.", human.Bytes(cachedBytes(w.caches)), human.Number(w.level(listCost)))
 		if d.Suspected = !measured; measured {
 			d.evidence("They held %s after its last start, which peaked at %s.", human.Bytes(cachedBytes(w.startCaches)), human.Bytes(w.startPeak()))
@@ -102,7 +102,7 @@ func (w *window) nextStart() (peak float64, measured bool) {
 		return 0, false
 	}
 	if w.startCaches.Time.IsZero() {
-		return bareProcess/2 + w.level(listCost)*cachedBytes(w.caches), false
+		return w.listPeak(cachedBytes(w.caches)), false
 	}
 	// A cache that was added later has been listed under this limit too.
 	var added int64
@@ -120,6 +120,14 @@ func (w *window) nextStart() (peak float64, measured bool) {
 		return 0, true
 	}
 	return w.startPeak() + w.level(listCost)*float64(added), true
+}
+
+// listPeak estimates the peak of a start that caches so many bytes. It is zero for caches too small to matter.
+func (w *window) listPeak(cached float64) float64 {
+	if cached < smallestCache {
+		return 0
+	}
+	return bareProcess/2 + w.level(listCost)*cached
 }
 
 type cacheKey struct{ goType, group, kind string }

@@ -82,6 +82,8 @@ type window struct {
 	// killedStart is the start of the operator that was OOM-killed, and fatalCaches its last sample.
 	killedStart time.Time
 	fatalCaches model.CacheSample
+	// wholeCacheBytes is the most that filled caches held, under any operator, within trendSpan of a kill during a list.
+	wholeCacheBytes float64
 	// work covers workSpan, and workParts its equal parts, oldest first.
 	work      model.Work
 	workParts []model.Work
@@ -132,9 +134,7 @@ func (w *window) findStartEnd() time.Time {
 	for _, same := range groupBy(current, func(s model.Signal) string { return s.Kind }) {
 		note(same[len(same)-1].Time)
 	}
-	filling := func(s model.CacheSample) int {
-		return count(s.Caches, func(c model.Cache) bool { return c.Filling })
-	}
+	filling := func(s model.CacheSample) int { return count(s.Caches, isFilling) }
 	for i, s := range w.cacheHistory {
 		// One that never fills, for want of a permission, must not keep the start going.
 		if before := w.cacheHistory[max(0, i-1)]; i > 0 && (filling(s) < filling(before) || len(s.Caches) > len(before.Caches) && len(before.Caches) < maxCachesKept) ||
