@@ -32,7 +32,7 @@ export function standbyNotice({ pod, operator, mode, dashboard_port }) {
       "p",
       {},
       h("strong", {}, "This replica is on standby."),
-      " Another holds the lease and does the work. To reach it:",
+      " It waits for the leader lease, which after a crash can still be its own. To reach the replica that holds it:",
     ),
     command(leaderCommand(pod?.namespace, operator?.lease, dashboard_port)),
   );
