@@ -129,8 +129,8 @@ func TestViews(t *testing.T) {
 		t.Logf("%-36s %5d ms beside the overview; peak RSS so far %.1f MiB", route, elapsed.Milliseconds(), peakRSS())
 	}
 	// RSS counts the program's own pages, which a cgroup could drop. TestLargeDay checks the limit of 64Mi itself.
-	if peakRSS() > 72 {
-		t.Error("the target is 72 MiB")
+	if peakRSS() > 64 {
+		t.Error("the target is 64 MiB")
 	}
 }
 
