@@ -58,10 +58,15 @@ func (l *loop) attach(target collect.Target) error {
 	l.sampler.Store(sampler)
 	l.target, l.engine = target, attribute.NewEngine(l.parser, now)
 	l.pace, l.checks.since = pace{flushed: now}, now
-	l.gauge.takeReceived() // the first interval can hold an operator's whole initial LIST
+	if l.ownNetwork() {
+		l.gauge.takeReceived() // the first interval can hold an operator's whole initial LIST
+	}
 	survive.Call(l.bus.emit, func() { l.scan(time.Now()) })
 	return nil
 }
+
+// ownNetwork reports whether the network's counters are the pod's, and not a whole machine's.
+func (l *loop) ownNetwork() bool { return l.inPod() && !l.hostNetwork.Load() }
 
 func (l *loop) detach() {
 	if sampler := l.sampler.Swap(nil); sampler != nil {
@@ -188,7 +193,7 @@ const tableRefresh = 20 * time.Second
 
 func (l *loop) publish(report attribute.Report, now time.Time) {
 	batch := model.Batch{
-		Usage:      l.gauge.flush(report.Usage, l.instance.operator.PID, l.inPod() && !l.hostNetwork.Load()),
+		Usage:      l.gauge.flush(report.Usage, l.instance.operator.PID, l.ownNetwork()),
 		Reconciles: report.Reconciles, Withdrawn: report.Withdrawn, Names: report.Names,
 		Signals: append(l.signals, l.failures.due(now)...), Drops: l.lines.takeDrops(),
 	}

@@ -90,7 +90,11 @@ func TestLoopFollowsAProcessToItsEnd(t *testing.T) {
 
 // An operator can list all that it caches within the sidecar's first second.
 func TestTheFirstIntervalCountsNetworkInput(t *testing.T) {
-	s, _ := watchSleeper(t)
+	s, sleeper := watchSleeper(t)
+	s.opts.Mode = ModePod
+	if err := s.Attach(collect.Target{PID: sleeper.Process.Pid}); err != nil {
+		t.Fatal(err)
+	}
 	if u := s.loop.gauge.flush(attribute.Usage{}, 0, true); u.ReceivedBytes == nil {
 		t.Error("the input since the sidecar attached is lost")
 	}
