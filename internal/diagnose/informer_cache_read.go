@@ -114,8 +114,8 @@ func fillingCache(w *window, kill model.Incident) *draft {
 		// Go counts a buffer whole, and the kernel only the pages that were written to.
 		d.evidence("The heap had gained up to %s while the list was being read.", human.Bytes(min(gained, ownMemoryAt(kill))))
 	}
-	if w.listPeak(w.wholeCacheBytes) > w.memoryCapacity().amount {
-		d.evidence("Its caches held %s before, and listing that again takes about %s.", human.Bytes(w.wholeCacheBytes), human.Bytes(w.listPeak(w.wholeCacheBytes)))
+	if peak := w.listPeak(w.wholeCacheBytes); peak > w.memoryCapacity().amount {
+		d.evidence("Its caches held %s before, and listing that again takes about %s.", human.Bytes(w.wholeCacheBytes), human.Bytes(peak))
 	}
 	d.unseen("It was killed before the list was complete, so it may need more.")
 	describeCache(w, d, w.fatalCaches, c)

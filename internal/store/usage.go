@@ -6,6 +6,7 @@ import (
 	"database/sql"
 
 	"github.com/operator-profiler/operator-profiler/internal/model"
+	"github.com/operator-profiler/operator-profiler/pkg/attribute"
 )
 
 const (
@@ -105,14 +106,16 @@ type usageSeries struct {
 	kinds, tools shares
 	// held counts the shares of the closed points, and halvings how often their limit was halved.
 	held, halvings int
-	unpacked       model.Usage
+	// kindBuffer and toolBuffer are layout's.
+	kindBuffer []attribute.KindUsage
+	toolBuffer []attribute.ToolUsage
 }
 
 // layout unpacks each interval's shares over those of the one before, which add is done with.
 func (s *usageSeries) layout(c *codec, u *model.Usage) {
-	c.summary, u.Kinds, u.Tools = s.summary, s.unpacked.Kinds, s.unpacked.Tools
+	c.summary, u.Kinds, u.Tools = s.summary, s.kindBuffer, s.toolBuffer
 	usageLayout(c, u)
-	s.unpacked.Kinds, s.unpacked.Tools = u.Kinds, u.Tools
+	s.kindBuffer, s.toolBuffer = u.Kinds, u.Tools
 }
 
 // read adds the rows after within.from, up to within.to.
